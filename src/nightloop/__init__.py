@@ -1,0 +1,1 @@
+"""nightloop improves optimisation solvers overnight and promotes only what it can prove."""

@@ -1,0 +1,1 @@
+"""The run: a small driver and one file per step."""

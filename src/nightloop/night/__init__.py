@@ -1,0 +1,1 @@
+"""Many runs under one deadline and one budget."""

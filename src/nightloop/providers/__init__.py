@@ -1,0 +1,1 @@
+"""Model transports, routing and prices."""

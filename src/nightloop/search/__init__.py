@@ -1,0 +1,1 @@
+"""What to try next: population, prompts, replies, memory and the tuner."""

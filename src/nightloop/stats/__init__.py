@@ -1,0 +1,1 @@
+"""Gains, the racing rule and the sequential test. No I/O."""

@@ -1,0 +1,1 @@
+"""A written question taken to a write-up."""

@@ -1,0 +1,1 @@
+"""Running cells: the pool, the sandboxes, the image and the harness."""

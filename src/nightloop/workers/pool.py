@@ -1,0 +1,88 @@
+"""What the engine asks of workers, on this machine or on many."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Protocol
+
+from nightloop.instances import PackedInstance
+from nightloop.solver import Solver
+
+
+@dataclass(frozen=True)
+class ImageSpec:
+    """What a problem needs inside a worker, besides Python."""
+
+    requirements: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    """Local programs, such as gcc, copied in with what they need to run."""
+    image: str | None = None
+    """A ready Docker image with python3 on its PATH, used in place of building one."""
+    memory_mb: int = 2048
+
+
+@dataclass(frozen=True)
+class Environment:
+    sandbox: str
+    image: str
+    """Identifies the worker image: the same inputs give the same id."""
+    isolated: bool
+
+
+@dataclass(frozen=True)
+class Cell:
+    solver: Solver
+    instance: PackedInstance
+    seconds: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    seconds: float
+    """When it arrived, on the host's clock."""
+    json: bytes
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    """crash, import_error, warm_up, memory, output_limit, bad_answer, ..."""
+    detail: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a solver did in one cell. Nothing in it is verified yet."""
+
+    answers: tuple[Answer, ...]
+    """A few of the answers that arrived in time, in order, always ending with the last."""
+    answer_count: int
+    failure: Failure | None
+    """The solver's own fault. Giving no answer in time is not one: the problem decides that."""
+    seconds_used: float
+    seconds_held: float
+    """How long the worker was occupied, sandbox start and compilation included."""
+    log: str
+    host: str
+    host_class: str
+    """Equal for hosts whose results can be compared."""
+
+
+class Pool(Protocol):
+    @property
+    def environment(self) -> Environment: ...
+
+    def capacity(self) -> int:
+        """How many jobs can run at once right now."""
+
+    def host_classes(self) -> frozenset[str]: ...
+
+    def submit(self, cells: Sequence[Cell], host_class: str | None = None) -> Future[list[Outcome]]:
+        """Run the cells one after another on one worker. The future raises MachineError on a fault."""
+
+    def cancel(self, job: Future[list[Outcome]]) -> None:
+        """End a job now, running or not. Its future completes with an error or is cancelled."""
+
+    def close(self) -> None:
+        """End every job and remove what they left, within a few seconds."""
