@@ -1,0 +1,40 @@
+"""What a given noise level lets a night detect, and whether a champion has fallen behind its own record."""
+
+import math
+from collections.abc import Sequence
+
+from nightloop.stats.confirmation import FEWEST_PAIRS, alpha_share
+from nightloop.stats.gain import finite, mean, spread
+from nightloop.stats.intervals import interval, student_tail
+
+__all__ = ["detectable_gain", "interval", "noise", "regressed"]
+
+POWER_QUANTILE = 0.8416  # the standard normal's 80th percentile
+
+
+def noise(gains: Sequence[float]) -> float:
+    """The standard deviation of one pair's gain, from pairs of the champion against itself."""
+    # The true mean is known to be 0, so it is not estimated.
+    return math.hypot(*finite(gains)) / math.sqrt(len(gains)) if gains else 0.0
+
+
+def detectable_gain(noise: float, cells: int, alpha: float) -> float:
+    """The smallest gain that a confirmation of `cells` cells confirms about 80% of the time.
+
+    `alpha` is the run's. The result is infinite if no gain can be confirmed with so few cells.
+    """
+    pairs = cells // 2
+    needed = -math.log(alpha_share(alpha, 0.0))
+    if pairs < FEWEST_PAIRS:
+        return math.inf
+    return noise * (math.sqrt(2 * needed) + POWER_QUANTILE) / math.sqrt(pairs)
+
+
+def regressed(gains: Sequence[float], alpha: float, min_effect: float) -> bool:
+    """Whether a sample of fixed size shows a loss of at least `min_effect`, by a one-sided t-test."""
+    gains = finite(gains)
+    loss, count = -mean(gains), len(gains)
+    if count < 2 or loss <= 0 or loss < min_effect:
+        return False
+    error = spread(gains) / math.sqrt(count)
+    return error == 0 or student_tail(loss / error, count - 1) <= alpha
