@@ -1,0 +1,200 @@
+"""What the search knows of its past: a bounded digest that holds development results only."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from nightloop.search.quoting import clip, one_line
+
+TUNING_KIND = "tuning"
+OTHER_KIND = "other"
+
+MAX_RECENT = 32
+MAX_KINDS = 24
+MAX_DEAD_ENDS = 16
+MAX_NEAR_MISSES = 6
+MAX_OBSERVATIONS = 200
+MAX_TARGETS = 40
+MAX_KIND_BYTES = 40
+MAX_SENTENCE_BYTES = 400
+MAX_LESSON_BYTES = 700
+MAX_RETROSPECTIVE_BYTES = 3000
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def replace(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Tuning(_Frozen):
+    """One point in a solver's space of `# tune:` constants."""
+
+    template: str
+    """The fingerprint of the source with those constants blanked."""
+    values: dict[str, float]
+
+
+class Attempt(_Frozen):
+    """A candidate and how it did in the race. Solvers are given by hash."""
+
+    solver: str
+    label: str
+    provider: str
+    kind: str
+    idea: str
+    parents: tuple[str, ...]
+    champion: str
+    outcome: str
+    """A short sentence: why it lost, or that it led."""
+    failed: bool
+    """It never ran properly."""
+    gain: float | None
+    """The mean development gain against `champion`."""
+    gains: dict[str, float]
+    """The same, by development target."""
+    cells: int
+    island: int
+    tuning: Tuning | None = None
+    lesson: str = ""
+    blocked: bool = False
+    """A review objected to it, so its gain is no reason to build on it."""
+
+    @property
+    def trusted_gain(self) -> float | None:
+        return None if self.failed or self.blocked else self.gain
+
+    @property
+    def design(self) -> str:
+        """Equal for solvers that differ only in their tunable constants."""
+        return self.tuning.template if self.tuning else self.solver
+
+
+class Tally(_Frozen):
+    """How one algorithm family has done."""
+
+    kind: str
+    tried: int = 0
+    failed: int = 0
+    ahead: int = 0
+    best_gain: float | None = None
+
+
+class Memory(_Frozen):
+    recent: tuple[Attempt, ...] = ()
+    """Oldest first, like `dead_ends` and `observations`."""
+    earlier: tuple[Tally, ...] = ()
+    """The attempts that have left `recent`. `roll_up` counts both."""
+    dead_ends: tuple[Attempt, ...] = ()
+    near_misses: tuple[Attempt, ...] = ()
+    """Best first. They stay available as parents."""
+    observations: tuple[Attempt, ...] = ()
+    """What the tuner learns from, without the prose."""
+    retrospective: str = ""
+
+
+def remember(memory: Memory, attempt: Attempt) -> Memory:
+    """Add an attempt, or replace the recent one with the same solver and champion."""
+    lesson = attempt.lesson or next((old.lesson for old in memory.recent if _same(old, attempt)), "")
+    attempt = _trimmed(attempt.replace(lesson=lesson))
+    recent = _put(memory.recent, attempt)
+    dead_ends = _put(memory.dead_ends, attempt)
+    observations = _put(memory.observations, attempt.replace(idea="", outcome="", lesson="", gains={}))
+    return memory.replace(
+        recent=recent[-MAX_RECENT:],
+        earlier=_tally(memory.earlier, recent[:-MAX_RECENT]),
+        dead_ends=tuple(filter(_is_dead_end, dead_ends))[-MAX_DEAD_ENDS:],
+        near_misses=_nearest(_put(memory.near_misses, attempt), attempt.champion),
+        observations=tuple(seen for seen in observations if seen.tuning)[-MAX_OBSERVATIONS:],
+    )
+
+
+def with_lesson(memory: Memory, solver_hash: str, text: str) -> Memory:
+    lesson = one_line(text, MAX_LESSON_BYTES)
+
+    def taught(attempts: tuple[Attempt, ...]) -> tuple[Attempt, ...]:
+        return tuple(old.replace(lesson=lesson) if old.solver == solver_hash else old for old in attempts)
+
+    return memory.replace(
+        recent=taught(memory.recent),
+        dead_ends=taught(memory.dead_ends),
+        near_misses=taught(memory.near_misses),
+    )
+
+
+def with_retrospective(memory: Memory, text: str) -> Memory:
+    """An empty reply does not erase the last retrospective."""
+    return memory.replace(retrospective=clip(text.strip(), MAX_RETROSPECTIVE_BYTES) or memory.retrospective)
+
+
+def roll_up(memory: Memory) -> list[Tally]:
+    """All of history by algorithm family, the most tried first."""
+    return sorted(_tally(memory.earlier, memory.recent), key=lambda tally: -tally.tried)
+
+
+def best_of_each_design(ranked: Iterable[Attempt]) -> list[Attempt]:
+    best: dict[str, Attempt] = {}
+    for attempt in ranked:
+        best.setdefault(attempt.design, attempt)
+    return list(best.values())
+
+
+def _same(one: Attempt, other: Attempt) -> bool:
+    return (one.solver, one.champion) == (other.solver, other.champion)
+
+
+def _put(attempts: tuple[Attempt, ...], new: Attempt) -> tuple[Attempt, ...]:
+    if any(_same(old, new) for old in attempts):
+        return tuple(new if _same(old, new) else old for old in attempts)
+    return (*attempts, new)
+
+
+def _trimmed(attempt: Attempt) -> Attempt:
+    return attempt.replace(
+        kind=one_line(attempt.kind.lower(), MAX_KIND_BYTES) or OTHER_KIND,
+        idea=one_line(attempt.idea, MAX_SENTENCE_BYTES),
+        outcome=one_line(attempt.outcome, MAX_SENTENCE_BYTES),
+        lesson=one_line(attempt.lesson, MAX_LESSON_BYTES),
+        gains=dict(sorted(attempt.gains.items())[:MAX_TARGETS]),
+    )
+
+
+def _is_dead_end(attempt: Attempt) -> bool:
+    """A crash says nothing about the idea, and one poor tuning says nothing about tuning."""
+    lost = attempt.trusted_gain is not None and attempt.trusted_gain <= 0
+    return attempt.blocked or (lost and attempt.kind != TUNING_KIND)
+
+
+def _nearest(attempts: Iterable[Attempt], champion: str) -> tuple[Attempt, ...]:
+    """Gains against an earlier champion look better than they are, so those rank last."""
+    measured = [attempt for attempt in attempts if attempt.trusted_gain is not None]
+    measured.sort(key=lambda attempt: (attempt.champion != champion, -(attempt.gain or 0)))
+    return tuple(best_of_each_design(measured)[:MAX_NEAR_MISSES])
+
+
+def _tally(start: Iterable[Tally], attempts: Iterable[Attempt]) -> tuple[Tally, ...]:
+    tallies = {tally.kind: tally for tally in start}
+    for attempt in attempts:
+        gain = attempt.trusted_gain
+        tally = Tally(
+            kind=attempt.kind, tried=1, failed=int(attempt.failed), ahead=int((gain or 0) > 0), best_gain=gain
+        )
+        _merge(tallies, attempt.kind, tally)
+    while len(tallies) > MAX_KINDS:
+        # The least recently tried family makes room, so a new one can always build a record.
+        stalest = next(kind for kind in tallies if kind != OTHER_KIND)
+        _merge(tallies, OTHER_KIND, tallies.pop(stalest))
+    return tuple(tallies.values())
+
+
+def _merge(tallies: dict[str, Tally], kind: str, more: Tally) -> None:
+    old = tallies.pop(kind, Tally(kind=kind))
+    tallies[kind] = Tally(
+        kind=kind,
+        tried=old.tried + more.tried,
+        failed=old.failed + more.failed,
+        ahead=old.ahead + more.ahead,
+        best_gain=max((gain for gain in (old.best_gain, more.best_gain) if gain is not None), default=None),
+    )

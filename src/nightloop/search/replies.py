@@ -1,0 +1,139 @@
+"""Turning a model's reply into a proposal or a review."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from nightloop.search.blocks import Listing, answer_lines, read_blocks
+from nightloop.search.diffs import changed_paths
+from nightloop.search.edits import Edit, apply_edit, check_frozen_text
+from nightloop.search.fingerprint import fingerprint, module_level, syntax_tree
+from nightloop.search.memory import MAX_KIND_BYTES, MAX_SENTENCE_BYTES, OTHER_KIND
+from nightloop.search.proposal import BadProposal, Proposal
+from nightloop.search.quoting import one_line
+from nightloop.solver import ENTRY, Solver
+
+__all__ = ["BadProposal", "Proposal", "Review", "parse_proposal", "parse_prose", "parse_review"]
+
+MAX_REPLY_CHARACTERS = 2_000_000
+MAX_BLOCKS = 100
+NO_IDEA = "No idea was stated."
+
+_IDEA = re.compile(r"[\s#*>`]*IDEA\**:[\s*]*(.*)", re.IGNORECASE)
+_KIND = re.compile(r"\[kind:([^\]]*)\]", re.IGNORECASE)
+_VERDICT = re.compile(r"[\s#*`]*VERDICT[*`]*:[\s*`]*(pass|flag|unsure)[\s*`.]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Review:
+    verdict: Literal["pass", "flag", "unsure"]
+    text: str
+
+
+def parse_proposal(reply: str, parent: Solver, *, repository: bool = False) -> Proposal:
+    """Accepts a whole file or edits to `parent`, whichever was asked for. Raises `BadProposal`."""
+    lines = _answer(reply)
+    blocks = list(read_blocks(lines))
+    if not blocks:
+        raise BadProposal("no_code", "The reply has neither a fenced file nor a SEARCH/REPLACE block.")
+    if len(blocks) > MAX_BLOCKS:
+        raise BadProposal("too_large", f"The reply has {len(blocks)} blocks; the limit is {MAX_BLOCKS}.")
+    solver = _changed_repository(parent, blocks) if repository else _changed_solver(parent, blocks)
+    for path in changed_paths(parent, solver):
+        check_frozen_text(path, _text(parent, path), _text(solver, path))
+    if solver.files == parent.files or (not repository and _same_program(solver, parent)):
+        raise BadProposal("no_change", "The result is the same program as before. Change the code itself.")
+    if not repository and not _defines_solve(solver):
+        raise BadProposal("no_solve", f"{ENTRY} must be complete and define solve(instance, seconds, seed).")
+    return Proposal(*_idea_and_kind(lines), solver)
+
+
+def parse_review(reply: str) -> Review:
+    """Only the last line can give the verdict, so a verdict quoted from the code counts for nothing."""
+    text = parse_prose(reply)
+    stated = _VERDICT.fullmatch(text.rpartition("\n")[2])
+    word = stated[1].lower() if stated else ""
+    return Review("pass" if word == "pass" else "flag" if word == "flag" else "unsure", text)
+
+
+def parse_prose(reply: str) -> str:
+    """A post-mortem or a retrospective, without the thinking before it."""
+    return "\n".join(answer_lines(reply)).strip()
+
+
+def _answer(reply: str) -> list[str]:
+    if not reply.strip():
+        raise BadProposal("empty", "The reply is empty.")
+    if len(reply) > MAX_REPLY_CHARACTERS:
+        raise BadProposal(
+            "too_large", f"The reply has {len(reply)} characters; the limit is {MAX_REPLY_CHARACTERS}."
+        )
+    lines = answer_lines(reply)
+    if not any(map(str.strip, lines)):
+        raise BadProposal("thinking_only", "The reply holds only thinking, and no answer.")
+    return lines
+
+
+def _idea_and_kind(lines: Sequence[str]) -> tuple[str, str]:
+    idea = next((found[1] for found in map(_IDEA.match, lines) if found), "").strip("*` ")
+    idea = one_line(idea, MAX_SENTENCE_BYTES)
+    kind = one_line(tag[1].lower(), MAX_KIND_BYTES) if (tag := _KIND.search(idea)) else ""
+    return _KIND.sub("", idea).strip("* ") or NO_IDEA, kind or OTHER_KIND
+
+
+def _changed_solver(parent: Solver, blocks: Sequence[Edit | Listing]) -> Solver:
+    edits = [Edit(ENTRY, block.search, block.replace) for block in blocks if isinstance(block, Edit)]
+    listings = [block for block in blocks if isinstance(block, Listing)]
+    complete = [listing.text for listing in listings if "def solve(" in listing.text]
+    if edits:
+        try:
+            return _applied(parent, edits)
+        except BadProposal:
+            if not complete:
+                raise
+    texts = complete or [listing.text for listing in listings if listing.language[:2] in ("", "py")]
+    if not texts:
+        raise BadProposal("no_code", "The reply has neither a fenced Python file nor a SEARCH/REPLACE block.")
+    # A draft comes before the final file, and a short excerpt may come after it.
+    longest = max(map(len, texts))
+    final = next(text for text in reversed(texts) if 2 * len(text) >= longest)
+    return _applied(parent, [Listing(ENTRY, "python", final)])
+
+
+def _changed_repository(parent: Solver, blocks: Sequence[Edit | Listing]) -> Solver:
+    named = [block for block in blocks if block.path]
+    if not named or any(isinstance(block, Edit) and not block.path for block in blocks):
+        raise BadProposal("no_path", "Put a line `FILE: path` before each block or whole file.")
+    return _applied(parent, named)
+
+
+def _applied(solver: Solver, blocks: Sequence[Edit | Listing]) -> Solver:
+    for block in blocks:
+        old = _text(solver, block.path)
+        ending = "\r\n" if old.count("\r\n") == old.count("\n") > 0 else "\n"
+        new = apply_edit(old.replace(ending, "\n"), block) if isinstance(block, Edit) else block.text
+        data = new.replace("\n", ending).encode(errors="surrogateescape")
+        solver = Solver({**solver.files, block.path: data})
+    return solver
+
+
+def _text(solver: Solver, path: str) -> str:
+    return solver.files.get(path, b"").decode(errors="surrogateescape")
+
+
+def _same_program(solver: Solver, parent: Solver) -> bool:
+    new = fingerprint(solver)
+    try:
+        return new == fingerprint(parent)
+    except BadProposal:  # a repair's parent may not parse
+        return False
+
+
+def _defines_solve(solver: Solver) -> bool:
+    return any(
+        (isinstance(node, ast.FunctionDef) and node.name == "solve")
+        or (isinstance(node, ast.Name) and node.id == "solve" and isinstance(node.ctx, ast.Store))
+        for node in module_level(syntax_tree(solver.files[ENTRY]))
+    )
