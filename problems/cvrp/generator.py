@@ -49,6 +49,7 @@ def build(recipe: Recipe, rng: np.random.Generator) -> Instance:
         rounded=True,
         demands=np.concatenate(([0], demands)),
         capacity=max(capacity, int(demands.max())),
+        max_routes=None,
         max_length=None,
         service_time=0.0,
         load_decimals=0,

@@ -18,6 +18,7 @@ class Instance(TypedDict):
     rounded: bool  # whether distances between coordinates are rounded
     demands: Integers
     capacity: int
+    max_routes: int | None
     max_length: float | None  # limits a route's length plus its service times
     service_time: float
     load_decimals: int  # demands and capacity are the file's, times 10 ** load_decimals

@@ -7,7 +7,9 @@ import numpy as np
 
 from .generator import Recipe, build, generate
 from .instance import Instance, Routes, show_load
+from .sol_file import read_solution, write_solution
 from .verifier import evaluate
+from .vrp_file import read_instance
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +21,10 @@ __all__ = [
     "evaluate",
     "generate",
     "load",
+    "read_instance",
+    "read_solution",
     "release_check",
+    "write_solution",
 ]
 
 SOLUTION_SUFFIX = ".sol"
@@ -46,8 +51,10 @@ def describe(instance: Instance) -> str:
         f"{customers} customer{'s' * (customers != 1)}",
         f"capacity {show_load(instance, instance['capacity'])}",
     ]
+    if instance["max_routes"] is not None:
+        parts.append(f"vehicle limit {instance['max_routes']}")
     if instance["max_length"] is not None:
-        parts.append(f"route limit {instance['max_length']:.12g}")
+        parts.append(f"length limit {instance['max_length']:.12g}")
         parts.append(f"service time {instance['service_time']:.12g}")
     if instance["matrix"] is not None:
         symmetric = np.array_equal(instance["matrix"], instance["matrix"].T)

@@ -22,6 +22,7 @@ class Problem:
         self.points = instance["coordinates"].tolist() if self.matrix is None else []
         self.demands = instance["demands"].tolist()
         self.customers = range(1, len(self.demands))
+        self.fleet = instance["max_routes"] or len(self.customers)
 
     def distance(self, a: int, b: int) -> float:
         if self.matrix is not None:
@@ -65,6 +66,20 @@ def savings(problem: Problem, near: dict[int, list[int]], deadline: float) -> li
     return [route for customer, route in route_of.items() if route[0] == customer]
 
 
+def pack(problem: Problem, rng: random.Random, deadline: float) -> list[Route] | None:
+    """For a fleet too small for the savings routes: first fit, large demands first, until it works out."""
+    while time.monotonic() < deadline:
+        routes: list[Route] = [[] for _ in range(problem.fleet)]
+        for customer in sorted(problem.customers, key=lambda c: -problem.demands[c] * rng.uniform(1, 1.5)):
+            route = next((route for route in routes if problem.cost([*route, customer]) < math.inf), None)
+            if route is None or time.monotonic() > deadline:
+                break
+            route.append(customer)
+        else:
+            return [route for route in routes if route]
+    return None
+
+
 def moves(a: int, b: int, home: Route, other: Route) -> Iterator[tuple[Route, Route]]:
     """Ways to bring customer a next to b, each as what their two routes become."""
     rest = [customer for customer in home if customer != a]
@@ -91,14 +106,19 @@ def solve(instance: dict[str, Any], seconds: float, seed: int) -> Iterator[list[
     start = time.monotonic()
     deadline = start + 0.85 * seconds
     problem = Problem(instance)
-    yield [[customer] for customer in problem.customers]
+    rng = random.Random(seed)
+    if problem.fleet >= len(problem.customers):
+        yield [[customer] for customer in problem.customers]
 
     near = {c: problem.nearest(c) for c in problem.customers if time.monotonic() < start + seconds / 2}
-    routes = savings(problem, near, deadline)
+    joined = savings(problem, near, deadline)
+    routes = joined if len(joined) <= problem.fleet else pack(problem, rng, deadline)
+    if routes is None:
+        return
     yield routes
 
     route_of = {customer: route for route in routes for customer in route}
-    pairs = [(a, b) for a in random.Random(seed).sample(list(near), len(near)) for b in near[a]]
+    pairs = [(a, b) for a in rng.sample(list(near), len(near)) for b in near[a]]
     improved = True
     while improved:
         improved = False

@@ -13,7 +13,10 @@ LENGTH_TOLERANCE = 1e-12
 
 def evaluate(instance: Instance, solution: object) -> float:
     """The total length of the routes. Raises ValueError with the first rule that they break."""
-    routes = checked_routes(instance, solution)
+    routes = _checked_routes(instance, solution)
+    used, fleet = sum(map(bool, routes)), instance["max_routes"]
+    if fleet is not None and used > fleet:
+        raise ValueError(f"there are {used} routes, above the VEHICLES limit of {fleet}")
     tour = np.array([0, *(stop for route in routes if route for stop in (*route, 0))], dtype=np.int64)
     edges = distances(instance, tour[:-1], tour[1:]).tolist()
     demands = instance["demands"].tolist()
@@ -26,7 +29,7 @@ def evaluate(instance: Instance, solution: object) -> float:
     return math.fsum(edges)
 
 
-def checked_routes(instance: Instance, solution: object) -> Routes:
+def _checked_routes(instance: Instance, solution: object) -> Routes:
     """The solution, once it is known to be lists of integers that hold each customer once."""
     customers = len(instance["demands"]) - 1
     if not isinstance(solution, list):
@@ -56,6 +59,12 @@ def checked_routes(instance: Instance, solution: object) -> Routes:
     return solution
 
 
+def exceeds_limit(instance: Instance, length: float) -> bool:
+    """Whether a route's length, service times included, is too much."""
+    limit = instance["max_length"]
+    return limit is not None and length > limit * (1 + LENGTH_TOLERANCE)
+
+
 def _check_load(instance: Instance, number: int, load: int) -> None:
     if load > instance["capacity"]:
         raise ValueError(
@@ -65,12 +74,9 @@ def _check_load(instance: Instance, number: int, load: int) -> None:
 
 
 def _check_length(instance: Instance, number: int, edges: list[float]) -> None:
-    limit = instance["max_length"]
-    if limit is None:
-        return
     length = math.fsum(edges) + instance["service_time"] * (len(edges) - 1)
-    if length > limit * (1 + LENGTH_TOLERANCE):
+    if exceeds_limit(instance, length):
         raise ValueError(
             f"route {number} takes {length:.14g} with its service times, "
-            f"above the DISTANCE limit of {limit:.14g}"
+            f"above the DISTANCE limit of {instance['max_length']:.14g}"
         )

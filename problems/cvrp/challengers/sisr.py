@@ -30,6 +30,7 @@ NEIGHBOURS = 64  # how far from its centre a ruin looks for routes
 NEAR_ROUTES = 6  # a removed customer may join the routes of this many neighbours
 RANDOM_ROUTES = 6  # and this many routes drawn at random
 MATRIX_LIMIT = 3000  # with more nodes, computing a distance beats looking it up
+NOTHING_YET = 2**62
 NODE_BITS = 20  # a place's cost and node share one integer, so finding the best needs no branch
 
 # Node 0 is the depot and 1 to n - 1 are customers. Node n + r is the depot as the head of route r's ring.
@@ -37,13 +38,16 @@ NODE = np.dtype([("next", "u4"), ("previous", "u4"), ("route", "u4"), ("edge", "
 ROUTE = np.dtype([("size", "i8"), ("load", "i8"), ("length", "i8"), ("listed", "i8")])
 STEP = np.dtype([("customer", "u4"), ("previous", "u4"), ("removed", "?")], align=True)
 TOTALS = np.dtype(
-    [(name, "i8") for name in ("length", "excess", "too_long", "best", "iteration", "steps", "candidates")]
+    [
+        (name, "i8")
+        for name in ("length", "excess", "routes", "too_long", "best", "iteration", "steps", "candidates")
+    ]
     + [("random", "u8"), ("price", "f8")]
 )
 
 Search = namedtuple(
     "Search",
-    "n matrix transposed points scale rounding demands capacity max_length service_time neighbours "
+    "n matrix transposed points scale rounding demands capacity max_routes max_length service_time neighbours "
     "nodes routes journal removed keys candidates best totals",
 )
 
@@ -85,6 +89,7 @@ def connect(s: Search, a: Any, b: Any) -> Any:
 def account(s: Search, route: Any, size: int, load: int, length: int) -> None:
     s.totals.excess -= max(route.load - s.capacity, 0)
     s.totals.too_long -= (route.size > 1) & (route.length + route.size * s.service_time > s.max_length)
+    s.totals.routes += (route.size + size > 0) - (route.size > 0)
     route.size += size
     route.load += load
     route.length += length
@@ -140,8 +145,14 @@ def undo(s: Search) -> None:
 
 
 @kernel
+def violation(s: Search) -> Any:
+    """The load above capacity, and a full load for each route that the fleet lacks."""
+    return s.totals.excess + s.capacity * max(s.totals.routes - s.max_routes, 0)
+
+
+@kernel
 def cost(s: Search) -> Any:
-    return s.totals.length + s.totals.price * s.totals.excess
+    return s.totals.length + s.totals.price * violation(s)
 
 
 @kernel
@@ -248,6 +259,8 @@ def reinsert(s: Search, customer: Any) -> None:
     """Insert the customer where it costs least, which may be a new route."""
     depot = np.uint32(0)
     best = float(distance(s, s.matrix, depot, customer) + distance(s, s.matrix, customer, depot))
+    if s.totals.routes >= s.max_routes:
+        best += s.totals.price * s.capacity
     place, demand = 0, s.demands[customer]
     overlooked = s.neighbours[
         customer, min(int(random(s.totals) / BLINK_RATE / 4) + 1, s.neighbours.shape[1] - 1)
@@ -296,7 +309,7 @@ def anneal(fields: Any, iterations: int, temperature: float) -> int:
         s.totals.steps = s.totals.candidates = 0
         if not ruin_and_recreate(s, cost(s) - temperature * math.log(1 - random(s.totals))):
             undo(s)
-        if s.totals.excess == 0:
+        if violation(s) == 0:
             feasible += 1
             if s.totals.length < s.totals.best:
                 s.totals.best = s.totals.length
@@ -360,6 +373,7 @@ def new_search(instance: dict[str, Any], seed: int) -> Search:
         rounding=rounding,
         demands=np.array(instance["demands"], dtype=np.int64),
         capacity=int(instance["capacity"]),
+        max_routes=instance["max_routes"] or n,
         max_length=2**62 if limit is None else int(min(limit * scale, 2**62)),
         service_time=0 if limit is None else math.ceil(instance["service_time"] * scale),
         neighbours=np.zeros((n, min(NEIGHBOURS, n - 1)), np.uint32),
@@ -373,7 +387,7 @@ def new_search(instance: dict[str, Any], seed: int) -> Search:
         totals=totals,
     )
     prepare(tuple(s))
-    s.best[:], totals["best"] = nodes["next"], totals["length"]
+    totals["best"] = NOTHING_YET
     return s
 
 
@@ -392,14 +406,15 @@ def best_routes(s: Search) -> list[list[int]]:
 
 def solve(instance: dict[str, Any], seconds: float, seed: int) -> Iterator[list[list[int]]]:
     start = time.monotonic()
-    yield [[customer] for customer in range(1, len(instance["demands"]))]
+    if instance["max_routes"] is None:
+        yield [[customer] for customer in range(1, len(instance["demands"]))]
     s = new_search(instance, seed)
     fields, totals = tuple(s), s.totals
     totals["price"] = base_price = (totals["length"] + 1) / max(s.demands.sum(), 1)
     anneal(fields, 10 * s.n, 0.0)
     edge = s.nodes["edge"][1 : s.n][s.nodes["next"][1 : s.n] < s.n].sum() / s.n + 1
     span = seconds - min(0.06 + 0.02 * seconds, 0.4 * seconds, 1.0)
-    reported, next_report = math.inf, 0.0
+    reported, next_report = NOTHING_YET, 0.0
     while (progress := (time.monotonic() - start) / span) < 1:
         temperature = edge * START_TEMPERATURE * (END_TEMPERATURE / START_TEMPERATURE) ** progress
         share = anneal(fields, 1000, temperature) / 1000
@@ -407,9 +422,10 @@ def solve(instance: dict[str, Any], seconds: float, seed: int) -> Iterator[list[
         if progress >= next_report and totals["best"] < reported:
             reported, next_report = totals["best"], progress + max(0.25 * (1 - progress), 0.02)
             yield best_routes(s)
-    yield best_routes(s)
+    if totals["best"] < reported:
+        yield best_routes(s)
 
 
 def warm_up() -> None:
     instance = {"matrix": 1 - np.eye(3), "coordinates": None, "demands": [0, 1, 1], "capacity": 2}
-    list(solve(instance | {"max_length": None}, 0.001, 0))
+    list(solve(instance | {"max_routes": None, "max_length": None}, 0.001, 0))
