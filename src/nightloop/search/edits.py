@@ -109,7 +109,7 @@ def _reindented(replacement: list[str], first_quoted: str, indents: dict[str, st
     quoted = _indent(first_quoted)
     actual = indents[quoted]
     already_right = bool(replacement) and quoted != actual == _indent(replacement[0])
-    if already_right:
+    if already_right or all(written == real for written, real in indents.items()):
         return replacement
 
     def moved(line: str) -> str:
@@ -120,8 +120,6 @@ def _reindented(replacement: list[str], first_quoted: str, indents: dict[str, st
             return actual + line.removeprefix(quoted)
         return actual[: max(0, len(actual) + len(own) - len(quoted))] + line.lstrip()
 
-    if all(written == real for written, real in indents.items()):
-        return replacement
     return [moved(line) if line.strip() else "" for line in replacement]
 
 

@@ -1,4 +1,4 @@
-"""The last look at a prompt before it is sent. Prompts come from development data; this is the second guard."""
+"""The last look at a prompt. Prompts are built from development data, so this is a second guard."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,6 @@ from nightloop.errors import NightloopError
 from nightloop.secrets import find_local_path, find_secret, redact
 
 HIDDEN_NAME = "[name]"
-HIDDEN_PATH = "[path]"
 
 
 class PromptRefused(NightloopError):
@@ -24,10 +23,10 @@ def check_prompt(
     shown: Iterable[str] = (),
 ) -> None:
     """`shown` are development names, which may contain a concealed one, as `grid14-api` does `grid14`."""
-    if find_secret(prompt, list(secrets)) is not None:
-        raise _refusal("a secret")
-    if find_local_path(prompt, list(roots)) is not None:
-        raise _refusal("a local path")
+    if secret := find_secret(prompt, secrets):
+        raise _refusal(f"a secret ({secret})")
+    if path := find_local_path(prompt, roots):
+        raise _refusal(path)
     if _without_names(prompt, concealed, shown) != prompt:
         raise _refusal("the name of a concealed target")
 
@@ -41,10 +40,9 @@ def scrub(
     shown: Iterable[str] = (),
 ) -> str:
     """The text without anything that `check_prompt` would refuse."""
-    text, roots = redact(text, list(secrets)), list(roots)
-    while (path := find_local_path(text, roots)) and path in text:
-        text = text.replace(path, HIDDEN_PATH)
-    return _without_names(text, concealed, shown)
+    present = [root for root in roots if find_local_path(text, [root])]
+    folders = [str(folder) for root in present for folder in (root.absolute(), root.resolve())]
+    return _without_names(redact(text, [*secrets, *folders]), concealed, shown)
 
 
 def is_distinctive(name: str) -> bool:

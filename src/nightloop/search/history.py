@@ -53,9 +53,11 @@ def describe(attempt: Attempt, champion: str, *, by_target: bool = True) -> str:
     if not attempt.failed and attempt.gain is not None:
         against = "" if attempt.champion == champion else " against an earlier champion"
         result = f"gain {percent(attempt.gain)}{against} in {attempt.cells} runs"
+    if attempt.blocked:
+        result += ", blocked by review"
     lines = [
         f"- [{one_line(attempt.kind, MAX_KIND_BYTES)}] {one_line(attempt.idea, MAX_SENTENCE_BYTES)}",
-        f"  {result}{', blocked by review' * attempt.blocked}: {one_line(attempt.outcome, MAX_SENTENCE_BYTES)}",
+        f"  {result}: {one_line(attempt.outcome, MAX_SENTENCE_BYTES)}",
     ]
     if by_target and attempt.gains:
         lines.append(f"  by target: {gains_line(attempt.gains)}")
