@@ -29,6 +29,10 @@ class PackedInstance:
     def hash(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
+    @property
+    def has_arrays(self) -> bool:
+        return not self.data.endswith(b'"arrays":[]}', 0, self.data.index(b"\n"))
+
 
 def pack(instance: Mapping[str, Any]) -> PackedInstance:
     """Equal instances give equal bytes. Raises ValueError, naming the key, for what cannot travel."""

@@ -1,0 +1,113 @@
+"""The host's end of a harness's streams: whole lines, a bounded log, and a clock that notices sleep."""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+
+from nightloop.errors import MachineError
+from nightloop.workers.pool import Failure
+from nightloop.workers.sandbox import Box
+
+MB = 2**20
+MAX_PRINTED = 16 * MB
+LOG_TAIL = 8000
+MAX_STALL_SECONDS = 3.0
+
+_CANCEL_CHECK_SECONDS = 0.05
+_SMALL_READ = 16_000
+_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+
+
+def now() -> float:
+    """Seconds on a clock that nobody can set, and that goes on while the machine sleeps."""
+    return time.clock_gettime(_CLOCK)
+
+
+class SolverFailed(Exception):
+    def __init__(self, kind: str, detail: str) -> None:
+        self.failure = Failure(kind, detail)
+
+
+@dataclass(frozen=True)
+class Line:
+    word: bytes
+    text: bytes
+    arrived: float
+
+
+class Channel:
+    def __init__(self, box: Box, cancel: threading.Event, max_line: int) -> None:
+        self._box = box
+        self._cancel = cancel
+        self._max_line = max_line
+        self._lines: deque[bytes] = deque()
+        self._partial = bytearray()
+        self._log = b""
+        self._printed = 0
+        self._read_at = now()
+        self._chatty = False
+        self._ended = False
+
+    @property
+    def log(self) -> str:
+        return self._log.decode(errors="replace")
+
+    def send(self, *parts: bytes) -> float:
+        """Send one message. Returns the moment before its last byte left, when nobody could use it yet."""
+        message = b"".join([sum(map(len, parts)).to_bytes(8, "big"), *parts])
+        moment = now()
+        with contextlib.suppress(ConnectionError):  # the next read finds out why it ended
+            self._box.send(message[:-1])
+            moment = now()
+            self._box.send(message[-1:])
+        return moment
+
+    def next_line(self, deadline: float) -> Line | None:
+        """The next line, unless it arrives after the deadline. EOFError once the harness has ended."""
+        while not self._lines and self._read_at < deadline:
+            self._read(deadline)
+        if self._read_at >= deadline:
+            return None
+        word, _, text = self._lines.popleft().partition(b" ")
+        return Line(word, text, self._read_at)
+
+    def _read(self, deadline: float) -> None:
+        if self._cancel.is_set():
+            raise CancelledError
+        if self._ended:
+            raise EOFError
+        if self._chatty:
+            time.sleep(0.001)  # so that a flood of small writes is read in batches
+        output = self._box.receive(min(_CANCEL_CHECK_SECONDS, max(deadline - now(), 0.001)))
+        before, self._read_at = self._read_at, now()
+        gap = self._read_at - before
+        if gap > MAX_STALL_SECONDS:
+            raise MachineError(f"the machine slept or stalled for {gap:.0f} s during a cell")
+        self._chatty = gap < 0.002 and len(output.messages) + len(output.log) < _SMALL_READ
+        self._ended = output.ended
+        self._keep_log(output.log)
+        self._split(output.messages)
+
+    def resume(self) -> None:
+        """Do not take the time since the last read for a stall."""
+        self._lines.clear()
+        self._read_at = now()
+
+    def _keep_log(self, data: bytes) -> None:
+        self._log = (self._log + data)[-LOG_TAIL:]
+        self._printed += len(data)
+        if self._printed > MAX_PRINTED:
+            raise SolverFailed("output_limit", f"it printed more than {MAX_PRINTED // MB} MB")
+
+    def _split(self, data: bytes) -> None:
+        first, *others = data.split(b"\n")
+        self._partial += first
+        if len(self._partial) > self._max_line:
+            detail = f"it sent an answer or a compile cache of more than {self._max_line // MB} MB"
+            raise SolverFailed("output_limit", detail)
+        if others:
+            self._lines.extend(filter(None, [bytes(self._partial), *others[:-1]]))
+            self._partial = bytearray(others[-1])

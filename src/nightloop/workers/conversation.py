@@ -1,0 +1,163 @@
+"""The host's side of the harness's protocol. After `hello`, any line may be the solver's forgery."""
+
+import base64
+import contextlib
+import json
+import signal
+import threading
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from nightloop.errors import MachineError
+from nightloop.solver import Solver
+from nightloop.workers import seccomp
+from nightloop.workers.answers import AnswerSample
+from nightloop.workers.channel import MB, Channel, Line, SolverFailed, now
+from nightloop.workers.pool import Answer, Cell
+from nightloop.workers.sandbox import MAX_PROCESSES, Box, scratch_mb
+
+MAX_ANSWER = 8 * MB
+MAX_CACHE = 64 * MB
+START_SECONDS = 60.0
+STOP_SECONDS = 5.0
+
+_SECCOMP = {machine: seccomp.program(machine).hex() for machine in seccomp.MACHINES}
+_REPORTED_KINDS = {
+    "import_error",
+    "warm_up",
+    "crash",
+    "bad_answer",
+    "memory",
+    "process_limit",
+    "scratch_limit",
+}
+_LAST_WORDS = {b"stopped", b"exited", b"done", b"failed"}
+
+
+@dataclass(frozen=True)
+class Terms:
+    isolated: bool
+    memory_mb: int
+    warm_up_seconds: float
+
+
+class Conversation:
+    """Use one once, to `build` or to `solve`. Both raise SolverFailed for the solver's own faults."""
+
+    def __init__(self, box: Box, terms: Terms, cancel: threading.Event, *, build_only: bool = False) -> None:
+        self.answers = AnswerSample()
+        self.seconds_used = 0.0
+        self._box = box
+        self._terms = terms
+        self._build_only = build_only
+        self._channel = Channel(box, cancel, MAX_CACHE if build_only else MAX_ANSWER)
+        self._private_folders: list[str] = []
+
+    @property
+    def log(self) -> str:
+        return self._without_paths(self._channel.log)
+
+    def build(self, solver: Solver) -> bytes:
+        with self._noticing_silent_end():
+            self._open(solver, cache=b"", seconds=0, needs_numpy=False)
+            return self._await_warm_up(b"cache").text
+
+    def solve(self, cell: Cell, cache: bytes) -> None:
+        with self._noticing_silent_end():
+            self._open(cell.solver, cache, cell.seconds, cell.instance.has_arrays)
+            self._await_warm_up(b"ready")
+            started = self._channel.send(
+                json.dumps([cell.seconds, cell.seed]).encode(), b"\n", cell.instance.data
+            )
+            self._channel.resume()
+            try:
+                self._collect_answers(started, started + cell.seconds)
+            finally:
+                self.seconds_used = min(now() - started, cell.seconds)
+
+    def _open(self, solver: Solver, cache: bytes, seconds: float, needs_numpy: bool) -> None:
+        job = asdict(self._terms) | asdict(self._box.confinement)
+        job |= {
+            "files": {name: base64.b64encode(data).decode() for name, data in solver.files.items()},
+            "build_only": self._build_only,
+            "needs_numpy": needs_numpy,
+            "seccomp": _SECCOMP,
+            "lifetime": 2 * START_SECONDS + self._terms.warm_up_seconds + seconds,
+        }
+        self._channel.send(json.dumps(job).encode())
+        self._channel.send(cache)
+        self._channel.resume()
+        line = self._channel.next_line(now() + START_SECONDS)
+        if line is None or line.word != b"hello":
+            cause = self.log.strip()[-500:] or (line.text.decode() if line else "it did not answer")
+            raise MachineError(f"the sandbox did not start: {cause}")
+        self._private_folders = sorted(json.loads(line.text), key=len, reverse=True)
+
+    def _await_warm_up(self, word: bytes) -> Line:
+        line = self._channel.next_line(now() + self._terms.warm_up_seconds)
+        if line is None:
+            self._stop()
+            limit = self._terms.warm_up_seconds
+            raise SolverFailed("warm_up", f"importing it and warm_up() took more than {limit:g} s")
+        if line.word != word:
+            raise self._failure(line)
+        return line
+
+    def _collect_answers(self, started: float, deadline: float) -> None:
+        while line := self._channel.next_line(deadline):
+            if line.word == b"done":
+                return
+            if line.word != b"answer":
+                raise self._failure(line)
+            self.answers.add(Answer(line.arrived - started, line.text))
+        self._stop()
+
+    def _stop(self) -> None:
+        """Kill the solver. The reply shows that its silence was not a dead line's."""
+        self._channel.send()
+        deadline = now() + STOP_SECONDS
+        with contextlib.suppress(SolverFailed):  # what it does after its time is not held against it
+            while (line := self._channel.next_line(deadline)) and line.word not in _LAST_WORDS:
+                pass
+            if line is None:
+                raise MachineError(f"the sandbox did not answer for {STOP_SECONDS:g} s")
+
+    @contextlib.contextmanager
+    def _noticing_silent_end(self) -> Iterator[None]:
+        try:
+            yield
+        except EOFError:
+            if self._private_folders and self._box.ran_out_of_memory():
+                raise self._killed() from None
+            cause = "" if self._private_folders else f": {self.log.strip()[-500:]}"
+            raise MachineError(f"the sandbox ended unexpectedly{cause}") from None
+
+    def _failure(self, line: Line) -> SolverFailed:
+        text = line.text[:20_000].decode("unicode_escape", errors="replace")
+        text = text.encode(errors="replace").decode()  # a lone surrogate could not be stored
+        kind, _, detail = text.partition(" ")
+        if line.word == b"failed" and kind in _REPORTED_KINDS:
+            return SolverFailed(kind, self._without_paths(detail[-3000:] or kind) + self._limit_behind(kind))
+        if line.word == b"exited" and (name := _SIGNALS.get(text)):
+            return self._killed() if name == "SIGKILL" else SolverFailed("crash", f"it died of {name}")
+        if line.word == b"exited":
+            return SolverFailed("crash", f"its process exited early, with status {text[:20]}")
+        return SolverFailed("protocol", f"it wrote {line.word[:40]!r} to the harness's channel")
+
+    def _killed(self) -> SolverFailed:
+        return SolverFailed("memory", f"it was killed, as happens at the limit of {self._terms.memory_mb} MB")
+
+    def _limit_behind(self, kind: str) -> str:
+        limits = {
+            "process_limit": f"{MAX_PROCESSES} processes and threads",
+            "scratch_limit": f"{scratch_mb(self._terms.memory_mb)} MB of files",
+        }
+        return f"\nA cell may have {limits[kind]}." if kind in limits else ""
+
+    def _without_paths(self, text: str) -> str:
+        for folder in self._private_folders:
+            text = text.replace(f"{folder}/", "")
+        return text
+
+
+_SIGNALS = {str(-number): number.name for number in signal.Signals}

@@ -1,0 +1,290 @@
+"""The program inside a sandbox. It is passed to `python -c`, so it imports nothing of ours.
+
+It is two processes. The supervisor runs no solver code, alone reads stdin, and kills everything when the
+host says so or goes away. Its child confines itself and runs the solver.
+
+In, each preceded by its length: the job, the compile cache, the instance, and an empty message to stop.
+Out, a line each: hello, then cache or ready, answers, and one of done, failed, exited or stopped.
+"""
+# ruff: noqa: PTH - importing pathlib would add milliseconds to every cell
+
+from __future__ import annotations
+
+import binascii
+import contextlib
+import errno
+import json
+import os
+import resource
+import select
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from types import GeneratorType, ModuleType, SimpleNamespace
+
+TYPE_CHECKING = False  # importing typing would add milliseconds to every cell
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+SCRATCH = os.getcwd()
+SOURCES, CACHE = f"{SCRATCH}/solver", f"{SCRATCH}/cache"
+HOST = os.dup(1)
+PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 4, 22, 38, 2
+
+
+def say(word: str, text: str = "") -> None:
+    line = memoryview(f"\n{word} {text}\n".encode())  # the first newline ends a line that a kill cut short
+    while line:
+        line = line[os.write(HOST, line) :]
+
+
+def read_exactly(descriptor: int, size: int) -> bytearray:
+    data = bytearray(size)
+    rest = memoryview(data)
+    while rest:
+        count = os.readv(descriptor, [rest])
+        if not count:
+            raise EOFError
+        rest = rest[count:]
+    return data
+
+
+def read_message(descriptor: int) -> bytearray:
+    return read_exactly(descriptor, int.from_bytes(read_exactly(descriptor, 8), "big"))
+
+
+def prctl(*arguments: int) -> None:
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).prctl(*map(ctypes.c_ulong, (*arguments, 0, 0, 0)[:5])):
+        raise OSError(ctypes.get_errno(), f"prctl({arguments[0]}) was refused")
+
+
+# The supervisor
+
+
+def supervise(job: SimpleNamespace, child: int, handover: int) -> tuple[str, str]:
+    """Pass the instance on and watch the solver. Returns the last line to say."""
+    os.set_blocking(handover, False)
+    unsent = memoryview(b"")
+    give_up = time.monotonic() + job.lifetime
+    while time.monotonic() < give_up:
+        readable, writable, _ = select.select([0], [handover] if unsent else [], [], 0.1)
+        if readable:
+            message = read_message(0)
+            if not message:
+                return "stopped", ""
+            message[:0] = len(message).to_bytes(8, "big")
+            unsent = memoryview(message)
+            del message
+        elif writable:
+            with contextlib.suppress(BlockingIOError):
+                unsent = unsent[os.write(handover, unsent) :] or memoryview(b"")
+        elif job.isolated and exceeds_memory(job.memory_mb):
+            return "failed", f"memory it used more than {job.memory_mb} MB"
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == child:
+                return "exited", str(os.waitstatus_to_exitcode(ended[1]))
+    raise EOFError
+
+
+def exceeds_memory(limit_mb: int) -> bool:
+    processes = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+    rough = {pid: kilobytes(f"/proc/{pid}/status", (b"RssAnon:", b"RssShmem:")) for pid in processes}
+    if sum(rough.values()) <= limit_mb * 1024:
+        return False
+    # Slower, but counts the pages that forked processes share only once.
+    fields = (b"Pss_Anon:", b"Pss_Shmem:")
+    return (
+        sum(kilobytes(f"/proc/{pid}/smaps_rollup", fields) or rough[pid] for pid in rough) > limit_mb * 1024
+    )
+
+
+def kilobytes(path: str, fields: tuple[bytes, ...]) -> int:
+    with contextlib.suppress(OSError), open(path, "rb") as lines:
+        return sum(int(line.split()[1]) for line in lines if line.startswith(fields))
+    return 0
+
+
+# The solver's process
+
+
+def confine(job: SimpleNamespace) -> None:
+    import ctypes
+    import struct
+
+    prctl(PR_SET_DUMPABLE, 1)
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "wb") as score:
+        score.write(b"1000")  # short of memory, the kernel takes the solver and spares the supervisor
+    resource.setrlimit(resource.RLIMIT_NOFILE, (512, 512))
+    if job.max_processes:
+        resource.setrlimit(resource.RLIMIT_NPROC, (job.max_processes, job.max_processes))
+    if rules := bytes.fromhex(job.seccomp.get(os.uname().machine, "")):
+        code = ctypes.create_string_buffer(rules)
+        program = ctypes.create_string_buffer(struct.pack("HP", len(rules) // 8, ctypes.addressof(code)))
+        prctl(PR_SET_NO_NEW_PRIVS, 1)
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
+
+
+def write_file(folder: str, name: str, encoded: str, mode: int) -> None:
+    path = os.path.normpath(f"{folder}/{name}")
+    if not path.startswith(f"{folder}/"):
+        raise ValueError(f"the file {name!r} is outside its folder")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+        file.write(binascii.a2b_base64(encoded))
+    os.utime(path, (1e9, 1e9))  # numba's cache is keyed on the source's time
+
+
+def numba_folder() -> str:
+    """Numba names a folder after the source's path, which differs between cells outside a container."""
+    import hashlib
+
+    return f"numba/solver_{hashlib.sha1(SOURCES.encode(), usedforsecurity=False).hexdigest()}/"
+
+
+def pack_cache() -> str:
+    paths = [f"{folder}/{name}" for folder, _, names in os.walk(CACHE) for name in names]
+    files = []
+    for path in filter(os.path.isfile, paths):
+        name = os.path.relpath(path, CACHE).replace(numba_folder(), "numba/*/")
+        with open(path, "rb") as file:
+            files.append([name, binascii.b2a_base64(file.read()).decode(), os.stat(path).st_mode & 0o777])
+    return json.dumps(files)
+
+
+def load_solver(job: SimpleNamespace, cache: bytearray) -> ModuleType:
+    os.mkdir(CACHE)
+    for name, encoded, mode in json.loads(cache or "[]"):
+        write_file(CACHE, name.replace("numba/*/", numba_folder()), encoded, mode)
+    cache.clear()
+    for name, encoded in job.files.items():
+        write_file(SOURCES, name, encoded, 0o755)
+    os.chdir(SOURCES)
+    sys.path.insert(0, SOURCES)
+    solver = __import__("solver")
+    if not callable(getattr(solver, "solve", None)):
+        raise ImportError("solver.py defines no solve(instance, seconds, seed)")
+    return solver
+
+
+def receive_instance(handover: int) -> tuple[dict[str, Any], float, int]:
+    """Reads what `nightloop.instances.pack` wrote, after a line with the time and the seed."""
+    data = read_message(handover)
+    first = data.index(b"\n")
+    offset = data.index(b"\n", first + 1) + 1
+    seconds, seed = json.loads(data[:first])
+    header = json.loads(data[first:offset])
+    for path, dtype, shape in header["arrays"]:
+        array = sys.modules["numpy"].ndarray(shape, dtype, data, offset).copy()
+        offset += array.nbytes
+        parent = header["values"]
+        for step in path[:-1]:
+            parent = parent[step]
+        parent[path[-1]] = array
+    return header["values"], seconds, seed
+
+
+def solutions(result: object) -> Iterator[object]:
+    if isinstance(result, GeneratorType):
+        result = yield from result
+    if result is not None:
+        yield result
+
+
+def from_numpy(value: object) -> object:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"a {type(value).__name__} is not a JSON value or a NumPy array")
+    return value.tolist()
+
+
+def kind_of(error: BaseException, otherwise: str) -> str:
+    if isinstance(error, MemoryError):
+        return "memory"
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "scratch_limit"
+    if isinstance(error, BlockingIOError) or error.args[:1] == ("can't start new thread",):
+        return "process_limit"
+    return otherwise
+
+
+def finish(word: str, text: str = "") -> NoReturn:
+    with contextlib.suppress(OSError, ValueError, AttributeError):  # the solver may have replaced it
+        sys.stdout.flush()
+    say(word, text)
+    os._exit(0)
+
+
+@contextlib.contextmanager
+def failing_as(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:  # noqa: BLE001 - whatever a solver raises is its named failure
+        import traceback
+
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = [frame for frame in report.stack if frame.filename != "<string>"]
+        tail = "".join(line[:1500] for line in report.format())[-3000:].strip()
+        finish("failed", f"{kind_of(error, kind)} {tail.encode('unicode_escape').decode()}")
+
+
+def run_solver(job: SimpleNamespace, cache: bytearray, handover: int) -> NoReturn:
+    os.setpgid(0, 0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    os.environ.update(HOME=SCRATCH, TMPDIR=SCRATCH, LOOP_CACHE=CACHE, NUMBA_CACHE_DIR=f"{CACHE}/numba")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if job.isolated:
+        confine(job)
+    if job.needs_numpy:
+        __import__("numpy")
+    say("hello", json.dumps([SOURCES, SCRATCH, *filter(os.path.isabs, sys.path)]))
+    with failing_as("import_error"):
+        solver = load_solver(job, cache)
+    with failing_as("warm_up"):
+        getattr(solver, "warm_up", lambda: None)()
+        if job.build_only:
+            finish("cache", pack_cache())
+    encode = json.JSONEncoder(allow_nan=False, default=from_numpy, separators=(",", ":")).encode
+    say("ready")
+    with failing_as("crash"):
+        for solution in solutions(solver.solve(*receive_instance(handover))):
+            with failing_as("bad_answer"):
+                text = encode(solution)
+            say("answer", text)
+    finish("done")
+
+
+def main() -> None:
+    sys.path[:] = filter(None, sys.path)
+    job, cache = SimpleNamespace(**json.loads(read_message(0))), read_message(0)
+    if job.core is not None:
+        os.sched_setaffinity(0, {job.core})
+    if job.become_user:
+        os.setgroups([])
+        os.setgid(job.become_user)
+        os.setuid(job.become_user)
+    # A namespace's first process gets no signal that it does not handle, and this one cannot be traced.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if job.isolated:
+        prctl(PR_SET_DUMPABLE, 0)
+    receiving_end, handover = os.pipe()
+    child = os.fork()
+    if not child:
+        os.close(handover)
+        run_solver(job, cache, receiving_end)
+    cache.clear()
+    try:
+        last_line = supervise(job, child, handover)
+    finally:
+        for target in (child, -1 if os.getpid() == 1 else -child):
+            with contextlib.suppress(OSError):
+                os.kill(target, signal.SIGKILL)
+    say(*last_line)
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError):  # the host has gone
+        main()
+    os._exit(0)

@@ -1,0 +1,95 @@
+"""Running cells in a sandbox, synchronously. A pool adds the queue and the threads."""
+
+import contextlib
+import platform
+import threading
+from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from pathlib import Path
+
+from nightloop.errors import MachineError
+from nightloop.solver import Solver, sha256
+from nightloop.workers.answers import defect
+from nightloop.workers.channel import SolverFailed, now
+from nightloop.workers.compile_cache import CompileCaches, FailedBuild
+from nightloop.workers.conversation import Conversation, Terms
+from nightloop.workers.cores import claim_core
+from nightloop.workers.pool import Cell, Failure, Outcome
+from nightloop.workers.sandbox import Sandbox, harness_source
+
+WARM_UP_SECONDS = 180.0
+
+
+class Runner:
+    """Safe to share between threads."""
+
+    def __init__(self, sandbox: Sandbox, memory_mb: int, warm_up_seconds: float = WARM_UP_SECONDS) -> None:
+        self.sandbox = sandbox
+        self.host = platform.node()
+        self.host_class = host_class()
+        self._terms = Terms(sandbox.environment.isolated, memory_mb, warm_up_seconds)
+        self._caches = CompileCaches(
+            f"{sandbox.environment} {self.host_class} {sha256(harness_source().encode())}"
+        )
+
+    def run(self, cells: Sequence[Cell], cancel: threading.Event) -> list[Outcome]:
+        """Run them in order on one free core. Raises MachineError, or CancelledError once `cancel` is set."""
+        try:
+            with claim_core(self.sandbox.cores) as core:
+                return [self._run_cell(cell, core, cancel) for cell in cells]
+        except OSError as error:
+            raise MachineError(f"could not run a cell: {error}") from error
+
+    def _run_cell(self, cell: Cell, core: int, cancel: threading.Event) -> Outcome:
+        if cancel.is_set():
+            raise CancelledError
+        began = now()
+        cache = self._caches.get(cell.solver, lambda: self._build(cell.solver, core, cancel), cancel)
+        if isinstance(cache, FailedBuild):
+            return Outcome((), 0, cache.failure, 0.0, now() - began, cache.log, self.host, self.host_class)
+        box = self.sandbox.start(core)
+        conversation = Conversation(box, self._terms, cancel)
+        failure = None
+        try:
+            conversation.solve(cell, cache)
+        except SolverFailed as failed:
+            self.sandbox.check()
+            failure = failed.failure
+        finally:
+            box.discard()
+        checked = [(answer, defect(answer)) for answer in conversation.answers.kept]
+        return Outcome(
+            answers=tuple(answer for answer, why in checked if not why),
+            answer_count=conversation.answers.count,
+            failure=failure or next((Failure("bad_answer", why) for _, why in checked if why), None),
+            seconds_used=conversation.seconds_used,
+            seconds_held=now() - began,
+            log=conversation.log,
+            host=self.host,
+            host_class=self.host_class,
+        )
+
+    def _build(self, solver: Solver, core: int, cancel: threading.Event) -> bytes | FailedBuild:
+        box = self.sandbox.start(core)
+        conversation = Conversation(box, self._terms, cancel, build_only=True)
+        try:
+            return conversation.build(solver)
+        except SolverFailed as failed:
+            self.sandbox.check()
+            return FailedBuild(failed.failure, conversation.log)
+        finally:
+            box.discard()
+
+
+def host_class() -> str:
+    """The processor's make and model."""
+    with contextlib.suppress(OSError), Path("/proc/cpuinfo").open(encoding="utf-8") as lines:
+        facts = {}
+        for line in lines:
+            key, colon, value = line.partition(":")
+            if not colon:  # the end of the first processor's entry
+                break
+            facts[key.strip()] = value.strip()
+        model = " ".join(facts.get(key, "") for key in ("cpu family", "model", "CPU implementer", "CPU part"))
+        return " ".join(f"{platform.machine()} {facts.get('model name', '')} {model}".split())
+    return f"{platform.machine()} {platform.processor()}".strip()

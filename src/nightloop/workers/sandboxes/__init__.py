@@ -1,0 +1,67 @@
+"""The sandboxes by name, and choosing one that works."""
+
+import importlib
+import threading
+from collections.abc import Callable
+from typing import Protocol, cast
+
+from nightloop.errors import MachineError, UsageError
+from nightloop.workers.pool import ImageSpec
+from nightloop.workers.sandbox import Sandbox
+
+SANDBOXES = ("docker", "bubblewrap", "process")
+"""Best first. Each is a module of this package."""
+
+
+class _SandboxModule(Protocol):
+    def diagnose(self) -> str | None: ...
+
+    def prepare(self, spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox: ...
+
+
+def diagnose(name: str) -> str | None:
+    """Why this sandbox cannot work here, with the remedy. Quick, and writes nothing."""
+    return _module(name).diagnose()
+
+
+def open_sandbox(spec: ImageSpec, name: str, on_note: Callable[[str], None]) -> Sandbox:
+    """The named sandbox, or for "auto" the best one, once it has run a trial cell."""
+    if spec.image and name not in ("auto", "docker"):
+        raise UsageError(f"the image {spec.image!r} needs Docker, not {name!r}; use --sandbox docker")
+    names = ("docker",) if spec.image else SANDBOXES if name == "auto" else (name,)
+    for each in names:
+        obstacle = diagnose(each)
+        if obstacle is None:
+            sandbox = _module(each).prepare(spec, on_note)
+            obstacle = _try_a_cell(sandbox, spec)
+            if obstacle is None:
+                return sandbox
+            sandbox.close()
+        if each != names[-1]:
+            on_note(f"Not using {each}: {obstacle}")
+    raise UsageError(f"the {names[-1]} sandbox cannot work: {obstacle}")
+
+
+def _module(name: str) -> _SandboxModule:
+    if name not in SANDBOXES:
+        raise UsageError(f"unknown sandbox {name!r}; choose auto, {', '.join(SANDBOXES)}")
+    return cast(_SandboxModule, importlib.import_module(f"{__name__}.{name}"))
+
+
+def _try_a_cell(sandbox: Sandbox, spec: ImageSpec) -> str | None:
+    from nightloop.instances import pack
+    from nightloop.solver import Solver
+    from nightloop.workers.pool import Cell
+    from nightloop.workers.runner import Runner
+
+    imports = "" if spec.image else "import numpy\n"
+    solver = Solver.from_source(f"{imports}def solve(instance, seconds, seed): return 1")
+    try:
+        [outcome] = Runner(sandbox, spec.memory_mb).run([Cell(solver, pack({}), 30, 0)], threading.Event())
+    except MachineError as error:
+        cause = str(error)
+    else:
+        if outcome.answers:
+            return None
+        cause = outcome.failure.detail if outcome.failure else "it gave no answer"
+    return f"a trial cell failed ({cause}); mend that or choose another --sandbox"

@@ -1,0 +1,105 @@
+"""Linux namespaces through bubblewrap: no daemon, and the same files as in Docker."""
+
+import os
+import platform
+import secrets
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from nightloop.errors import MachineError
+from nightloop.workers import seccomp
+from nightloop.workers.cores import usable_cores
+from nightloop.workers.image.recipe import Recipe
+from nightloop.workers.image.rootfs import IMAGE_VARIABLES, PYTHON, ensure_rootfs, is_whole
+from nightloop.workers.pool import Environment, ImageSpec
+from nightloop.workers.remains import Janitor
+from nightloop.workers.sandbox import (
+    MAX_PROCESSES,
+    NOBODY,
+    SHARED_MEMORY_MB,
+    VARIABLES,
+    Box,
+    Confinement,
+    Sandbox,
+    harness_source,
+    scratch_mb,
+)
+from nightloop.workers.sandboxes.child import ChildBox
+
+
+def diagnose() -> str | None:
+    if sys.platform != "linux" or platform.machine() not in seccomp.MACHINES:
+        return "bubblewrap needs Linux on x86-64 or ARM64; use Docker"
+    if not shutil.which("bwrap"):
+        return "bwrap is not on the PATH; install the package bubblewrap (apt install bubblewrap)"
+    try:
+        trial = subprocess.run(
+            [*_launcher(Path("/"), 1), "true"], capture_output=True, timeout=10, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bwrap does not run ({error}); reinstall bubblewrap"
+    if trial.returncode == 0:
+        return None
+    cause = trial.stderr.decode(errors="replace").strip()
+    if "Unknown option" in cause:
+        return f"bubblewrap is too old ({cause}); install version 0.8 or later"
+    return f"bwrap cannot make a sandbox ({cause}); allow it to create user namespaces, or use Docker"
+
+
+def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
+    recipe = Recipe.of(spec)
+    return BubblewrapSandbox(recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb)
+
+
+class BubblewrapSandbox:
+    def __init__(self, image: str, root: Path, memory_mb: int) -> None:
+        self.environment = Environment("bubblewrap", image, isolated=True)
+        self.cores = usable_cores()
+        self._root = root
+        self._janitor = Janitor()
+        self._command = _launcher(root, scratch_mb(memory_mb))
+        for name, value in (VARIABLES | IMAGE_VARIABLES).items():
+            self._command += ["--setenv", name, value]
+        self._command += [PYTHON, "-s", "-c", harness_source()]
+
+    def start(self, core: int) -> Box:
+        self.check()
+        # No process limit binds root, and the limit counts by user, so each cell becomes an unused one.
+        user = 2**30 + secrets.randbelow(2**29) if _is_real_root() else None
+        return ChildBox(self._command, {}, Confinement(core, MAX_PROCESSES, user), self._janitor)
+
+    def check(self) -> None:
+        if not is_whole(self._root):
+            raise MachineError(f"the worker image {self._root} was deleted; the next start rebuilds it")
+
+    def close(self) -> None:
+        self._janitor.wait()
+
+
+def _launcher(root: Path, scratch: int) -> list[str]:
+    command = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--new-session", "--as-pid-1"]
+    command += [f"--unshare-{kind}" for kind in ("pid", "net", "ipc", "uts", "cgroup-try")]
+    command += ["--hostname", "cell", "--cap-drop", "ALL"]
+    if _is_real_root():
+        command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]  # lost when the harness uses them
+    else:
+        command += ["--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
+    command += ["--ro-bind", str(root), "/", "--proc", "/proc", "--dev", "/dev"]
+    for folder, megabytes in (("/tmp", scratch), ("/dev/shm", SHARED_MEMORY_MB)):
+        command += ["--perms", "1777", "--size", str(megabytes * 2**20), "--tmpfs", folder]
+    return [*command, "--remount-ro", "/dev", "--chdir", "/tmp"]
+
+
+def _is_real_root() -> bool:
+    """Root of the machine, not of a user namespace."""
+    try:
+        return os.geteuid() == 0 and Path("/proc/self/uid_map").read_bytes().split() == [
+            b"0",
+            b"0",
+            b"4294967295",
+        ]
+    except FileNotFoundError:  # a kernel without user namespaces
+        return True

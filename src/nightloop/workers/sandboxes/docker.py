@@ -1,0 +1,183 @@
+"""A container for each cell. Everything travels over the attached stream, and nothing is mounted."""
+
+import contextlib
+import socket
+import struct
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from docker.types import LogConfig
+
+from nightloop.errors import MachineError
+from nightloop.workers.cores import usable_cores
+from nightloop.workers.image.recipe import Recipe
+from nightloop.workers.pool import Environment, ImageSpec
+from nightloop.workers.remains import Janitor, is_dead, owner
+from nightloop.workers.sandbox import (
+    MAX_PROCESSES,
+    NOBODY,
+    SHARED_MEMORY_MB,
+    VARIABLES,
+    Box,
+    Confinement,
+    Output,
+    Sandbox,
+    harness_source,
+    scratch_mb,
+)
+from nightloop.workers.sandboxes import docker_api
+from nightloop.workers.sandboxes.docker_api import Api, asking_docker
+from nightloop.workers.sandboxes.docker_image import ensure_image, ready_image
+
+OWNER_LABEL = "nightloop.owner"
+_FRAME_HEADER = struct.Struct(">BxxxI")
+_STDOUT = 1
+
+
+def diagnose() -> str | None:
+    try:
+        with docker_api.connect(docker_api.PING_SECONDS) as api, asking_docker("report its version"):
+            system = api.version().get("Os")
+    except MachineError as error:
+        if "Permission denied" in str(error):
+            return f"{error}; add your user to the group docker, then log in again"
+        return f"{error}; install and start Docker, or check DOCKER_HOST"
+    return None if system == "linux" else f"Docker runs {system} containers; switch it to Linux containers"
+
+
+def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
+    api = docker_api.connect(docker_api.CALL_SECONDS)
+    if spec.image:
+        image = identity = ready_image(api, spec.image)
+    else:
+        recipe = Recipe.of(spec)
+        image, identity = ensure_image(api, recipe, on_note), recipe.id
+    sandbox = DockerSandbox(api, image, identity, spec.memory_mb)
+    sandbox.remove_remains_of_the_dead()
+    return sandbox
+
+
+class DockerSandbox:
+    def __init__(self, api: Api, image: str, identity: str, memory_mb: int) -> None:
+        self.environment = Environment("docker", identity, isolated=True)
+        self._api = api
+        self._image = image
+        self._memory_mb = memory_mb
+        self._janitor = Janitor()
+        with asking_docker("count its cores"):  # elsewhere they are a virtual machine's
+            self.cores = usable_cores() if sys.platform == "linux" else tuple(range(api.info()["NCPU"]))
+
+    def start(self, core: int) -> Box:
+        with asking_docker("start a container"), contextlib.ExitStack() as on_fault:
+            container = self._create(core)
+            remove = partial(self._remove_later, container)
+            on_fault.callback(remove)
+            box = DockerBox(self._api, container, core, remove)
+            on_fault.callback(box.hang_up)
+            self._api.start(container)
+            on_fault.pop_all()
+        return box
+
+    def check(self) -> None:
+        with asking_docker("answer"):
+            self._api.ping()
+
+    def close(self) -> None:
+        self._janitor.wait()
+        self._api.close()
+
+    def remove_remains_of_the_dead(self) -> None:
+        with asking_docker("list its containers"):
+            containers = self._api.containers(all=True, filters={"label": OWNER_LABEL})
+        for container in containers:
+            if is_dead(container["Labels"][OWNER_LABEL]):
+                self._remove_later(container["Id"])
+
+    def _create(self, core: int) -> str:
+        limits = self._api.create_host_config(
+            network_mode="none",
+            read_only=True,
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            init=False,  # the harness's supervisor has to be the first process
+            cpuset_cpus=str(core),
+            mem_limit=f"{self._memory_mb}m",
+            memswap_limit=f"{self._memory_mb}m",
+            pids_limit=MAX_PROCESSES,
+            tmpfs={"/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={scratch_mb(self._memory_mb)}m"},
+            shm_size=f"{SHARED_MEMORY_MB}m",
+            log_config=LogConfig(type="none"),
+        )
+        created = self._api.create_container(
+            self._image,
+            entrypoint=["python3", "-s", "-c"],
+            command=[harness_source()],
+            user=f"{NOBODY}:{NOBODY}",
+            working_dir="/tmp",
+            hostname="cell",
+            environment=VARIABLES,
+            use_config_proxy=False,  # a proxy's address can hold a password
+            stdin_open=True,  # and closed for good when we detach, or die
+            network_disabled=True,
+            healthcheck={"test": ["NONE"]},
+            labels={OWNER_LABEL: owner()},
+            host_config=limits,
+        )
+        return str(created["Id"])
+
+    def _remove_later(self, container: str) -> None:
+        def remove() -> None:
+            # If this fails the container has still stopped, and a later start removes it.
+            with contextlib.suppress(MachineError), asking_docker("remove a container"):
+                self._api.remove_container(container, force=True, v=True)
+
+        self._janitor.later(remove)
+
+
+class DockerBox:
+    def __init__(self, api: Api, container: str, core: int, remove: Callable[[], None]) -> None:
+        self.confinement = Confinement(core)
+        self._api = api
+        self._container = container
+        self._remove = remove
+        self._attachment = api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+        self._socket = getattr(self._attachment, "_sock", self._attachment)  # the SDK's wrapper is read-only
+        self._unparsed = bytearray()
+
+    def send(self, data: bytes) -> None:
+        self._socket.settimeout(self._api.timeout)
+        self._socket.sendall(data)
+
+    def receive(self, timeout: float) -> Output:
+        self._socket.settimeout(timeout)
+        try:
+            data = self._socket.recv(2**18)
+        except TimeoutError:
+            return Output()
+        except ConnectionResetError:
+            data = b""
+        self._unparsed += data
+        messages, log = bytearray(), bytearray()
+        while len(self._unparsed) >= _FRAME_HEADER.size:
+            stream, size = _FRAME_HEADER.unpack_from(self._unparsed)
+            end = _FRAME_HEADER.size + size
+            if len(self._unparsed) < end:
+                break
+            (messages if stream == _STDOUT else log).extend(self._unparsed[_FRAME_HEADER.size : end])
+            del self._unparsed[:end]
+        return Output(bytes(messages), bytes(log), ended=not data)
+
+    def ran_out_of_memory(self) -> bool:
+        with asking_docker("say why a container ended"):
+            return bool(self._api.inspect_container(self._container)["State"]["OOMKilled"])
+
+    def hang_up(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        self._attachment._response.close()
+        self._socket.close()
+
+    def discard(self) -> None:
+        self.hang_up()
+        self._remove()

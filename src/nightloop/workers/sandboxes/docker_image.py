@@ -1,0 +1,80 @@
+"""Getting the worker image into the Docker daemon."""
+
+import contextlib
+import io
+import sys
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from docker.errors import ImageNotFound
+from filelock import FileLock
+
+from nightloop.errors import MachineError, UsageError
+from nightloop.workers.folders import cache_folder
+from nightloop.workers.image.recipe import Recipe
+from nightloop.workers.image.rootfs import IMAGE_VARIABLES, ensure_rootfs
+from nightloop.workers.sandboxes.docker_api import BUILD_SECONDS, Api, asking_docker, connect
+
+REPOSITORY = "nightloop-worker"
+
+
+def ready_image(api: Api, name: str) -> str:
+    """The id of an image that the user named. We never pull one unasked."""
+    if found := _find(api, name):
+        return found
+    raise UsageError(f"Docker has no image {name!r}; get it with: docker pull {name}")
+
+
+def ensure_image(api: Api, recipe: Recipe, on_note: Callable[[str], None]) -> str:
+    """The daemon's id for the recipe's image, which is built if it is not there."""
+    name = f"{REPOSITORY}:{recipe.id}"
+    if found := _find(api, name):
+        return found
+    root = ensure_rootfs(recipe, on_note) if sys.platform == "linux" else None
+    on_note("Loading the worker image into Docker")
+    lock = FileLock(cache_folder("images") / f"{recipe.id}.docker-lock", timeout=BUILD_SECONDS)
+    with asking_docker("build the worker image"), lock, connect(BUILD_SECONDS) as patient:
+        if found := _find(api, name):
+            return found
+        report = _import(patient, root, recipe.id) if root else _build_from_dockerfile(patient, recipe, name)
+    if found := _find(api, name):
+        return found
+    raise MachineError(f"Docker could not build the worker image: {report[-500:]}")
+
+
+def _find(api: Api, name: str) -> str | None:
+    with asking_docker("look for the worker image"), contextlib.suppress(ImageNotFound):
+        return str(api.inspect_image(name)["Id"])
+    return None
+
+
+def _import(api: Api, root: Path, tag: str) -> str:
+    with tempfile.TemporaryFile(dir=root.parent) as file:
+        with tarfile.open(fileobj=file, mode="w") as archive:
+            for path in sorted(root.iterdir()):
+                archive.add(path, path.name, filter=_anonymous)
+        file.seek(0)
+        changes = [f"ENV {name}={value}" for name, value in IMAGE_VARIABLES.items()]
+        return str(api.import_image_from_data(file, repository=REPOSITORY, tag=tag, changes=changes))
+
+
+def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    entry.uid = entry.gid = entry.mtime = 0
+    entry.uname = entry.gname = ""
+    return entry
+
+
+def _build_from_dockerfile(api: Api, recipe: Recipe, name: str) -> str:
+    """For hosts whose own interpreter cannot run in a Linux container."""
+    if recipe.tools.programs:
+        raise UsageError("local tools can be copied into the worker image only on Linux; name a ready image")
+    pins = " ".join(f"{package.name}=={package.version}" for package in recipe.packages)
+    dockerfile = (
+        f"FROM python:{'.'.join(map(str, sys.version_info[:3]))}-slim\n"
+        f"RUN pip install --no-cache-dir {pins} && pip uninstall --yes pip\n"
+        "RUN python -m compileall -q -x /tests?/ /usr/local/lib || true\n"
+    )
+    steps = api.build(fileobj=io.BytesIO(dockerfile.encode()), tag=name, forcerm=True, decode=True)
+    return "".join(step.get("stream") or step.get("error", "") for step in steps)

@@ -1,0 +1,59 @@
+"""No isolation: a plain process with its own folder and a scrubbed environment."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from nightloop.errors import MachineError
+from nightloop.workers.cores import usable_cores
+from nightloop.workers.image.recipe import Recipe
+from nightloop.workers.pool import Environment, ImageSpec
+from nightloop.workers.remains import Janitor, is_dead, owner
+from nightloop.workers.sandbox import VARIABLES, Box, Confinement, Sandbox, harness_source
+from nightloop.workers.sandboxes.child import ChildBox
+
+_PREFIX = "nightloop-cell-"
+_NEARLY_FULL_BYTES = 64 * 2**20
+
+
+def diagnose() -> str | None:
+    return None
+
+
+def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
+    recipe = Recipe.of(spec)
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        if is_dead(folder.name.removeprefix(_PREFIX).partition("-")[0]):
+            shutil.rmtree(folder, ignore_errors=True)
+    return ProcessSandbox(recipe)
+
+
+class ProcessSandbox:
+    def __init__(self, recipe: Recipe) -> None:
+        self.environment = Environment("process", recipe.id, isolated=False)
+        self.cores = usable_cores()
+        self._janitor = Janitor()
+        packages = sorted({str(package.locate_file("")) for package in recipe.packages})
+        programs = [os.defpath, *(str(path.parent) for _, path in recipe.tools.programs)]
+        self._variables = VARIABLES | {
+            "PATH": os.pathsep.join(programs),
+            "PYTHONPATH": os.pathsep.join(packages),
+        }
+        if libraries := os.environ.get("LD_LIBRARY_PATH"):  # a cluster's Python may not start without it
+            self._variables["LD_LIBRARY_PATH"] = libraries
+
+    def start(self, core: int) -> Box:
+        scratch = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{owner()}-"))
+        confinement = Confinement(core if hasattr(os, "sched_setaffinity") else None)
+        command = [sys.executable, "-s", "-c", harness_source()]
+        return ChildBox(command, self._variables, confinement, self._janitor, scratch)
+
+    def check(self) -> None:
+        if shutil.disk_usage(tempfile.gettempdir()).free < _NEARLY_FULL_BYTES:
+            raise MachineError(f"the disk that holds {tempfile.gettempdir()} is full")
+
+    def close(self) -> None:
+        self._janitor.wait()
