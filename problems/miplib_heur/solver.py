@@ -1,0 +1,50 @@
+"""The starting solver: one run of HiGHS, whose last incumbent is the answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import highspy
+import numpy as np
+from numpy.typing import NDArray
+
+HEURISTIC_EFFORT = 0.05  # tune: 0.01..1.0 log
+TIME_SHARE = 0.8  # tune: 0.5..0.95
+TOLERANCE = 5e-7  # half of the verifier's
+ARRAYS = ("cost", "lower", "upper", "row_lower", "row_upper", "start", "index", "value")
+
+Instance = dict[str, Any]
+Vector = NDArray[np.float64]
+
+
+def solve(instance: Instance, seconds: float, seed: int) -> Iterator[Vector]:
+    limit = TIME_SHARE * seconds
+    highs = new_highs(instance, time_limit=limit, random_seed=seed, mip_heuristic_effort=HEURISTIC_EFFORT)
+    highs.run()
+    if highs.getSolution().value_valid:
+        point = rounded(instance, highs.getSolution().col_value)
+        if is_feasible(instance, point):
+            yield point
+
+
+def is_feasible(instance: Instance, point: Vector) -> bool:
+    terms = instance["value"] * np.repeat(point, np.diff(instance["start"]))
+    activity = np.bincount(instance["index"], terms, len(instance["row_lower"]))
+    rows = np.maximum(instance["row_lower"] - activity, activity - instance["row_upper"])
+    bounds = np.maximum(instance["lower"] - point, point - instance["upper"])
+    bounds = np.where(instance["semicontinuous"], np.minimum(bounds, np.abs(point)), bounds)
+    return bool((rows <= TOLERANCE).all() and (bounds <= TOLERANCE).all())
+
+
+def rounded(instance: Instance, values: Any) -> Vector:
+    return np.where(instance["integer"], np.round(values), values)
+
+
+def new_highs(instance: Instance, **options: float) -> Any:
+    highs = highspy.Highs()
+    for name, value in {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0, **options}.items():
+        highs.setOptionValue(name, value)
+    sizes = [len(instance[key]) for key in ("cost", "row_lower", "value")]
+    arrays = [instance[key] for key in ARRAYS]
+    kinds = (instance["integer"] + 2 * instance["semicontinuous"]).astype(np.int32)
+    highs.passModel(*sizes, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0, *arrays, kinds)
+    return highs
