@@ -57,7 +57,7 @@ def read_blocks(lines: list[str]) -> Iterator[Edit | Listing]:
                 in_wrapper = False
             elif _wraps_blocks(rest):
                 in_wrapper = True
-            elif any(map(str.strip, rest)):  # a stray fence at the very end opens nothing
+            elif fence[3].strip() or any(map(str.strip, rest)):  # a bare fence at the end is a stray
                 yield _listing(rest, fence, path)
                 path = ""
 

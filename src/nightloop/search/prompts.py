@@ -32,7 +32,7 @@ __all__ = [
     "revision_prompt",
 ]
 
-MAX_PROMPT_BYTES = 72_000
+MAX_PROMPT_BYTES = 80_000
 """Apart from the source of the solvers that a prompt is about and a review's diff, which are never cut."""
 
 SYSTEM = """\
