@@ -15,7 +15,7 @@ from nightloop.solver import sha256
 from nightloop.workers.image.tools import Tools, find_tools
 from nightloop.workers.pool import ImageSpec
 
-_LAYOUT_VERSION = 1  # raise it whenever the same recipe would give other files
+_LAYOUT_VERSION = 2  # raise it whenever the same recipe would give other files
 
 
 @dataclass(frozen=True)

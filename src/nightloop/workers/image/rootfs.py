@@ -94,6 +94,7 @@ def _build(recipe: Recipe, root: Path) -> None:
         for path in (Path(folder), *(Path(folder, name) for name in names)):
             if not path.is_symlink():
                 path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
+    (root / "tmp").chmod(0o1777)  # Docker gives a tmpfs the mode of the folder under it
 
 
 def _lay_out(root: Path) -> None:
