@@ -121,8 +121,10 @@ def test_unusable_replies_are_named(reply, kind):
     assert fault(reply) == kind
 
 
-def test_a_parent_that_does_not_parse_can_be_repaired():
-    broken = Solver.from_source(SOURCE.replace("STEP = 10", "STEP = = 10"))
+def test_a_draft_that_does_not_parse_can_be_repaired():
+    with pytest.raises(BadProposal) as caught:
+        parse_proposal(edit("STEP = 10", "STEP = = 10"), PARENT)
+    broken = caught.value.draft.solver
     assert parse_proposal(edit("STEP = = 10", "STEP = 10"), broken).solver == PARENT
 
 

@@ -38,3 +38,5 @@ class BadProposal(NightloopError):
     def __init__(self, kind: Fault, message: str) -> None:
         super().__init__(message)
         self.kind = kind
+        self.draft: Proposal | None = None
+        """After a `syntax` or `no_solve` fault in a reply, the broken solver, for a repair."""

@@ -43,11 +43,12 @@ def parse_proposal(reply: str, parent: Solver, *, repository: bool = False) -> P
     solver = _changed_repository(parent, blocks) if repository else _changed_solver(parent, blocks)
     for path in changed_paths(parent, solver):
         check_frozen_text(path, _text(parent, path), _text(solver, path))
+    proposal = Proposal(*_idea_and_kind(lines), solver)
+    if not repository:
+        _check_program(proposal)
     if solver.files == parent.files or (not repository and _same_program(solver, parent)):
         raise BadProposal("no_change", "The result is the same program as before. Change the code itself.")
-    if not repository and not _defines_solve(solver):
-        raise BadProposal("no_solve", f"{ENTRY} must be complete and define solve(instance, seconds, seed).")
-    return Proposal(*_idea_and_kind(lines), solver)
+    return proposal
 
 
 def parse_review(reply: str) -> Review:
@@ -124,11 +125,19 @@ def _text(solver: Solver, path: str) -> str:
 
 
 def _same_program(solver: Solver, parent: Solver) -> bool:
-    new = fingerprint(solver)
     try:
-        return new == fingerprint(parent)
+        return fingerprint(solver) == fingerprint(parent)
     except BadProposal:  # a repair's parent may not parse
         return False
+
+
+def _check_program(proposal: Proposal) -> None:
+    try:
+        if not _defines_solve(proposal.solver):
+            raise BadProposal("no_solve", f"{ENTRY} must be whole and define solve(instance, seconds, seed).")
+    except BadProposal as error:
+        error.draft = None if error.kind == "too_large" else proposal
+        raise
 
 
 def _defines_solve(solver: Solver) -> bool:
