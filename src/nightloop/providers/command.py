@@ -20,7 +20,7 @@ class Command:
 
     def check(self) -> str | None:
         if shutil.which(self._program) is None:
-            return f"{self.settings.command[0]!r} is not a program that can be run; correct 'command' in loop.toml"
+            return f"{self.settings.command[0]!r} cannot be run; correct 'command' in loop.toml"
         return None
 
     def call(self, request: Request, cancel: Event) -> Reply:

@@ -16,10 +16,28 @@ THINKING_ONLY = CallFailure("thinking_only", "the model thought but wrote no ans
 REFUSED = CallFailure("refusal", "the model or its content filter declined to answer")
 BROKEN_STREAM = CallFailure("server", "the stream ended before the reply did")
 
+# The reasons for stopping, in each API's words, that make a reply unusable.
+STOP_FAILURES: Mapping[str, CallFailure] = {
+    "max_tokens": TRUNCATED,
+    "max_output_tokens": TRUNCATED,
+    "model_context_window_exceeded": TRUNCATED,
+    "length": TRUNCATED,
+    "refusal": REFUSED,
+    "content_filter": REFUSED,
+    "error": BROKEN_STREAM,
+    "abort": BROKEN_STREAM,
+}
+
 _NO_CREDIT = re.compile(r"insufficient_quota|quota exceeded|credit balance|billing_error", re.IGNORECASE)
 _NO_MODEL = re.compile(
     r"model_not_found|invalid model|model\b.{0,120}(does not exist|not found|not supported when)",
     re.IGNORECASE,
+)
+_MESSAGE_KINDS: tuple[tuple[re.Pattern[str], FailureKind], ...] = (
+    (_NO_CREDIT, "quota"),
+    (_NO_MODEL, "unknown_model"),
+    (re.compile(r"rate.limit", re.IGNORECASE), "rate_limit"),
+    (re.compile(r"invalid_request|context.(length|window)", re.IGNORECASE), "bad_request"),
 )
 _STATUS_KINDS: Mapping[int, FailureKind] = {
     401: "login",
@@ -63,3 +81,11 @@ def retry_time(retry_after: str | None) -> float | None:
         return parsedate_to_datetime(retry_after or "").timestamp()
     except ValueError:
         return None
+
+
+def stream_failure(message: str) -> CallFailure:
+    """Name an error that came with no status, such as one in the middle of a stream."""
+    for pattern, kind in _MESSAGE_KINDS:
+        if pattern.search(message):
+            return CallFailure(kind, message)
+    return CallFailure("server", message)

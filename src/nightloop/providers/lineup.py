@@ -130,7 +130,7 @@ def _check_not_excluded(named: Providers, providers: Providers, policy: str, dis
             raise UsageError(f"{name!r} was asked for, but {cause} rules it out")
     if not providers:
         raise UsageError(
-            f"--disable-family {','.join(disabled)} leaves no provider; to run without one use --provider tuner"
+            f"--disable-family {','.join(disabled)} leaves no provider; --provider tuner needs none"
         )
 
 

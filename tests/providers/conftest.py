@@ -1,0 +1,30 @@
+import os
+from threading import Event
+
+import pytest
+
+from nightloop.providers.registry import open_transport
+from nightloop.providers.transport import Request
+from tests.providers.loopback import KEY, KEY_VARIABLE
+
+
+@pytest.fixture(autouse=True)
+def home(monkeypatch, tmp_path):
+    """Every test runs with a scrubbed environment, a temporary home, a dummy key and no client on PATH."""
+    for name in set(os.environ) - {"CI", "PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    (home / "bin").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", str(home / "bin"))
+    monkeypatch.setenv(KEY_VARIABLE, KEY)
+    return home
+
+
+@pytest.fixture
+def ask():
+    def ask(settings, prompt="Improve this solver.", *, system="You write solvers.", timeout=60, cancel=None):
+        request = Request("generation", system, prompt, max_usd=5, timeout_seconds=timeout)
+        return open_transport(settings).call(request, cancel or Event())
+
+    return ask
