@@ -32,6 +32,8 @@ class Price(Table):
 
 
 class ProviderSettings(Table):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
     kind: ProviderKind
     family: str
     model: str | None = None

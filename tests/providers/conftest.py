@@ -1,4 +1,5 @@
 import os
+import socket
 from threading import Event
 
 import pytest
@@ -18,7 +19,11 @@ def home(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("PATH", str(home / "bin"))
     monkeypatch.setenv(KEY_VARIABLE, KEY)
-    return home
+    with socket.socket() as dead_end:  # As a proxy that refuses everything, it keeps clients on this machine.
+        dead_end.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{dead_end.getsockname()[1]}")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        yield home
 
 
 @pytest.fixture

@@ -32,6 +32,7 @@ class Scripted:
     thinking: str = ""
     error_type: str = "api_error"
     headers: dict[str, str] = field(default_factory=dict)
+    resets_at: int | None = None
     model: str | None = None
     usage: bool = True
     """Reports 1,500 input tokens (300 read from a cache, 200 written to one) and 500 output tokens."""
@@ -117,6 +118,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_error(self, reply):
         error = {"type": reply.error_type, "code": reply.error_type, "message": reply.text}
+        if reply.resets_at:
+            error["resets_at"] = reply.resets_at
         body = json.dumps({"type": "error", "error": error}).encode("utf-8")
         headers = {"content-type": "application/json", "content-length": str(len(body))}
         self._begin(reply.status, headers | reply.headers)

@@ -21,6 +21,7 @@ from nightloop.providers.keys import key_obstacle
 from nightloop.providers.transport import CallFailure, Reply, Request
 
 SETUP_SECONDS = 30.0
+_MAX_OUTPUT_BYTES = 64 * 2**20  # Progress events can far outweigh the reply.
 
 # Without a system text, a client sends its own long one about tools.
 _PLAIN_SYSTEM = "Answer in text. You have no tools."
@@ -110,6 +111,7 @@ class ClientTransport(ABC):
             environment={**inherited(_ALLOWED_VARIABLES), **self.environment(scratch)},
             timeout_seconds=timeout_seconds,
             cancel=cancel,
+            max_bytes=_MAX_OUTPUT_BYTES,
         )
 
     def _binary(self) -> Path | None:

@@ -24,7 +24,7 @@ _ARGUMENTS = (
 )
 _FEATURES_OFF = (
     *("shell_tool", "view_image", "apps", "plugins", "hooks", "goals", "image_generation", "sleep_tool"),
-    *("shell_snapshot", "unbounded_connection_retries"),
+    *("shell_snapshot", "unbounded_connection_retries", "enable_request_compression"),
 )
 _CONFIG: Mapping[str, str | int | bool] = {
     **{f"features.{feature}": False for feature in _FEATURES_OFF},

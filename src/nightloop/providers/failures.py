@@ -28,7 +28,7 @@ STOP_FAILURES: Mapping[str, CallFailure] = {
     "abort": BROKEN_STREAM,
 }
 
-_NO_CREDIT = re.compile(r"insufficient_quota|quota exceeded|credit balance|billing_error", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error", re.IGNORECASE)
 _NO_MODEL = re.compile(
     r"model_not_found|invalid model|model\b.{0,120}(does not exist|not found|not supported when)",
     re.IGNORECASE,

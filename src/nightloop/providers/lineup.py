@@ -52,7 +52,7 @@ def choose_lineup(
             raise UsageError(f"--provider paired needs two families, which --routing {policy} rules out")
         providers = _only(policy.removesuffix("-only"), providers, known)
     if wants_pair:
-        providers = _with_pair(providers, add_presets=not configured and not chained)
+        providers = _with_pair(providers, add_presets=configured.keys() <= PRESETS.keys() and not chained)
     if not providers:
         return Lineup()
 
@@ -83,14 +83,14 @@ def _named(known: Providers, provider: str | None, model: str | None) -> dict[st
         name = model and _find(known, model, "--model")
         return {name: known[name]} if name else {}
     settings = known[provider]
-    if model in known and model != provider:
+    if not model or model in (provider, settings.model):
+        return {provider: settings}
+    if model in known:
         if known[model].family != settings.family:
             raise UsageError(f"--provider {provider} and --model {model} are of different families; give one")
         return {model: known[model]}
-    if model and model not in (provider, settings.model):
-        price = settings.price if settings.price == Price() else None  # Another model has another price.
-        settings = settings.model_copy(update={"model": model, "price": price})
-    return {provider: settings}
+    price = settings.price if settings.price == Price() else None  # Another model has another price.
+    return {provider: settings.model_copy(update={"model": model, "price": price})}
 
 
 def _find(known: Providers, wanted: str, flag: str) -> str:
@@ -112,15 +112,15 @@ def _only(wanted: str, providers: Providers, known: Providers) -> dict[str, Prov
 
 def _with_pair(providers: Providers, *, add_presets: bool) -> dict[str, ProviderSettings]:
     families = {entry.family for entry in providers.values()}
-    presets = {name: PRESETS[name] for name in _DEFAULT_PAIR if PRESETS[name].family not in families}
-    if add_presets:
-        return {**providers, **presets}
-    if len(families) < 2:
+    if len(families) >= 2:
+        return dict(providers)
+    spare = [name for name in _DEFAULT_PAIR if name not in providers and PRESETS[name].family not in families]
+    if not add_presets or len(families) + len(spare) < 2:
         raise UsageError(
             f"paired mode needs two families, but there is only {min(families)!r}. Add a provider to "
-            f"loop.toml, or name a preset: --model-chain {next(iter(providers))},{next(iter(presets))}"
+            f"loop.toml, or name a preset: --model-chain {next(iter(providers))},{(spare or ['sol'])[0]}"
         )
-    return dict(providers)
+    return {**providers, **{name: PRESETS[name] for name in spare[: 2 - len(families)]}}
 
 
 def _check_not_excluded(named: Providers, providers: Providers, policy: str, disabled: Sequence[str]) -> None:

@@ -47,9 +47,9 @@ class _OpenAISdk(ApiTransport):
             note_connection_error(draft, error)
         except openai.APIStatusError as error:
             retry_at = retry_time(error.response.headers.get("retry-after"))
-            draft.http_error(error.status_code, error.message, retry_at)
+            draft.http_error(error.status_code, _describe(error), retry_at)
         except openai.APIError as error:
-            draft.failure = stream_failure(f"{error.code}: {error.message}")
+            draft.failure = stream_failure(_describe(error))
 
     def _client(self) -> openai.AsyncOpenAI:
         return openai.AsyncOpenAI(
@@ -61,6 +61,11 @@ class _OpenAISdk(ApiTransport):
                 follow_redirects=False, event_hooks={"request": [self._before_sending]}
             ),
         )
+
+
+def _describe(error: openai.APIError) -> str:
+    """The code matters: it is all that tells an empty account from a rate limit."""
+    return f"{error.message} ({error.code})" if error.code else error.message
 
 
 class OpenAIApi(_OpenAISdk):
