@@ -129,7 +129,7 @@ class _Reader:
         elif not self.section or (is_header and not self.section.startswith("OBJ")):
             raise ValueError(f"{line.strip()[:40]!r} is not an MPS section")
         else:
-            self.handlers[self.section](self._without_comment(fields))
+            self.handlers[self.section](self._without_comment(fields) if "$" in line else fields)
 
     def _without_comment(self, fields: list[str]) -> list[str]:
         for place, field in enumerate(fields[2:], 2):
@@ -171,7 +171,7 @@ class _Reader:
             yield name, self.rows[name], word
 
     def _column(self, fields: list[str]) -> None:
-        if "'MARKER'" in (field.upper() for field in fields[1:3]):
+        if len(fields) > 2 and fields[-2].upper() == "'MARKER'":
             self._marker(fields[-1].upper())
             return
         name = fields[0]

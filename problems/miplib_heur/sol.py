@@ -6,7 +6,7 @@ import re
 from .textfile import number
 
 STATED = re.compile(r"(?:=obj=|#\s*objective value\s*=|objective value:|objective)\s*(\S+)", re.IGNORECASE)
-NOTE = re.compile(r"#|solution status:|model status$|feasible$", re.IGNORECASE)
+NOTE = re.compile(r"#|solution status:|model status$|feasible$|objective_bound ", re.IGNORECASE)
 HIGHS_STATUS = "model status"
 HIGHS_END_OF_COLUMNS = re.compile(r"# Rows \d+")
 

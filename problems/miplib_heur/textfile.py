@@ -4,6 +4,7 @@ import codecs
 import gzip
 import re
 import zlib
+from functools import lru_cache
 from pathlib import Path
 
 MAX_BYTES = 256 * 2**20
@@ -20,6 +21,7 @@ def read_lines(path: Path) -> list[str]:
     return text.split("\n")
 
 
+@lru_cache(maxsize=4096)  # a model repeats a few numbers very often
 def number(word: str) -> float:
     """A decimal number, with Fortran's D exponent but without NaN and the other things `float` takes."""
     if not NUMBER.fullmatch(word):

@@ -31,8 +31,9 @@ def generate(seed: int) -> Instance:
 def describe(instance: Instance) -> str:
     case = Case.of(instance)
     idle = sum(int((~live).sum()) for live in (case.live_buses, case.live_gens, case.live_branches))
+    buses, generators, branches = (len(instance[key]) for key in ("pd", "gen_bus", "from_bus"))
     return (
-        f"{len(instance['pd']):,} buses, {len(instance['gen_bus']):,} generators, {len(instance['r']):,} branches"
+        f"{buses:,} buses, {generators:,} generators, {branches:,} branches"
         f"{f' ({idle:,} more parts out of service)' if idle else ''}, "
         f"{instance['pd'].sum() * case.base_mva:,.1f} MW of load; tolerance {verifier.TOLERANCE:g} per unit"
     )
@@ -61,16 +62,15 @@ def release_check(instance: Instance, solution: object, value: float) -> None:
 
 
 def parse_records(text: str) -> dict[str, float]:
-    """The AC column of the tables in PGLib's BASELINE.md."""
+    """The AC column of the tables in PGLib's BASELINE.md. A solve that failed has no number there."""
     records = {}
     column = None
     for line in text.splitlines():
         cells = [cell.strip(" *") for cell in line.replace("\\", "").strip(" |").split("|")]
         if "AC ($/h)" in cells:
             column = cells.index("AC ($/h)")
-        elif column and cells[0].startswith("pglib_opf_") and len(cells) > column:
-            if re.fullmatch(r"\d\.\d+e[+-]\d\d", cells[column]):  # a failed solve has a word here
-                records[cells[0]] = float(cells[column])
+        elif column and len(cells) > column and re.fullmatch(r"\d\.\d+e[+-]\d\d", cells[column]):
+            records[cells[0]] = float(cells[column])
     if not records:
         raise ValueError("the text has no table with an 'AC ($/h)' column, so it is not PGLib's BASELINE.md")
     return records

@@ -1,4 +1,4 @@
-"""The starting solver: dispatch by price as if there were no network, then take the nearest feasible point."""
+"""The starting solver: dispatch by price, ignoring the network, then take the nearest feasible point."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,8 +1,8 @@
-"""A short HiGHS start, then adaptive large neighbourhood search with HiGHS on the sub-MIPs.
+"""A dive and a short HiGHS start, then adaptive large neighbourhood search.
 
-Each step fixes most integer columns at their current values and solves for the rest. A neighbourhood
-grows while its sub-MIPs are solved and shrinks when they hit their limit. Those that found improvements
-lately get more of the time. When the search stalls, it is kicked by a step on a distorted objective.
+Each move fixes most integer columns at their current values and finds the rest, by a sub-MIP or by an LP
+dive. A neighbourhood grows while its sub-MIPs are solved and shrinks when they hit their limit. Moves that
+gained lately get more of the time. A search that stalls is kicked by a sub-MIP with a distorted objective.
 """
 
 import time
@@ -22,16 +22,29 @@ STEP_NODES = 300  # tune: 20..3000 log
 FIRST_SIZE = 0.25  # tune: 0.05..0.6
 GROWTH = 1.15  # tune: 1.03..1.5
 MEMORY = 0.8  # tune: 0.5..0.98
-PATIENCE = 40  # tune: 10..300 log
+DIVE_BATCHES = 5  # tune: 2..30 log
+SLOPE_ROUNDS = 8  # tune: 0..30
+DIVE_SHARE = 0.2  # tune: 0.02..2.0 log
+PATIENCE = 6.0  # tune: 2.0..50.0 log
+KICK = 0.5  # tune: 0.02..5.0 log
 TIME_SHARE = 0.97
 TOLERANCE = 5e-7  # half of the verifier's
 ARRAYS = ("cost", "lower", "upper", "row_lower", "row_upper", "start", "index", "value")
 
 Instance = dict[str, Any]
 Vector = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+OPTIMAL = highspy.HighsModelStatus.kOptimal
 
+# Proving bounds is of no use here: keep few cuts, and round cheaply instead.
+QUICK_OPTIONS = {
+    "mip_find_analytic_centre": False,
+    "mip_heuristic_run_shifting": True,
+    "mip_heuristic_run_zi_round": True,
+    "mip_pool_soft_limit": 10,
+}
 # HiGHS's own neighbourhood searches and set-up work cost more than they bring in a small sub-MIP.
-STEP_OPTIONS = {
+STEP_OPTIONS = QUICK_OPTIONS | {
     "mip_allow_restart": False,
     "mip_detect_symmetry": False,
     "mip_heuristic_run_feasibility_jump": False,
@@ -56,18 +69,17 @@ def solve(instance: Instance, seconds: float, seed: int) -> Iterator[Vector]:
 
 
 @dataclass
-class Neighbourhood:
-    choose: Callable[[float], NDArray[np.bool_]]
+class Move:
+    choose: Callable[[float], Mask]
     """The columns to free, given the size."""
+    dives: bool
     size: float = FIRST_SIZE
-    success: float = 0.5
-    seconds: float = 0.05
+    gain: float = 0.0
+    seconds: float = 0.0
 
 
 class Search:
-    def __init__(
-        self, instance: Instance, seconds: float, seed: int, report: Callable[[Vector], None]
-    ) -> None:
+    def __init__(self, instance: Instance, seconds: float, seed: int, report: Callable[[Vector], None]):
         self.instance, self.seconds, self.report = instance, seconds, report
         self.began = time.monotonic()
         self.rng = np.random.default_rng(seed)
@@ -77,6 +89,8 @@ class Search:
         self.entry_column = np.repeat(np.arange(self.columns), np.diff(instance["start"]))
         self.best = self.current = self.relaxation = np.zeros(self.columns)
         self.best_value = np.inf
+        # A short run needs many steps, but a large model needs time to be presolved at all.
+        self.step_seconds = min(STEP_SECONDS, seconds / 15) + 5e-6 * len(self.entry_column)
 
     def left(self) -> float:
         return max(0.0, self.began + TIME_SHARE * self.seconds - time.monotonic())
@@ -93,20 +107,35 @@ class Search:
             self.best, self.best_value = point, self.value(point)
             self.report(point)
 
+    def answer(self, highs: Any) -> Vector | None:
+        solution = highs.getSolution()
+        return accepted(self.instance, solution.col_value) if solution.value_valid else None
+
     def run(self) -> None:
+        self.offer(self.dive({}, START_SHARE * self.seconds))
         if self.start() or self.best_value == np.inf:
             return
-        self.current, self.relaxation = self.best, self.relax()
+        self.current = self.best
         choices = (self.scattered, self.connected, self.consecutive, self.unlike_relaxation, self.reassigned)
-        neighbourhoods = [Neighbourhood(choose) for choose in choices]
-        stalled = 0
+        moves = [Move(choose, dives) for dives in (True, False) for choose in choices]
+        last_gain = self.left()
         while self.left():
-            weights = np.array([(each.success + 0.03) / each.seconds**0.5 for each in neighbourhoods])
-            chosen = neighbourhoods[self.rng.choice(len(weights), p=weights / weights.sum())]
-            stalled = 0 if self.step(chosen) else stalled + 1
-            if stalled >= PATIENCE:
-                self.kick(chosen)
-                stalled = 0
+            move = self.pick(moves)
+            if self.step(move):
+                last_gain = self.left()
+            elif last_gain - self.left() > PATIENCE * self.step_seconds and not move.dives:
+                self.kick(move)
+                last_gain = self.left()
+
+    def pick(self, moves: list[Move]) -> Move:
+        """Shares out the time: some evenly, the rest by recent gain per second."""
+        seconds = np.array([move.seconds for move in moves])
+        if not seconds.all():
+            return moves[seconds.argmin()]
+        rate = np.array([move.gain for move in moves]) / seconds
+        even = np.array([DIVE_SHARE if move.dives else 1.0 for move in moves])
+        weights = (0.3 * even + rate / (rate.max() + 1e-6)) / seconds
+        return moves[self.rng.choice(len(moves), p=weights / weights.sum())]
 
     def start(self) -> bool:
         """Runs HiGHS for its share of the time, or until it has a solution. True if that is optimal."""
@@ -118,66 +147,96 @@ class Search:
             if self.best_value < np.inf and self.left() < (TIME_SHARE - START_SHARE) * self.seconds:
                 event.interrupt()
 
-        highs = self.highs({}, self.seconds, mip_heuristic_effort=0.3)
+        highs = self.highs({}, self.seconds, mip_heuristic_effort=0.3, **QUICK_OPTIONS)
         highs.cbMipImprovingSolution.subscribe(improved)
         highs.cbMipInterrupt.subscribe(poll)
         highs.run()
         self.offer(self.answer(highs))
-        return bool(highs.getModelStatus() == highspy.HighsModelStatus.kOptimal)
+        return bool(highs.getModelStatus() == OPTIMAL)
 
-    def answer(self, highs: Any) -> Vector | None:
-        solution = highs.getSolution()
-        return accepted(self.instance, solution.col_value) if solution.value_valid else None
-
-    def relax(self) -> Vector:
-        highs = self.highs({}, 0.05 * self.seconds, solve_relaxation=True)
+    def dive(self, changes: Instance, seconds: float) -> Vector | None:
+        """Solves the LP, rounds up the columns closest to their ceiling, and repeats."""
+        none, end = np.zeros(self.columns, dtype=bool), max(0.0, self.left() - seconds)
+        highs = self.highs(changes | {"integer": none, "semicontinuous": none}, seconds)
+        lower, upper = ((self.instance | changes)[side].copy() for side in ("lower", "upper"))
         highs.run()
-        return np.array(highs.getSolution().col_value) if highs.getSolution().value_valid else self.best
+        if not changes and highs.getModelStatus() == OPTIMAL:
+            self.relaxation = np.array(highs.getSolution().col_value)
+        self.scale_slopes(highs)
+        while highs.getModelStatus() == OPTIMAL and self.left() > end:
+            point = np.array(highs.getSolution().col_value)
+            open_ = np.flatnonzero(self.integer & (np.abs(point - np.round(point)) > 1e-6)).astype(np.int32)
+            if not len(open_):
+                return accepted(self.instance, point)
+            order = np.argsort(-(point[open_] % 1) * self.rng.uniform(0.7, 1, len(open_)))
+            batch, floor = open_[order[: 1 + len(open_) // DIVE_BATCHES]], np.floor(point)
+            # If the batch makes the LP infeasible, try its first column alone, up and then down.
+            for columns, up in ((batch, True), (batch[:1], True), (batch[:1], False)):
+                bounds = (floor[columns] + 1, upper[columns]) if up else (lower[columns], floor[columns])
+                highs.changeColsBounds(len(batch), batch, lower[batch], upper[batch])
+                highs.changeColsBounds(len(columns), columns, *bounds)
+                highs.run()
+                if highs.getModelStatus() == OPTIMAL:
+                    lower[columns], upper[columns] = bounds
+                    break
+        return None
 
-    def solve_around(self, free: NDArray[np.bool_], cost: Vector) -> Any:
+    def scale_slopes(self, highs: Any) -> None:
+        """Makes the LP feel fixed charges: a column used in part is priced as if it were rounded up."""
+        charged = self.integer & (self.instance["cost"] > 0)
+        for _ in range(SLOPE_ROUNDS if charged.any() else 0):
+            if highs.getModelStatus() != OPTIMAL:
+                return
+            point = np.array(highs.getSolution().col_value)
+            used = np.flatnonzero(charged & (point > 1e-6)).astype(np.int32)
+            slopes = self.instance["cost"][used] * np.ceil(point[used] - 1e-6) / point[used]
+            highs.changeColsCost(len(used), used, slopes)
+            highs.run()
+
+    def around(self, free: Mask) -> Instance:
         fixed = self.integer & ~free
-        bounds = {side: np.where(fixed, self.current, self.instance[side]) for side in ("lower", "upper")}
-        # A large model needs time to be presolved at all, and a short run needs many steps.
-        seconds = min(STEP_SECONDS, self.seconds / 20) + 5e-6 * len(self.entry_column)
-        highs = self.highs(bounds | {"cost": cost}, seconds, mip_max_nodes=STEP_NODES, **STEP_OPTIONS)
+        return {side: np.where(fixed, self.current, self.instance[side]) for side in ("lower", "upper")}
+
+    def sub_mip(self, changes: Instance) -> Any:
+        highs = self.highs(changes, self.step_seconds, mip_max_nodes=STEP_NODES, **STEP_OPTIONS)
         highs.setSolution(self.columns, np.arange(self.columns, dtype=np.int32), self.current)
         highs.run()
         return highs
 
-    def step(self, neighbourhood: Neighbourhood) -> bool:
-        """Solves one sub-MIP and learns from it. True if it improved the current point."""
+    def step(self, move: Move) -> bool:
+        """Makes one move and learns from it. True if it improved the current point."""
         began, before = time.monotonic(), self.value(self.current)
-        highs = self.solve_around(neighbourhood.choose(neighbourhood.size), self.instance["cost"])
-        point = self.answer(highs)
+        if move.dives:
+            point = self.dive(self.around(move.choose(0.05 ** self.rng.random())), self.step_seconds)
+            solved = True
+        else:
+            highs = self.sub_mip(self.around(move.choose(move.size)))
+            point, solved = self.answer(highs), highs.getModelStatus() == OPTIMAL
         if point is not None and self.value(point) <= before:
             self.current = point
             self.offer(point)
-        improved = self.value(self.current) < before - 1e-7 * max(1.0, abs(before))
-        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            neighbourhood.size = max(0.005, neighbourhood.size / GROWTH**2)
-        elif not improved:
-            neighbourhood.size = min(1.0, neighbourhood.size * GROWTH)
-        neighbourhood.success += (1 - MEMORY) * (improved - neighbourhood.success)
-        neighbourhood.seconds += (1 - MEMORY) * (time.monotonic() - began - neighbourhood.seconds)
-        return improved
+        gain = (before - self.value(self.current)) / max(1e-3, abs(before))
+        if not solved:
+            move.size = max(0.005, move.size / GROWTH**2)
+        elif gain < 1e-7:
+            move.size = min(1.0, move.size * GROWTH)
+        took = time.monotonic() - began + 1e-6
+        move.gain += (1 - MEMORY) * (gain - move.gain)
+        move.seconds += (1 - MEMORY) * (took - move.seconds) if move.seconds else took
+        return gain >= 1e-7
 
-    def kick(self, neighbourhood: Neighbourhood) -> None:
-        """Moves from the best point to one whose freed binary columns differ from it."""
+    def kick(self, move: Move) -> None:
+        """Leaves the best point by making the binary columns that it uses dearer, for one sub-MIP."""
         self.current = self.best
-        away = (
-            self.binary
-            * np.where(self.best > self.instance["lower"], 1.0, -0.1)
-            * self.rng.random(self.columns)
-        )
-        strength = 0.1 * max(abs(self.best_value), 1e-3) / max(1, np.count_nonzero(away > 0)) ** 0.5
-        highs = self.solve_around(
-            neighbourhood.choose(neighbourhood.size), self.instance["cost"] + strength * away
-        )
-        if (point := self.answer(highs)) is not None:
+        in_use = self.binary & (self.best > self.instance["lower"])
+        strength = KICK * max(abs(self.best_value), 1e-3) / max(1, in_use.sum()) ** 0.5
+        cost = self.instance["cost"] + strength * in_use * self.rng.random(self.columns)
+        point = self.answer(self.sub_mip(self.around(move.choose(move.size)) | {"cost": cost}))
+        if point is not None:
             self.current = point
             self.offer(point)
 
-    def highest(self, priority: NDArray[Any], size: float) -> NDArray[np.bool_]:
+    def highest(self, priority: NDArray[Any], size: float) -> Mask:
         """The share `size` of the integer columns with the highest priority."""
         pool = self.integer
         if self.binary.sum() > self.integer.sum() / 2 and self.rng.random() < 0.8:
@@ -187,16 +246,16 @@ class Search:
         free[candidates[np.argsort(-priority[candidates])[: 2 + int(size * len(candidates))]]] = True
         return np.asarray(free)
 
-    def scattered(self, size: float) -> NDArray[np.bool_]:
+    def scattered(self, size: float) -> Mask:
         return self.highest(self.rng.random(self.columns), size)
 
-    def consecutive(self, size: float) -> NDArray[np.bool_]:
+    def consecutive(self, size: float) -> Mask:
         """Two runs of columns: modellers write related columns next to each other."""
         place = np.cumsum(self.integer) / max(1, self.integer.sum())
         first, second = self.rng.random(2)
         return self.highest(np.maximum((place - first) % 1, (place - second) % 1), size)
 
-    def connected(self, size: float) -> NDArray[np.bool_]:
+    def connected(self, size: float) -> Mask:
         """The columns that a random walk over shared rows reaches most from a few that are in use."""
         rows, columns = self.instance["index"], self.entry_column
         row_length, column_length = np.bincount(rows)[rows], np.diff(self.instance["start"])[columns]
@@ -207,11 +266,11 @@ class Search:
             heat += np.bincount(columns, row_heat[rows] / row_length, self.columns)
         return self.highest((heat + 1e-12) * self.rng.uniform(0.5, 1, self.columns), size)
 
-    def unlike_relaxation(self, size: float) -> NDArray[np.bool_]:
+    def unlike_relaxation(self, size: float) -> Mask:
         difference = np.minimum(np.abs(self.current - self.relaxation), 0.5)
         return self.highest((difference + 0.1) * self.rng.random(self.columns), size)
 
-    def reassigned(self, size: float) -> NDArray[np.bool_]:
+    def reassigned(self, size: float) -> Mask:
         """Keeps only some of the columns in use, so that the others can move anywhere."""
         in_use = self.current != 0
         return np.asarray(
