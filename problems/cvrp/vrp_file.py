@@ -78,7 +78,7 @@ def _is_explicit(document: Document) -> bool:
         )
     if has_weights and kind != "EXPLICIT":
         raise document.keys["EDGE_WEIGHT_TYPE"].error(
-            f"EDGE_WEIGHT_TYPE is {kind}, which would ignore the EDGE_WEIGHT_SECTION; write EXPLICIT to use it"
+            f"EDGE_WEIGHT_TYPE is {kind}, which would ignore the EDGE_WEIGHT_SECTION; write EXPLICIT"
         )
     return kind == "EXPLICIT"
 
@@ -154,7 +154,7 @@ def _loads(capacity: Line, demand_rows: list[Line]) -> tuple[int, list[int], int
     units = [int(amount.scaleb(decimals)) for amount in amounts]
     if not 0 < units[0] <= MAX_LOAD:
         raise capacity.error(
-            f"CAPACITY is {quote(capacity.text)}, but must be above 0 and at most {MAX_LOAD // 10**decimals:,}"
+            f"CAPACITY is {quote(capacity.text)}, but must be above 0, up to {MAX_LOAD // 10**decimals:,}"
         )
     # A demand beyond 64 bits is above any capacity, and is refused as that.
     return units[0], [min(unit, MAX_LOAD + 1) for unit in units[1:]], decimals

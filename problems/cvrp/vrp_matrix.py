@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .instance import Floats
 from .text import Line, quote
@@ -39,7 +40,7 @@ def read_matrix(document: Document, size: int) -> Floats:
     given = _given_cells(layout, size)
     if len(weights) != given.sum():
         raise document.headings["EDGE_WEIGHT_SECTION"].error(
-            f"EDGE_WEIGHT_SECTION has {len(weights)} numbers, but {layout} for {size} nodes needs {given.sum()}"
+            f"the matrix has {len(weights)} numbers, but {layout} for {size} nodes needs {given.sum()}"
         )
     weights[np.eye(size, dtype=bool)[given]] = 0
     _check_range(weights, rows, [len(row) for row in numbers])
@@ -67,7 +68,7 @@ def _layout(document: Document, fills_matrix: bool) -> str:
     return layout
 
 
-def _given_cells(layout: str, size: int) -> np.typing.NDArray[np.bool_]:
+def _given_cells(layout: str, size: int) -> NDArray[np.bool_]:
     if layout == "FULL_MATRIX":
         return np.ones((size, size), dtype=bool)
     lower, diagonal = TRIANGLES[layout]
