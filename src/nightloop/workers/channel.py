@@ -15,6 +15,7 @@ MB = 2**20
 MAX_PRINTED = 16 * MB
 LOG_TAIL = 8000
 MAX_STALL_SECONDS = 3.0
+MAX_LATE_SECONDS = 0.5
 
 _CANCEL_CHECK_SECONDS = 0.05
 _SMALL_READ = 16_000
@@ -63,6 +64,7 @@ class Channel:
             self._box.send(message[:-1])
             moment = now()
             self._box.send(message[-1:])
+        self._read_at = moment
         return moment
 
     def next_line(self, deadline: float) -> Line | None:
@@ -86,15 +88,12 @@ class Channel:
         gap = self._read_at - before
         if gap > MAX_STALL_SECONDS:
             raise MachineError(f"the machine slept or stalled for {gap:.0f} s during a cell")
+        if output.messages and self._read_at > deadline + MAX_LATE_SECONDS:
+            raise MachineError("the machine stalled at a cell's deadline, so its last answer cannot be timed")
         self._chatty = gap < 0.002 and len(output.messages) + len(output.log) < _SMALL_READ
         self._ended = output.ended
         self._keep_log(output.log)
         self._split(output.messages)
-
-    def resume(self) -> None:
-        """Do not take the time since the last read for a stall."""
-        self._lines.clear()
-        self._read_at = now()
 
     def _keep_log(self, data: bytes) -> None:
         self._log = (self._log + data)[-LOG_TAIL:]

@@ -31,6 +31,7 @@ _REPORTED_KINDS = {
     "process_limit",
     "scratch_limit",
 }
+_SIGNALS = {str(-number): number.name for number in signal.Signals}
 _LAST_WORDS = {b"stopped", b"exited", b"done", b"failed"}
 
 
@@ -69,7 +70,6 @@ class Conversation:
             started = self._channel.send(
                 json.dumps([cell.seconds, cell.seed]).encode(), b"\n", cell.instance.data
             )
-            self._channel.resume()
             try:
                 self._collect_answers(started, started + cell.seconds)
             finally:
@@ -86,7 +86,6 @@ class Conversation:
         }
         self._channel.send(json.dumps(job).encode())
         self._channel.send(cache)
-        self._channel.resume()
         line = self._channel.next_line(now() + START_SECONDS)
         if line is None or line.word != b"hello":
             cause = self.log.strip()[-500:] or (line.text.decode() if line else "it did not answer")
@@ -158,6 +157,3 @@ class Conversation:
         for folder in self._private_folders:
             text = text.replace(f"{folder}/", "")
         return text
-
-
-_SIGNALS = {str(-number): number.name for number in signal.Signals}

@@ -6,7 +6,8 @@ host says so or goes away. Its child confines itself and runs the solver.
 In, each preceded by its length: the job, the compile cache, the instance, and an empty message to stop.
 Out, a line each: hello, then cache or ready, answers, and one of done, failed, exited or stopped.
 """
-# ruff: noqa: PTH - importing pathlib would add milliseconds to every cell
+# Importing pathlib would add milliseconds to every cell.
+# ruff: noqa: PTH102, PTH103, PTH109, PTH116, PTH120, PTH123, PTH208
 
 from __future__ import annotations
 
@@ -23,7 +24,7 @@ import time
 from collections.abc import Iterator
 from types import GeneratorType, ModuleType, SimpleNamespace
 
-TYPE_CHECKING = False  # importing typing would add milliseconds to every cell
+TYPE_CHECKING = False  # typing is as slow to import
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 

@@ -1,0 +1,63 @@
+"""Helpers for running small solvers."""
+
+import contextlib
+import json
+import textwrap
+import time
+import uuid
+from pathlib import Path
+
+from nightloop.instances import pack
+from nightloop.solver import Solver
+from nightloop.workers.pool import Cell
+from nightloop.workers.sandboxes import diagnose
+from tests.support import unavailable
+
+MEMORY_MB = 256
+AMPLE_SECONDS = 60
+
+
+def require(sandbox):
+    if obstacle := diagnose(sandbox):
+        unavailable(obstacle)
+
+
+def cell(body, *, top="", instance=None, seconds=AMPLE_SECONDS, seed=0):
+    """A cell whose solve() has this body, below the module-level code `top`."""
+    body = textwrap.indent(textwrap.dedent(body), "    ")
+    source = f"import os, sys, time\n{textwrap.dedent(top)}\ndef solve(instance, seconds, seed):\n{body}\n"
+    return Cell(Solver.from_source(source), pack(instance or {}), seconds, seed)
+
+
+def run(pool, body, **options):
+    return pool.submit([cell(body, **options)]).result(timeout=240)[0]
+
+
+def last_answer(outcome):
+    assert outcome.failure is None
+    return json.loads(outcome.answers[-1].json)
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+class Marker:
+    """A process name by which a test sees a solver's processes from outside its sandbox."""
+
+    def __init__(self):
+        self.name = f"nl{uuid.uuid4().hex[:12]}"
+        self.code = f"os.write(os.open('/proc/self/comm', os.O_WRONLY), b'{self.name}')"
+
+    def running(self):
+        count = 0
+        for status in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                text = status.read_bytes()
+                count += f"({self.name})".encode() in text and b") Z" not in text
+        return count
