@@ -12,19 +12,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from nightloop.stats.gain import cap_for, clipped, finite, mean, spread
+from nightloop.stats.gain import cap_for, clipped, finite, mean
 from nightloop.stats.intervals import anytime_interval
 
 Verdict = Literal["confirmed", "rejected", "undecided"]
 
 RULE = "betting-1"
-ALPHA_SHARES = (0.7, 0.2, 0.1)
-FEWEST_PAIRS = 10
-PAIRS_PER_NIGHT = 100
+ALPHA_SHARES = (0.8, 0.15, 0.05)
+FEWEST_PAIRS = 12
+FEWEST_GAINS = 30  # in race and confirmation together, so that an occasional loss has room to show
+PAIRS_PER_NIGHT = 120
 MOST_NIGHTS = 4
 STAKE_MULTIPLES = (0.4, 0.7, 1.0, 1.4)
 SMALLEST_EDGE = 0.3
 LARGEST_STAKE = 0.9
+CAUTIOUS_STAKE = 0.4  # one purse outlives losses that the race gave no hint of
+GIVE_UP_WEALTH = 0.15
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ class Plan:
     pairs_per_night: int
     max_pairs: int
     stakes: tuple[float, ...]
-    give_up_wealth: float = 0.1
-    guard_errors: float = 2.5
+    give_up_wealth: float = GIVE_UP_WEALTH
+    largest_stake: float = LARGEST_STAKE
     rule: str = RULE
 
     def __post_init__(self) -> None:
@@ -85,9 +88,11 @@ def plan_confirmation(
 ) -> Plan:
     """Fit the cap and the stakes to the finalist's race. A misleading race costs pairs, never validity."""
     cap = cap_for(race_gains)
-    min_pairs = max(FEWEST_PAIRS, seed_count)  # every pair has a seed of its own
+    min_pairs = max(FEWEST_PAIRS, FEWEST_GAINS - len(race_gains), seed_count)  # each pair is a new seed
     pairs_per_night = max(PAIRS_PER_NIGHT, seed_count * targets, min_pairs)
     best_stake = _best_stake([value / cap for value in clipped(race_gains, cap)])
+    stakes = [min(LARGEST_STAKE, multiple * best_stake) for multiple in STAKE_MULTIPLES]
+    stakes[0] = min(stakes[0], CAUTIOUS_STAKE)
     return Plan(
         alpha=alpha,
         cap=cap,
@@ -95,7 +100,7 @@ def plan_confirmation(
         min_pairs=min_pairs,
         pairs_per_night=pairs_per_night,
         max_pairs=MOST_NIGHTS * pairs_per_night,
-        stakes=tuple(min(LARGEST_STAKE, multiple * best_stake) for multiple in STAKE_MULTIPLES),
+        stakes=tuple(stakes),
     )
 
 
@@ -104,7 +109,7 @@ def decide(plan: Plan, gains: Sequence[float]) -> Decision:
     gains = finite(gains, plan.cap)
     verdict: Verdict = "undecided"
     pairs, wealth = 0, 1.0
-    for pairs, wealth in enumerate(_wealths(plan, gains), start=1):
+    for pairs, wealth in enumerate(_wealths(gains, plan.cap, plan.stakes), start=1):
         verdict = _verdict(plan, gains[:pairs], wealth)
         if verdict != "undecided":
             break
@@ -116,7 +121,7 @@ def decide(plan: Plan, gains: Sequence[float]) -> Decision:
 
 def wealth_path(plan: Plan, gains: Sequence[float]) -> list[float]:
     """The wealth after each pair."""
-    return list(_wealths(plan, finite(gains, plan.cap)))
+    return list(_wealths(finite(gains, plan.cap), plan.cap, plan.stakes))
 
 
 def _best_stake(outcomes: Sequence[float]) -> float:
@@ -125,14 +130,14 @@ def _best_stake(outcomes: Sequence[float]) -> float:
     return max(mean(outcomes) / size, SMALLEST_EDGE) / size if size else 1.0
 
 
-def _wealths(plan: Plan, gains: Sequence[float]) -> Iterator[float]:
+def _wealths(gains: Sequence[float], cap: float, stakes: Sequence[float]) -> Iterator[float]:
     """Wealth is split evenly between purses, each of which always bets the same share of itself."""
-    purses = [1 / len(plan.stakes)] * len(plan.stakes)
-    for value in clipped(gains, plan.cap):
-        outcome = value / plan.cap
+    purses = [1 / len(stakes)] * len(stakes)
+    for value in clipped(gains, cap):
+        outcome = value / cap
         purses = [
             min(purse * (1 + stake * outcome), 1e300)  # stays finite, for JSON
-            for purse, stake in zip(purses, plan.stakes, strict=True)
+            for purse, stake in zip(purses, stakes, strict=True)
         ]
         yield math.fsum(purses)
 
@@ -141,7 +146,7 @@ def _verdict(plan: Plan, gains: Sequence[float], wealth: float) -> Verdict:
     pairs = len(gains)
     if pairs < plan.min_pairs:
         return "undecided"
-    if wealth >= plan.threshold and _holds_uncapped(plan, gains):
+    if wealth >= plan.threshold and mean(gains) >= plan.min_effect and _survives_its_losses(plan, gains):
         return "confirmed"
     if wealth <= plan.give_up_wealth or pairs >= plan.max_pairs:
         return "rejected"
@@ -150,8 +155,10 @@ def _verdict(plan: Plan, gains: Sequence[float], wealth: float) -> Verdict:
     return "undecided"
 
 
-def _holds_uncapped(plan: Plan, gains: Sequence[float]) -> bool:
-    """Whether the gain is large enough, and still clear once the cap is widened to hold every loss."""
-    widened = clipped(gains, max(plan.cap, -min(gains)))
-    error = spread(widened) / math.sqrt(len(widened))
-    return mean(gains) >= plan.min_effect and mean(widened) > plan.guard_errors * error
+def _survives_its_losses(plan: Plan, gains: Sequence[float]) -> bool:
+    """Whether the same bets would also have won under a cap wide enough to hold every loss so far."""
+    cap = -min(gains)
+    if cap <= plan.cap:
+        return True
+    stakes = [min(plan.largest_stake, stake * cap / plan.cap) for stake in plan.stakes]
+    return list(_wealths(gains, cap, stakes))[-1] >= plan.threshold

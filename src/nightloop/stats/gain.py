@@ -8,8 +8,9 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-CAP_IN_SPREADS = 2.5
+CAP_IN_SPREADS = 2.0
 CAP_IN_MEANS = 1.5
+CAP_IN_LOSSES = 1.8
 DEFAULT_CAP = 0.05
 
 
@@ -34,11 +35,13 @@ def gain(
 
 
 def cap_for(gains: Sequence[float]) -> float:
-    """A bound that holds every measured loss among these gains, and most of the wins."""
+    """A bound that holds most of these wins, and every measured loss with room for a worse one."""
     measured = [value for value in gains if math.isfinite(value)]
     if not any(measured):
         return DEFAULT_CAP
-    return max(CAP_IN_SPREADS * spread(measured), CAP_IN_MEANS * abs(mean(measured)), -min(measured))
+    return max(
+        CAP_IN_SPREADS * spread(measured), CAP_IN_MEANS * abs(mean(measured)), -CAP_IN_LOSSES * min(measured)
+    )
 
 
 def finite(gains: Sequence[float], cap: float | None = None) -> Sequence[float]:

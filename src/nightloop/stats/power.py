@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from nightloop.stats.confirmation import FEWEST_PAIRS, alpha_share
+from nightloop.stats.confirmation import FEWEST_PAIRS, PAIRS_PER_NIGHT, alpha_share
 from nightloop.stats.gain import finite, mean, spread
 from nightloop.stats.intervals import interval, student_tail
 
 __all__ = ["detectable_gain", "interval", "noise", "regressed"]
 
 POWER_QUANTILE = 0.8416  # the standard normal's 80th percentile
+LOST_PAIRS = 1.6  # what bounded stakes cost, per unit of log wealth; fitted to simulations
 
 
 def noise(gains: Sequence[float]) -> float:
@@ -19,15 +20,16 @@ def noise(gains: Sequence[float]) -> float:
 
 
 def detectable_gain(noise: float, cells: int, alpha: float) -> float:
-    """The smallest gain that a confirmation of `cells` cells confirms about 80% of the time.
+    """The smallest gain that a night of `cells` cells confirms about 80% of the time.
 
-    `alpha` is the run's. The result is infinite if no gain can be confirmed with so few cells.
+    Half the cells are left to the race, which is taken to find the candidate. `alpha` is the run's.
+    The result is infinite if the night is too short to confirm any gain reliably.
     """
-    pairs = cells // 2
-    needed = -math.log(alpha_share(alpha, 0.0))
-    if pairs < FEWEST_PAIRS:
+    pairs = min(cells // 4, PAIRS_PER_NIGHT)
+    evidence = -math.log(alpha_share(alpha, 0.0))
+    if pairs < max(FEWEST_PAIRS, 2 * LOST_PAIRS * evidence):
         return math.inf
-    return noise * (math.sqrt(2 * needed) + POWER_QUANTILE) / math.sqrt(pairs)
+    return noise * (math.sqrt(2 * evidence) + POWER_QUANTILE) / math.sqrt(pairs - LOST_PAIRS * evidence)
 
 
 def regressed(gains: Sequence[float], alpha: float, min_effect: float) -> bool:

@@ -11,9 +11,9 @@ import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property, cmp_to_key
+from functools import cached_property, cmp_to_key, lru_cache
 from itertools import accumulate, pairwise
-from operator import sub
+from operator import attrgetter, sub
 from statistics import median
 from typing import Literal
 
@@ -21,18 +21,20 @@ from nightloop.stats.gain import finite, mean, spread
 
 Stage = Literal["screen", "first_seed", "replication"]
 
-CHECKPOINT_GROWTH = 1.4
+CHECKPOINT_GROWTH = 1.3
 LONGEST_RACE = 64  # positions, unless the development seeds need more
+UNBEATEN_POSITIONS = 10  # times the logarithm of the size of the field
 NOISE_SAMPLE = 12  # candidates
+REMEMBERED = 512  # summaries: one cell changes one candidate, so the others' are reused
 
-# How far a candidate's total gain may trail the best total: a head start that narrows with each position.
-MARGIN_IN_NOISES = 3.5
-NARROWING_IN_NOISES = 0.02
-NARROWING_IN_BEST_GAINS = 0.1
+# How far a candidate's total gain may trail the best total: so many noises, less a share of that total.
+MARGIN_IN_NOISES = 3.75
+NEGLIGIBLE_SHARE = 0.15
 
-# Standard errors behind the champion.
-PARK_BEHIND = 1.2
-DROP_BEHIND = 3.0
+# Standard errors from the champion.
+CLEARLY_AHEAD = 2.5
+PARK_BEHIND = 1.8
+DROP_BEHIND = 3.5
 
 
 @dataclass(frozen=True)
@@ -64,15 +66,14 @@ class RaceRule:
 
     @cached_property
     def checkpoints(self) -> tuple[int, ...]:
-        """The numbers of positions at which a candidate is judged: whole seeds once the first is done."""
+        """The numbers of positions at which a candidate is judged; from `full` on, whole seeds."""
         points = [self.screen]
         while (last := points[-1]) < max(self.full, LONGEST_RACE):
             grown = math.ceil(last * CHECKPOINT_GROWTH)
-            if last < self.targets:
-                grown = min(grown, self.targets)
+            if last < self.full:
+                points.append(min(grown, self.targets if last < self.targets else self.full))
             else:
-                grown = max(grown - grown % self.targets, last + self.targets)
-            points.append(min(grown, self.full) if last < self.full else grown)
+                points.append(max(grown - grown % self.targets, last + self.targets))
         return tuple(points)
 
     def stage(self, wanted: int) -> Stage:
@@ -95,19 +96,18 @@ def standings(
     rule: RaceRule, gains: Mapping[str, Sequence[float]], dropped: Set[str], *, closed: bool
 ) -> dict[str, Standing]:
     """Judge every candidate that is not yet dropped. `closed` affects only `wanted`, never a drop."""
-    entries = [_Entry.of(rule, name, values) for name, values in gains.items()]
+    entries = [_entry(rule.checkpoints, name, tuple(values)) for name, values in gains.items()]
     noise = _noise(entries)
     live = [entry for entry in entries if entry.name not in dropped]
     drops = {entry.name: _drop_reason(rule, entry, noise) for entry in live}
     hopeful = [entry for entry in live if not drops[entry.name] and _may_beat_champion(rule, entry, noise)]
-    advancing = _advancing(rule, hopeful, noise, closed)
+    advancing = _advancing(rule, hopeful, noise, closed, arrivals=len(gains))
     result = {}
     for entry in live:
-        wanted = len(gains[entry.name])
+        wanted = entry.received
         if entry.name in advancing:
             wanted = rule.checkpoints[bisect_right(rule.checkpoints, wanted)]
-        average = mean(finite(gains[entry.name]))
-        result[entry.name] = Standing(rule.stage(wanted), wanted, drops[entry.name], average)
+        result[entry.name] = Standing(rule.stage(wanted), wanted, drops[entry.name], entry.mean)
     return result
 
 
@@ -118,40 +118,58 @@ def finalists(rule: RaceRule, gains: Mapping[str, Sequence[float]], dropped: Set
         shared = min(one.count, other.count)
         return (one.totals[shared] < other.totals[shared]) - (one.totals[shared] > other.totals[shared])
 
-    entries = [_Entry.of(rule, name, values) for name, values in gains.items() if name not in dropped]
+    entries = [
+        _entry(rule.checkpoints, name, tuple(values)) for name, values in gains.items() if name not in dropped
+    ]
     worthy = [entry for entry in entries if entry.count >= rule.full and _gains_enough(rule, entry)]
     worthy.sort(key=lambda entry: -entry.count)
     return [entry.name for entry in sorted(worthy, key=cmp_to_key(behind))]
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, eq=False)
 class _Entry:
     """A candidate as of its last checkpoint. `totals[n]` is the sum of its first n gains."""
 
     name: str
     count: int
     gains: Sequence[float]
-    totals: list[float]
+    totals: Sequence[float]
+    spread: float
+    received: int
+    mean: float
 
-    @classmethod
-    def of(cls, rule: RaceRule, name: str, gains: Sequence[float]) -> "_Entry":
-        passed = bisect_right(rule.checkpoints, len(gains))
-        count = rule.checkpoints[passed - 1] if passed else 0
-        judged = finite(gains[:count])
-        return cls(name, count, judged, list(accumulate(judged, initial=0.0)))
+
+@lru_cache(maxsize=REMEMBERED)
+def _entry(checkpoints: tuple[int, ...], name: str, gains: tuple[float, ...]) -> _Entry:
+    passed = bisect_right(checkpoints, len(gains))
+    count = checkpoints[passed - 1] if passed else 0
+    judged = finite(gains[:count])
+    totals = tuple(accumulate(judged, initial=0.0))
+    return _Entry(name, count, judged, totals, spread(judged), len(gains), mean(finite(gains)))
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _spread_between(one: _Entry, other: _Entry) -> float:
+    return spread(list(map(sub, one.gains, other.gains)))
 
 
 def _noise(entries: Sequence[_Entry]) -> float:
     """The typical spread of the difference between two candidates at one position."""
-    longest = sorted(entries, key=lambda entry: -entry.count)[:NOISE_SAMPLE]
-    spreads = [spread(list(map(sub, a.gains, b.gains))) for a, b in pairwise(longest) if b.count > 1]
+    longest = sorted(entries, key=attrgetter("count"), reverse=True)[:NOISE_SAMPLE]
+    spreads = [_spread_between(one, other) for one, other in pairwise(longest) if other.count > 1]
     return median(spreads) if spreads else 0.0
 
 
-def _trails_champion(entry: _Entry, noise: float, errors: float) -> bool:
-    if entry.totals[-1] >= 0 or entry.count < 2:
+def _falls_short(entry: _Entry, effect: float, noise: float, errors: float) -> bool:
+    """Whether the mean gain is more than so many standard errors below `effect`."""
+    shortfall = effect * entry.count - entry.totals[-1]
+    if shortfall <= 0 or entry.count < 3:  # the spread of two gains says too little
         return False
-    return -entry.totals[-1] > errors * math.sqrt(entry.count) * max(noise, spread(entry.gains))
+    return shortfall > errors * math.sqrt(entry.count) * max(noise, entry.spread)
+
+
+def _clearly_gains(entry: _Entry) -> bool:
+    return entry.totals[-1] > CLEARLY_AHEAD * math.sqrt(entry.count) * entry.spread
 
 
 def _gains_enough(rule: RaceRule, entry: _Entry) -> bool:
@@ -161,24 +179,29 @@ def _gains_enough(rule: RaceRule, entry: _Entry) -> bool:
 def _drop_reason(rule: RaceRule, entry: _Entry, noise: float) -> str | None:
     if entry.count >= rule.full and not any(entry.gains):
         return "ties with the champion everywhere"
-    if entry.count > 2 and _trails_champion(entry, noise, DROP_BEHIND):
+    if _falls_short(entry, 0.0, noise, DROP_BEHIND):
         return "clearly worse than the champion"
     return None
 
 
 def _may_beat_champion(rule: RaceRule, entry: _Entry, noise: float) -> bool:
-    if entry.count >= rule.full:
+    if entry.count == rule.checkpoints[-1]:
         return _gains_enough(rule, entry)
-    return not _trails_champion(entry, noise, PARK_BEHIND)
+    return not _falls_short(entry, rule.min_effect if entry.count >= rule.full else 0.0, noise, PARK_BEHIND)
 
 
-def _advancing(rule: RaceRule, hopeful: Sequence[_Entry], noise: float, closed: bool) -> set[str]:
+def _advancing(
+    rule: RaceRule, hopeful: Sequence[_Entry], noise: float, closed: bool, arrivals: int
+) -> set[str]:
     """Those who should run to their next checkpoint."""
     names = {entry.name for entry in hopeful if _is_untested(rule, entry)}
     deepest = max((entry.count for entry in hopeful), default=0)
     for count in {entry.count for entry in hopeful} - {0, rule.checkpoints[-1]}:
         contenders = _contenders(hopeful, count, noise if closed else 0.0)
-        if count < rule.full or count < deepest or (closed and len(contenders) > 1):
+        if not closed:  # a better one may yet arrive, so only a clear gain earns replication now
+            contenders = [entry for entry in contenders if count < rule.targets or _clearly_gains(entry)]
+        in_doubt = len(contenders) > 1 or any(_is_unproven(rule, entry, arrivals) for entry in contenders)
+        if count < rule.full or count < deepest or (closed and in_doubt):
             names.update(entry.name for entry in contenders)
     return names
 
@@ -188,10 +211,16 @@ def _is_untested(rule: RaceRule, entry: _Entry) -> bool:
     return entry.count < rule.targets and not any(entry.gains)
 
 
+def _is_unproven(rule: RaceRule, entry: _Entry, arrivals: int) -> bool:
+    """The best of many may just have dodged its rare losses, which the confirmation's cap must hold."""
+    never_lost = min(entry.gains) >= 0 and entry.count < UNBEATEN_POSITIONS * math.log(1 + arrivals)
+    return never_lost or not _gains_enough(rule, entry)
+
+
 def _contenders(hopeful: Sequence[_Entry], count: int, noise: float) -> list[_Entry]:
     """Of those waiting at this checkpoint, the ones near the best total that anyone had there."""
     best = max((entry for entry in hopeful if entry.count >= count), key=lambda entry: entry.totals[count])
     top = best.totals[count]
-    margin = noise * (MARGIN_IN_NOISES - NARROWING_IN_NOISES * count) - NARROWING_IN_BEST_GAINS * max(top, 0)
+    margin = MARGIN_IN_NOISES * noise - NEGLIGIBLE_SHARE * max(top, 0)
     waiting = (entry for entry in hopeful if entry.count == count)
     return [entry for entry in waiting if entry is best or top - entry.totals[count] < margin]
