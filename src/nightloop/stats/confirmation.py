@@ -156,9 +156,10 @@ def _verdict(plan: Plan, gains: Sequence[float], wealth: float) -> Verdict:
 
 
 def _survives_its_losses(plan: Plan, gains: Sequence[float]) -> bool:
-    """Whether the same bets would also have won under a cap wide enough to hold every loss so far."""
+    """Whether like bets would also have won under a cap wide enough to hold every loss so far."""
     cap = -min(gains)
     if cap <= plan.cap:
         return True
-    stakes = [min(plan.largest_stake, stake * cap / plan.cap) for stake in plan.stakes]
+    cautious, *bolder = plan.stakes
+    stakes = [cautious, *(min(plan.largest_stake, stake * cap / plan.cap) for stake in bolder)]
     return list(_wealths(gains, cap, stakes))[-1] >= plan.threshold
