@@ -4,7 +4,9 @@ import re
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import ConfigDict, Field, JsonValue, model_validator
+
+from nightloop.tables import Table
 
 ProviderKind = Literal["claude-cli", "codex-cli", "anthropic", "openai", "openai-compatible", "command"]
 
@@ -15,12 +17,6 @@ _RESERVED_PARAMETERS = frozenset(
     {"model", "messages", "input", "system", "instructions", "stream", "tools", "functions", "mcp_servers"}
     | {"max_tokens", "max_output_tokens", "max_completion_tokens", "n_predict", "n", "best_of"}
 )
-
-
-class Table(BaseModel):
-    """A table of settings: immutable, and an unknown key is an error."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Price(Table):

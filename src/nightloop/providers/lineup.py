@@ -1,13 +1,13 @@
 """Which providers a run may call. A preset joins only when the user names it, or a policy that means it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 
 from pydantic import Field
 
 from nightloop.errors import UsageError
-from nightloop.provider_settings import Price, ProviderSettings, Table
+from nightloop.provider_settings import Price, ProviderSettings
 from nightloop.providers.registry import PRESETS
+from nightloop.tables import Table, did_you_mean
 
 POLICIES = ("scheduled", "ordered", "auto", "paired")
 _DEFAULT_PAIR = ("fable", "astra")
@@ -144,5 +144,5 @@ def _first_of_each_family(providers: Providers) -> list[str]:
 def _require(value: str, choices: Iterable[str], flag: str, hint: str = "") -> None:
     choices = list(choices)
     if value not in choices:
-        nearest = "".join(f" Did you mean {name!r}?" for name in get_close_matches(value, choices, n=1))
+        nearest = did_you_mean(value, choices)
         raise UsageError(f"{flag} does not know {value!r}.{nearest} Choose from {', '.join(choices)}.{hint}")

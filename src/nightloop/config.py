@@ -1,0 +1,23 @@
+"""loop.toml: defaults for every run, and the tables that no flag sets."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from nightloop.provider_settings import ProviderSettings
+from nightloop.settings import Names, RunSettings
+from nightloop.tables import Table
+
+
+class OwnInstances(Table):
+    """A `[problems.NAME]` table: the user's instances in place of the problem's."""
+
+    instances: Path
+    development: Names = ()
+    confirmation: Names = ()
+    options: dict[str, str] = Field(default_factory=dict)
+
+
+class Config(RunSettings):
+    providers: dict[str, ProviderSettings] = Field(default_factory=dict)
+    problems: dict[str, OwnInstances] = Field(default_factory=dict)

@@ -1,0 +1,100 @@
+"""A problem loaded from its folder."""
+
+import hashlib
+import math
+import numbers
+from collections.abc import Mapping
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from nightloop.errors import ProblemError
+from nightloop.problem.code import Hooks
+from nightloop.problem.manifest import Manifest
+from nightloop.solver import ENTRY, Solver, sha256
+from nightloop.tables import read_table, read_text
+
+Instance = Mapping[str, Any]
+
+_NOT_MEASURING = ("solver.py", "baseline.py", "challengers/", "brief.md", "records.csv", "README")
+
+
+class Problem:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.name = folder.name
+        self.manifest = read_table(Manifest, folder / "problem.toml")
+
+    @cached_property
+    def hooks(self) -> Hooks:
+        return Hooks(self.folder, self.manifest.verifier_seconds)
+
+    @cached_property
+    def file_hashes(self) -> dict[str, str]:
+        hashes = {}
+        for path in sorted(self.folder.rglob("*")):
+            relative = path.relative_to(self.folder)
+            if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in relative.parts):
+                with path.open("rb") as file:
+                    hashes[relative.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+        return hashes
+
+    @cached_property
+    def rules_hash(self) -> str:
+        """Identifies the files that can change a measurement."""
+        rules = [item for item in self.file_hashes.items() if not item[0].startswith(_NOT_MEASURING)]
+        return sha256(repr(rules).encode())
+
+    @cached_property
+    def starting_solver(self) -> Solver:
+        return read_solver(self.folder / ENTRY)
+
+    @cached_property
+    def challengers(self) -> dict[str, Solver]:
+        return {path.name: read_solver(path) for path in sorted(self.folder.glob("challengers/[!._]*.py"))}
+
+    @cached_property
+    def baseline(self) -> Solver | None:
+        path = self.folder / "baseline.py"
+        return read_solver(path) if path.exists() else None
+
+    @property
+    def own_solvers(self) -> list[Solver]:
+        return [self.starting_solver, *self.challengers.values(), *filter(None, [self.baseline])]
+
+    @property
+    def brief(self) -> str:
+        path = self.folder / "brief.md"
+        return read_text(path) if path.exists() else self.manifest.title
+
+    def evaluate(self, instance: Instance, solution: object) -> float:
+        """The solution's value. Raises ValueError, with the reason, if it is infeasible."""
+        value = self.hooks.call("evaluate", instance, solution)
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise ProblemError(f"evaluate() of the problem {self.name} returned {value!r:.80}, not a number.")
+        if not math.isfinite(value):
+            raise ValueError(f"its value is {value}")
+        return float(value)
+
+    def missing_requirements(self) -> str | None:
+        """Which of the worker image's packages are not installed, with the command that installs them."""
+        missing = [name for name in self.manifest.requirements if not _installed(name)]
+        if not missing:
+            return None
+        wanted = f"'nightloop[{self.manifest.extra}]'" if self.manifest.extra else " ".join(missing)
+        return f"The problem {self.name} needs {', '.join(missing)}. Install with: pip install {wanted}"
+
+
+def read_solver(path: Path) -> Solver:
+    return Solver.from_source(read_text(path))
+
+
+def _installed(requirement: str) -> bool:
+    try:
+        metadata.distribution(Requirement(requirement).name)
+    except (metadata.PackageNotFoundError, InvalidRequirement):
+        return False
+    return True

@@ -1,0 +1,40 @@
+"""problem.toml."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from nightloop.tables import Table
+
+
+class TargetLists(Table):
+    name: str = ""
+    development: tuple[str, ...] = Field(min_length=1)
+    confirmation: tuple[str, ...] = ()
+
+
+class Metric(Table):
+    """Everything that turns two values into a gain."""
+
+    direction: Literal["min", "max"]
+    scale: float | None = Field(None, gt=0)
+    resolution: float = Field(0, ge=0)
+
+
+class Manifest(Metric):
+    seconds: float = Field(gt=0)
+    targets: TargetLists
+    public: TargetLists | None = None
+    title: str = ""
+    requirements: tuple[str, ...] = ()
+    extra: str | None = None
+    memory_mb: int = Field(2048, ge=64)
+    no_answer: Literal["fail", "worst"] = "fail"
+    suspect_margin: float = Field(0.01, ge=0)
+    verifier_seconds: float = Field(60, gt=0)
+    instance_suffixes: tuple[str, ...] = ()
+    records_url: str | None = None
+
+    @property
+    def metric(self) -> Metric:
+        return Metric(direction=self.direction, scale=self.scale, resolution=self.resolution)
