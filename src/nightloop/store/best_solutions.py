@@ -1,0 +1,70 @@
+"""best/<problem>/solutions/: the best verified solution ever seen on each target, whoever found it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import quote
+
+from pydantic import JsonValue
+
+from nightloop.errors import ProblemError
+from nightloop.files import write_atomically
+from nightloop.problem.manifest import Metric
+from nightloop.store.champions import Champions
+from nightloop.store.formats import Document
+from nightloop.store.measurements import gain_between
+
+
+class BestSolution(Document):
+    target: str
+    instance: str
+    rules_hash: str
+    value: float
+    solver: str
+    run_id: str
+    solution: JsonValue
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json().encode() + b"\n"
+
+
+class BestSolutions:
+    def __init__(self, champions: Champions) -> None:
+        self._champions = champions
+        self._to_beat: dict[str, float] = {}
+
+    def paths(self) -> list[Path]:
+        return sorted(self._champions.folder.glob("solutions/*.json"))
+
+    def path(self, target: str) -> Path:
+        return self._champions.folder / "solutions" / f"{quote(target, safe='')}.json"
+
+    def get(self, target: str) -> BestSolution | None:
+        path = self.path(target)
+        return BestSolution.from_bytes(path.read_bytes(), path) if path.exists() else None
+
+    def could_improve(self, metric: Metric, target: str, value: float) -> bool:
+        """A cheap first look, which spares most cells the lock and the disk."""
+        return gain_between(metric, self._to_beat.get(target), value) > 0
+
+    def offer(self, metric: Metric, new: BestSolution, evaluate: Callable[[object], float]) -> None:
+        with self._champions.locked():
+            stored = self.get(new.target)
+            best = _under_rules_of(new, stored, evaluate) if stored else None
+            if best is None or gain_between(metric, best.value, new.value) > 0:
+                best = new
+            if best != stored:
+                write_atomically(self.path(new.target), best.to_bytes())
+            self._to_beat[new.target] = best.value
+
+
+def _under_rules_of(
+    new: BestSolution, stored: BestSolution, evaluate: Callable[[object], float]
+) -> BestSolution | None:
+    """After a problem changes, its old best stands only as the present verifier values it."""
+    rules = {"instance": new.instance, "rules_hash": new.rules_hash}
+    if stored.model_dump(include=set(rules)) == rules:
+        return stored
+    try:
+        return stored.model_copy(update={**rules, "value": evaluate(stored.solution)})
+    except (ValueError, ProblemError):
+        return None

@@ -1,0 +1,93 @@
+"""An append-only, hash-chained, fsynced file of JSON lines: ledgers, journals and histories are all one."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from nightloop.errors import DamagedError
+from nightloop.files import sync_folder
+from nightloop.solver import sha256
+from nightloop.store.formats import FORMAT, refuse_newer
+
+_OPENING = b'{"hash":"%s",'
+_OPENING_LENGTH = len(_OPENING % bytes(64))
+
+
+@dataclass(frozen=True)
+class Head:
+    """How far a chain has been read."""
+
+    lines: int = 0
+    offset: int = 0
+    hash: str = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    at: float
+    hash: str
+    values: dict[str, Any]
+
+
+class Chain:
+    """A line's hash covers the rest of that line and the hash before it. Writers hold their own lock."""
+
+    def __init__(self, path: Path, head: Head | None = None) -> None:
+        self.path = path
+        self.head = head or Head()
+
+    def read(self) -> Iterator[Line]:
+        """The lines after `head`. A torn last line is dropped; any other damage is refused."""
+        if not self.path.exists():
+            return
+        with self.path.open("rb") as file:
+            file.seek(self.head.offset)
+            for raw in file:
+                values = _parsed(raw)
+                if not raw.endswith(b"\n") or (values is None and not file.peek(1)):
+                    return
+                refuse_newer(values, self.path)
+                digest = sha256(self.head.hash.encode() + raw[_OPENING_LENGTH:])
+                if values is None or not raw.startswith(_OPENING % digest.encode()):
+                    raise self.damage(self.head.lines + 1, "it does not match its hash")
+                yield self._advance(raw, digest, values)
+
+    def append(self, values: Mapping[str, Any]) -> Line:
+        """Add a line after `head`, in place of any torn one. Read to the end first."""
+        stamped = {"format": FORMAT, "at": round(time.time(), 3), **values}
+        rest = orjson.dumps(stamped)[1:] + b"\n"
+        digest = sha256(self.head.hash.encode() + rest)
+        raw = _OPENING % digest.encode() + rest
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("ab") as file:
+            if file.tell() > self.head.offset:
+                file.truncate(self.head.offset)
+            file.write(raw)
+            file.flush()
+            os.fsync(file.fileno())
+        if self.head.lines == 0:
+            sync_folder(self.path.parent)
+        return self._advance(raw, digest, stamped)
+
+    def damage(self, number: int, cause: str) -> DamagedError:
+        return DamagedError(f"{self.path} is damaged at line {number}: {cause}.")
+
+    def _advance(self, raw: bytes, digest: str, values: dict[str, Any]) -> Line:
+        if not isinstance(values.get("at"), int | float):
+            raise self.damage(self.head.lines + 1, "it has no time")
+        self.head = Head(self.head.lines + 1, self.head.offset + len(raw), digest)
+        return Line(self.head.lines, values["at"], digest, values)
+
+
+def _parsed(raw: bytes) -> dict[str, Any] | None:
+    try:
+        values = orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        return None
+    return values if isinstance(values, dict) else None

@@ -1,0 +1,360 @@
+"""Everything that a ledger can record. Hashes name blobs beside the ledger."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from nightloop.mission import Mission
+from nightloop.problem.manifest import Metric
+from nightloop.problem.records import Record
+from nightloop.stats.confirmation import Decision, Plan
+from nightloop.store.formats import Fact
+from nightloop.store.measurements import CellRecord, Pair
+
+CHAMPION = "champion"
+
+Mode = Literal["research", "evaluation", "calibration"]
+Origin = Literal["bundled", "file", "tuner", "model", "carried"]
+Status = Literal[
+    "completed",
+    "paused",
+    "interrupted",
+    "provider_unavailable",
+    "worker_unavailable",
+    "no_work",
+    "error",
+    "check_failed",
+]
+Fate = Literal[
+    "invalid",
+    "duplicate",
+    "failed",
+    "suspect",
+    "lost",
+    "runner_up",
+    "unfinished",
+    "blocked",
+    "rejected",
+    "undecided",
+    "confirmed",
+]
+
+
+class Population(Fact):
+    """What a confirmation draws its instances from. Its claim covers nothing else."""
+
+    targets: dict[str, str]
+    """The hash of each target's instance."""
+    concealed: bool
+    generated: bool
+
+    def describe(self) -> str:
+        kind = "concealed" if self.concealed else "development"
+        named = f"{len(self.targets)} {kind} target{'s' * (len(self.targets) != 1)}"
+        if self.generated:
+            return (
+                f"{named} and freshly generated instances" if self.targets else "freshly generated instances"
+            )
+        return f"the {named} alone"
+
+
+class Model(Fact):
+    kind: str
+    family: str
+    model: str | None
+    settings_hash: str
+
+
+class Entrant(Fact):
+    """A solver that is in the race from the start."""
+
+    origin: Literal["bundled", "file"]
+    name: str
+    solver: str
+
+
+class Limits(Fact):
+    budget: float
+    wall_minutes: float | None
+    deadline_epoch: float | None
+
+
+class Frozen(Fact):
+    """The first event: all that the run's results depend on, fixed before anything is measured."""
+
+    type: Literal["frozen"] = "frozen"
+    uid: str
+    run_id: str
+    problem: str
+    version: str
+    mode: Mode
+    settings: dict[str, JsonValue]
+    limits: Limits
+    mission: Mission | None
+    problem_files: dict[str, str]
+    kept_files: tuple[str, ...]
+    """Those of the problem's files that are small enough to keep a copy of."""
+    rules_hash: str
+    metric: Metric
+    seconds: float
+    champion: str
+    champion_seconds: float | None
+    """The time per cell at which the champion was confirmed."""
+    entrants: tuple[Entrant, ...]
+    target_set: str
+    targets: dict[str, str]
+    """The hash of each development target's instance, in race order."""
+    population: Population
+    records: dict[str, Record]
+    sandbox: str
+    image: str
+    isolated: bool
+    workers: int
+    models: dict[str, Model]
+    seats: tuple[str, ...]
+    policy: str
+
+    @property
+    def is_probe(self) -> bool:
+        return self.seconds < (self.champion_seconds or 0)
+
+
+class Resumed(Fact):
+    type: Literal["resumed"] = "resumed"
+    limits: Limits
+
+
+class Question(Fact):
+    """Something to ask a model. It may take several calls to find one that answers."""
+
+    id: int
+    purpose: Literal["generation", "repair", "revision", "review", "postmortem", "retrospective"]
+    seat: str | None
+    """Whose turn it is. A review has none: it goes to another family than the author's."""
+    prompt: str
+    subject: str | None = None
+    parents: tuple[str, ...] = ()
+    island: int = 0
+    iteration: int = 0
+
+
+class Asked(Fact):
+    type: Literal["asked"] = "asked"
+    questions: tuple[Question, ...]
+
+
+class CallStarted(Fact):
+    type: Literal["call_started"] = "call_started"
+    call: int
+    question: int
+    provider: str
+    model: str | None
+    reserved_usd: float
+    routed: str
+
+
+class CallEnded(Fact):
+    type: Literal["call_ended"] = "call_ended"
+    call: int
+    cost_usd: float
+    reply: str | None = None
+    failure: str | None = None
+    detail: str = ""
+    retry_at: float | None = None
+    model: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Unanswered(Fact):
+    type: Literal["unanswered"] = "unanswered"
+    question: int
+    cause: Literal["budget", "deadline", "provider_unavailable", "lost"]
+    detail: str
+
+
+class Verdict(Fact):
+    fate: Fate
+    reason: str
+
+
+class Proposed(Fact):
+    """A candidate and its lineage, written once."""
+
+    type: Literal["proposed"] = "proposed"
+    candidate: str
+    origin: Origin
+    provider: str
+    idea: str
+    kind: str = "other"
+    solver: str | None = None
+    fingerprint: str | None = None
+    parents: tuple[str, ...] = ()
+    family: str | None = None
+    """The model family that wrote its code, if one did. Such code needs a review."""
+    island: int = 0
+    iteration: int = 0
+    question: int | None = None
+    replaces: str | None = None
+    repairs: int = 0
+    revisions: int = 0
+    refused: Verdict | None = None
+    """Why it never gets a cell."""
+
+
+class ProposingEnded(Fact):
+    type: Literal["proposing_ended"] = "proposing_ended"
+    reason: str
+    detail: str = ""
+
+
+class JobStarted(Fact):
+    type: Literal["job_started"] = "job_started"
+    job: str
+
+
+class JobFaulted(Fact):
+    """The machine failed. Nothing is held against any solver."""
+
+    type: Literal["job_faulted"] = "job_faulted"
+    job: str
+    detail: str
+
+
+class Raced(Fact):
+    type: Literal["raced"] = "raced"
+    candidate: str
+    """Its name, or CHAMPION."""
+    position: int
+    cell: CellRecord
+
+
+class Measured(Fact):
+    """A cell outside the race and the confirmation."""
+
+    type: Literal["measured"] = "measured"
+    purpose: Literal["evaluation", "drift", "baseline"]
+    index: int
+    cell: CellRecord
+    reference: CellRecord | None = None
+    """The recorded cell that this one repeats."""
+
+
+class Judged(Fact):
+    type: Literal["judged"] = "judged"
+    candidate: str
+    verdict: Verdict
+
+
+class Nominated(Fact):
+    type: Literal["nominated"] = "nominated"
+    candidate: str
+
+
+class Reviewed(Fact):
+    type: Literal["reviewed"] = "reviewed"
+    candidate: str
+    question: int
+    verdict: Literal["pass", "flag", "unsure", "none"]
+    provider: str | None
+    independent: bool
+    text: str
+
+
+class ConfirmationOpened(Fact):
+    type: Literal["confirmation_opened"] = "confirmation_opened"
+    candidate: str
+    plan: Plan
+    secret: str
+    """Drawn after the finalist was fixed. Every pair's instance, seed and order follow from it."""
+    earlier_confirmations: int
+    """How many confirmations had drawn from the same named targets before."""
+    carried: tuple[Pair, ...] = ()
+    carried_from: str | None = None
+    carried_review: Reviewed | None = None
+
+
+class Paired(Fact):
+    type: Literal["paired"] = "paired"
+    candidate: str
+    pair: Pair
+
+
+class Decided(Fact):
+    type: Literal["decided"] = "decided"
+    candidate: str
+    decision: Decision
+    verdict: Verdict
+
+
+class Learned(Fact):
+    """A post-mortem, or with no candidate the retrospective."""
+
+    type: Literal["learned"] = "learned"
+    question: int
+    candidate: str | None
+    text: str
+
+
+class Claims(Fact):
+    """Three separate claims, and whether the strict release check allows publishing them."""
+
+    beats_champion: bool = False
+    beats_baseline: bool | None = None
+    """None if the problem has no baseline, or it was not run."""
+    beats_record: dict[str, float] = Field(default_factory=dict)
+    publishable: bool = False
+    why_not: str = ""
+
+
+class Concluded(Fact):
+    """Nothing more is measured. The evidence is the view of the ledger at this line."""
+
+    type: Literal["concluded"] = "concluded"
+    status: Status
+    stop_reason: str
+    detail: str = ""
+    claims: Claims = Claims()
+
+
+class Promoted(Fact):
+    type: Literal["promoted"] = "promoted"
+    candidate: str
+    evidence_path: str
+
+
+class Ended(Fact):
+    """An invocation ends. The run can be resumed unless this is `final`."""
+
+    type: Literal["ended"] = "ended"
+    status: Status
+    detail: str = ""
+    final: bool = False
+
+
+Event = Annotated[
+    Frozen
+    | Resumed
+    | Asked
+    | CallStarted
+    | CallEnded
+    | Unanswered
+    | Proposed
+    | ProposingEnded
+    | JobStarted
+    | JobFaulted
+    | Raced
+    | Measured
+    | Judged
+    | Nominated
+    | Reviewed
+    | ConfirmationOpened
+    | Paired
+    | Decided
+    | Learned
+    | Concluded
+    | Promoted
+    | Ended,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,81 @@
+"""evidence.json, what a run measured, and confirmation.json, which binds a champion to it."""
+
+from nightloop.stats.confirmation import Decision, Plan
+from nightloop.store.events import Claims, Frozen, Measured, Proposed, Reviewed, Status
+from nightloop.store.formats import Document, Fact
+from nightloop.store.measurements import CellRecord, Pair
+
+
+class CandidateEvidence(Fact):
+    proposal: Proposed
+    status: str
+    reason: str
+    cells: int
+    race_gain: float | None
+    """It chose the finalist, so it flatters. Only a confirmation's gain is an estimate."""
+    race_gains: dict[str, float]
+    review: Reviewed | None
+
+
+class ConfirmationEvidence(Fact):
+    candidate: str
+    solver: str
+    population: str
+    earlier_confirmations: int
+    carried_from: str | None
+    plan: Plan
+    secret: str
+    pairs: tuple[Pair, ...]
+    decision: Decision
+    one_sided_pairs: int
+    """Pairs in which only one side had an answer. Each counts as the capped gain for that side."""
+
+
+class Evidence(Document):
+    run_id: str
+    problem: str
+    status: Status
+    stop_reason: str
+    concluded_at: float
+    spent_usd: float
+    cells: int
+    ledger_lines: int
+    ledger_hash: str
+    claims: Claims
+    frozen: Frozen
+    candidates: tuple[CandidateEvidence, ...]
+    confirmations: tuple[ConfirmationEvidence, ...]
+    measurements: tuple[Measured, ...]
+
+    @property
+    def confirmed(self) -> ConfirmationEvidence | None:
+        return self.confirmations[-1] if self.claims.beats_champion and self.confirmations else None
+
+    def deciding_cells(self) -> list[CellRecord]:
+        """The cells on which a promotion and its claims rest."""
+        pairs = self.confirmed.pairs if self.confirmed else ()
+        paired = [cell for pair in pairs for cell in (pair.champion, pair.candidate)]
+        return [*paired, *(measured.cell for measured in self.measurements)]
+
+
+class Provenance(Document):
+    """The starting solver has a provenance too, with no evidence."""
+
+    problem: str
+    candidate_hash: str
+    parent: str | None = None
+    """The champion that this one replaced."""
+    evidence_path: str | None = None
+    """From the workspace."""
+    evidence_hash: str | None = None
+    run_id: str | None = None
+    run_path: str | None = None
+    """The run's folder, if it is inside the workspace. It may have been deleted since."""
+    provider: str = "starting"
+    idea: str = "the problem's starting solver"
+    seconds: float | None = None
+    decision: Decision | None = None
+    population: str | None = None
+    alpha_spent: float = 0
+    """By all the confirmations against `parent`, this one included."""
+    promoted_at: float | None = None

@@ -1,0 +1,48 @@
+"""The format version that every stored file carries."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import orjson
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from nightloop.errors import DamagedError, UsageError
+
+FORMAT = 1
+
+
+class NewerFormatError(UsageError):
+    """A stored file was written by a later nightloop. It is left untouched."""
+
+
+class Fact(BaseModel):
+    """Something recorded: immutable, and stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Document(Fact):
+    """A fact that is a file of its own."""
+
+    format: int = FORMAT
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+    @classmethod
+    def from_bytes(cls, data: bytes, path: Path) -> Self:
+        try:
+            values = orjson.loads(data)
+            refuse_newer(values, path)
+            return cls.model_validate(values)
+        except (orjson.JSONDecodeError, ValidationError) as error:
+            raise DamagedError(f"{path} is damaged: {str(error).splitlines()[0]}") from error
+
+
+def refuse_newer(values: Any, path: Path) -> None:
+    version = values.get("format") if isinstance(values, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise NewerFormatError(
+            f"{path} has format {version}, and this nightloop reads up to format {FORMAT}. "
+            "Upgrade nightloop; the file is untouched."
+        )

@@ -1,0 +1,64 @@
+"""Verified measurements, and the one way in which two of them become a gain."""
+
+import math
+
+from nightloop.problem.manifest import Metric
+from nightloop.stats.gain import gain
+from nightloop.store.formats import Fact
+
+
+class Draw(Fact):
+    """An instance, as a named target or a seed for the problem's generator, and a solver's seed."""
+
+    target: str | None = None
+    generated_from: int | None = None
+    seed: int
+
+    @property
+    def label(self) -> str:
+        return self.target or "generated"
+
+
+class CellRecord(Fact):
+    solver: str
+    draw: Draw
+    instance: str
+    value: float | None = None
+    """None if the cell failed, or if it found nothing and the problem counts that as the worst score."""
+    failure: str | None = None
+    detail: str = ""
+    solution: str | None = None
+    log: str | None = None
+    curve: tuple[tuple[float, float], ...] = ()
+    """Seconds and value of a few of its answers, ending with the one scored."""
+    improvements: int = 0
+    seconds_used: float = 0
+    seconds_held: float = 0
+    host: str = ""
+    host_class: str = ""
+    reused: bool = False
+    """Measured by an earlier run."""
+
+
+class Pair(Fact):
+    index: int
+    champion: CellRecord
+    candidate: CellRecord
+
+    def gain(self, metric: Metric) -> float:
+        return gain_between(metric, self.champion.value, self.candidate.value)
+
+
+def gain_between(metric: Metric, reference: float | None, value: float | None) -> float:
+    """How much better `value` is. Infinite if only one side has a value: that counts as the capped gain."""
+    if reference is None:
+        return 0.0 if value is None else math.inf
+    if value is None:
+        return -math.inf
+    return gain(metric.direction, reference, value, scale=metric.scale, resolution=metric.resolution)
+
+
+def gap_to_record(metric: Metric, record: float, value: float) -> float:
+    """How far `value` is behind the record, as a share of the record. Negative if it is ahead."""
+    behind = gain(metric.direction, value, record, scale=abs(record) or 1.0, resolution=metric.resolution)
+    return behind + 0.0  # never -0.0

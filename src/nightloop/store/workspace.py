@@ -1,0 +1,128 @@
+"""The one object that knows where a workspace keeps things."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from nightloop.config import Config
+from nightloop.errors import UsageError
+from nightloop.problem.finding import find_problem
+from nightloop.problem.folder import Problem
+from nightloop.problem.targets import Targets
+from nightloop.store.blobs import Blobs
+from nightloop.tables import read_table
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """runs/<run-id>/<problem>/"""
+
+    path: Path
+
+    @property
+    def run_id(self) -> str:
+        return self.path.parent.name
+
+    @property
+    def problem(self) -> str:
+        return self.path.name
+
+    @property
+    def ledger(self) -> Path:
+        return self.path / "ledger.jsonl"
+
+    @property
+    def evidence(self) -> Path:
+        return self.path / "evidence.json"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / ".run.lock"
+
+    @property
+    def blobs(self) -> Blobs:
+        return Blobs(self.path / "blobs")
+
+    def candidate(self, name: str) -> Path:
+        return self.path / "candidates" / name
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def locate(cls, given: Path | None) -> "Workspace":
+        root = (given or Path(os.environ.get("LOOP_WORKSPACE") or ".")).expanduser().resolve()
+        if root.exists() and not root.is_dir():
+            raise UsageError(f"The workspace {root} is not a folder.")
+        return cls(root)
+
+    @cached_property
+    def config(self) -> Config:
+        return read_table(Config, self.config_file) if self.config_file.exists() else Config()
+
+    @property
+    def config_file(self) -> Path:
+        return self.root / "loop.toml"
+
+    @property
+    def notes(self) -> Path:
+        return self.root / "notes.md"
+
+    @property
+    def problems(self) -> Path:
+        return self.root / "problems"
+
+    @property
+    def best(self) -> Path:
+        return self.root / "best"
+
+    @property
+    def signals(self) -> Path:
+        """Locks and requests between processes. Nothing here needs keeping."""
+        return self.root / ".nightloop"
+
+    def data(self, problem: str) -> Path:
+        return self.root / "data" / problem
+
+    def memory(self, problem: str) -> Path:
+        return self.root / "memory" / problem
+
+    def runs(self, evidence_root: Path | None = None) -> Path:
+        return self.resolve(evidence_root or self.config.evidence_root or Path("runs"))
+
+    def run_folder(self, run_id: str, problem: str, evidence_root: Path | None = None) -> RunFolder:
+        return RunFolder(self.runs(evidence_root) / run_id / problem)
+
+    def run_folders(self, problem: str = "*") -> list[RunFolder]:
+        """Least recently written first."""
+        ledgers = self.runs().glob(f"*/{problem}/ledger.jsonl")
+        return [RunFolder(path.parent) for path in sorted(ledgers, key=lambda path: path.stat().st_mtime_ns)]
+
+    def problem(self, name: str) -> Problem:
+        return find_problem(name, self.problems)
+
+    def targets(self, problem: Problem) -> Targets:
+        own = self.config.problems.get(problem.name)
+        own = own and own.model_copy(update={"instances": self.resolve(own.instances)})
+        return Targets(problem, self.data(problem.name), own)
+
+    def resolve(self, path: Path) -> Path:
+        """A relative path in loop.toml starts at the workspace."""
+        return self.root / path.expanduser()
+
+    def relative(self, path: Path) -> str | None:
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
+
+    def portable(self, text: str) -> str:
+        """Text fit to store: without the paths of this workspace and of its user's home."""
+        for folder, short in ((self.root, "."), (Path.home(), "~")):
+            if folder != folder.parent:
+                text = text.replace(f"{folder}{os.sep}", f"{short}{os.sep}")
+        return text
