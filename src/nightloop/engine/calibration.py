@@ -1,0 +1,30 @@
+"""From the champion's runs against itself to what a night can detect."""
+
+import math
+from dataclasses import dataclass
+
+from nightloop.engine.clock import CONFIRMATION_SHARE
+from nightloop.engine.evaluation import self_gains
+from nightloop.engine.state import RunState
+from nightloop.stats.confirmation import PAIRS_PER_NIGHT
+from nightloop.stats.power import detectable_gain, noise
+
+
+@dataclass(frozen=True)
+class Calibration:
+    problem: str
+    pairs: int
+    noise: float
+    night_hours: float
+    night_cells: int
+    confirmation_pairs: int
+    detectable_gain: float | None
+
+
+def calibration(state: RunState, hours: float) -> Calibration:
+    gains = self_gains(state)
+    cells = int(hours * 3600 * state.frozen.workers * state.cells / max(state.seconds_held, 1e-3))
+    pairs = min(int(cells * CONFIRMATION_SHARE / 2), PAIRS_PER_NIGHT)
+    gain = detectable_gain(noise(gains), 2 * pairs, state.settings.alpha)
+    detectable = max(gain, state.settings.min_effect) if math.isfinite(gain) else None
+    return Calibration(state.frozen.problem, len(gains), noise(gains), hours, cells, pairs, detectable)

@@ -1,0 +1,66 @@
+"""The run loop. Each step looks at the state and does what is due, so a resumed run needs no other code."""
+
+from collections.abc import Callable
+
+from nightloop.engine import calls, conclude, confirm, intake, jobs, propose, race, reflect, review
+from nightloop.engine.promote import write_evidence_and_promote
+from nightloop.engine.remember import remember
+from nightloop.engine.run import Run
+from nightloop.store.control import Control
+from nightloop.store.events import Ended
+
+LOOK_UP_SECONDS = 0.25
+"""How often an idle run looks at its clock and for a pause or a stop."""
+
+Step = Callable[[Run], None]
+
+RESEARCH: tuple[Step, ...] = (
+    intake.admit_entrants,
+    race.judge,
+    propose.advance,
+    confirm.carry_on,
+    review.advance,
+    confirm.advance,
+    reflect.advance,
+    calls.advance,
+    race.schedule,
+    conclude.when_research_is_done,
+)
+RERUNS: tuple[Step, ...] = (conclude.when_reruns_are_done,)
+
+
+def drive(run: Run, control: Control) -> None:
+    """Return once the ledger says how this invocation ended."""
+    state = run.state
+    calls.write_off_lost(run)
+    while not state.concluded and not state.ended:
+        if control.stopped:
+            conclude.conclude(run, "stopped")
+        elif control.paused:
+            _pause(run)
+        elif run.clock.left() <= 0:
+            conclude.conclude(run, "deadline")
+        elif not _take_due_step(run):
+            run.in_flight.handle_next(LOOK_UP_SECONDS)
+    if state.concluded:
+        not_promoted = write_evidence_and_promote(run)
+        remember(run)
+        run.record(
+            Ended(status=state.concluded.status, detail=state.concluded.detail or not_promoted, final=True)
+        )
+
+
+def _take_due_step(run: Run) -> bool:
+    """Stop at the first step that records something, so that the order of events never depends on a crash."""
+    before = run.state.last
+    for step in RESEARCH if run.frozen.mode == "research" else RERUNS:
+        step(run)
+        if run.state.last is not before:
+            return True
+    return False
+
+
+def _pause(run: Run) -> None:
+    jobs.cancel(run)
+    calls.hang_up(run)
+    run.record(Ended(status="paused", detail="The workspace is paused. `loop resume` lifts the pause."))

@@ -1,0 +1,145 @@
+"""Fixing a run's inputs before anything is measured, and holding a resumed run to them."""
+
+import math
+import uuid
+from importlib.metadata import version
+from typing import Any
+
+from nightloop.engine.preflight import Setup
+from nightloop.engine.state import RunState
+from nightloop.errors import UsageError
+from nightloop.problem.records import read_records
+from nightloop.settings import RunSettings, flag_name
+from nightloop.solver import sha256
+from nightloop.store.blobs import Blobs
+from nightloop.store.events import Entrant, Frozen, Limits, Model
+from nightloop.workers.pool import Pool
+
+MAX_KEPT_FILE_BYTES = 2_000_000
+_LIMITS = set(Limits.model_fields)
+# Paths and addresses are never stored. What they lead to is.
+_NOT_FROZEN = {"candidate", "mission", "ledger", "evidence_root", "cluster_address", "workers", "dry_run"}
+
+
+def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
+    problem, environment = setup.problem, pool.environment
+    kept = [
+        path for path in problem.file_hashes if (problem.folder / path).stat().st_size <= MAX_KEPT_FILE_BYTES
+    ]
+    for path in kept:
+        if blobs.put((problem.folder / path).read_bytes()) != problem.file_hashes[path]:
+            raise UsageError(f"{problem.folder / path} changed while the run was starting. Start it again.")
+    for solver in (setup.champion, *problem.own_solvers, *(solver for _, solver in setup.files)):
+        blobs.put_solver(solver)
+    targets, population = setup.instance_hashes(setup.chosen.development), setup.population()
+    records = read_records(problem, setup.workspace.data(problem.name))
+    return Frozen(
+        uid=uuid.uuid4().hex,
+        run_id=run_id,
+        problem=problem.name,
+        version=version("nightloop"),
+        mode=setup.mode,
+        settings=_frozen_settings(setup),
+        limits=_limits(setup.settings),
+        mission=setup.mission,
+        problem_files=problem.file_hashes,
+        kept_files=tuple(kept),
+        rules_hash=problem.rules_hash,
+        metric=problem.manifest.metric,
+        seconds=setup.seconds,
+        champion=setup.champion.hash,
+        champion_seconds=setup.champion_seconds,
+        entrants=_entrants(setup),
+        target_set=setup.chosen.name,
+        targets=targets,
+        population=population,
+        records={name: records[name] for name in (*targets, *population.targets) if name in records},
+        sandbox=environment.sandbox,
+        image=environment.image,
+        isolated=environment.isolated,
+        workers=pool.capacity(),
+        models=_models(setup),
+        seats=setup.lineup.seats,
+        policy=setup.lineup.policy,
+    )
+
+
+def inherit(state: RunState, settings: RunSettings) -> RunSettings:
+    """The settings of a resume: whatever is not given again stays as it was."""
+    earlier = {**state.frozen.settings, **state.limits.model_dump()}
+    return settings.overridden({key: earlier[key] for key in earlier.keys() - settings.model_fields_set})
+
+
+def check_resume(state: RunState, setup: Setup) -> Limits:
+    """The limits to go on with. Any change but a raised limit is refused by name."""
+    frozen, limits = state.frozen, _limits(setup.settings)
+    changes = [
+        f"{flag_name(key)} is {_shown(value)} but was {_shown(frozen.settings[key])}"
+        for key, value in _frozen_settings(setup).items()
+        if frozen.settings.get(key, value) != value
+    ]
+    changes += [
+        f"{flag_name(key)} can be raised, but {_shown(new)} is below {_shown(old)}"
+        for (key, new), (_, old) in zip(limits, state.limits, strict=True)
+        if _size(new) < _size(old)
+    ]
+    changes += _changed("the problem's file", frozen.problem_files, setup.problem.file_hashes)
+    changes += _changed("the target", frozen.targets, setup.instance_hashes(setup.chosen.development))
+    changes += _changed("the confirmation target", frozen.population.targets, setup.population().targets)
+    changes += _changed("the provider", frozen.models, _models(setup))
+    if setup.files and _entrants(setup) != frozen.entrants:
+        changes.append("the --candidate files have changed")
+    if setup.mission and setup.mission != frozen.mission:
+        changes.append("the --mission has changed")
+    if changes:
+        raise UsageError(f"The run {frozen.run_id} cannot be resumed: {changes[0]}. Use a new --run-id.")
+    return limits
+
+
+def _frozen_settings(setup: Setup) -> dict[str, Any]:
+    settled = setup.settings.overridden({"iters": setup.iterations, "time": setup.seconds})
+    return settled.model_dump(mode="json", exclude=_LIMITS | _NOT_FROZEN | {"run_id", "refresh_records"})
+
+
+def _limits(settings: RunSettings) -> Limits:
+    return Limits(**settings.model_dump(include=_LIMITS))
+
+
+def _entrants(setup: Setup) -> tuple[Entrant, ...]:
+    if setup.mode != "research":
+        return ()
+    bundled = setup.problem.challengers.items()
+    return (
+        *(Entrant(origin="file", name=name, solver=solver.hash) for name, solver in setup.files),
+        *(Entrant(origin="bundled", name=name, solver=solver.hash) for name, solver in bundled),
+    )
+
+
+def _models(setup: Setup) -> dict[str, Model]:
+    """Where a provider is reached is left out: mending its address or its key must not end the run."""
+    reach = {"base_url", "api_key_env", "timeout_seconds", "command"}
+    return {
+        name: Model(
+            kind=provider.kind,
+            family=provider.family,
+            model=provider.model,
+            settings_hash=sha256(provider.model_dump_json(exclude=reach, exclude_defaults=True).encode()),
+        )
+        for name, provider in setup.lineup.providers.items()
+    }
+
+
+def _changed(what: str, before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [
+        f"{what} {name} has changed" for name in sorted({*before, *now}) if before.get(name) != now.get(name)
+    ]
+
+
+def _size(limit: float | None) -> float:
+    return math.inf if limit is None else limit
+
+
+def _shown(value: object) -> str:
+    if value is None or value == []:
+        return "not set"
+    return ",".join(value) if isinstance(value, list) else str(value)

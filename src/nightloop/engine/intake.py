@@ -1,0 +1,55 @@
+"""Admitting candidates. What cannot run, or has been judged before, never costs a cell."""
+
+from nightloop.engine.history import verdict_key
+from nightloop.engine.run import Run
+from nightloop.files import write_tree
+from nightloop.search.fingerprint import fingerprint
+from nightloop.search.proposal import BadProposal
+from nightloop.solver import Solver
+from nightloop.store.events import Proposed, Verdict
+
+
+def next_name(run: Run) -> str:
+    return f"c{len(run.state.candidates) + 1}"
+
+
+def admit_entrants(run: Run) -> None:
+    """The --candidate files and the challengers, which come before all others."""
+    for index, entrant in enumerate(run.frozen.entrants):
+        if index >= len(run.state.candidates):
+            proposal = Proposed(
+                candidate=next_name(run),
+                origin=entrant.origin,
+                provider=entrant.origin,
+                idea=entrant.name,
+                kind=entrant.name.removesuffix(".py"),
+                island=index,
+            )
+            admit(run, proposal, run.solver(entrant.solver))
+
+
+def admit(run: Run, proposal: Proposed, solver: Solver) -> None:
+    run.blobs.put_solver(solver)
+    write_tree(run.folder.candidate(proposal.candidate), solver.files)
+    proposal = proposal.model_copy(update={"solver": solver.hash})
+    try:
+        tree = fingerprint(solver)
+    except BadProposal as error:
+        return refuse(run, proposal, f"{error.kind}: {error}")
+    twin = None if proposal.origin in ("file", "carried") else _twin(run, tree)
+    refused = Verdict(fate="duplicate", reason=twin) if twin else None
+    return run.record(proposal.model_copy(update={"fingerprint": tree, "refused": refused}))
+
+
+def refuse(run: Run, proposal: Proposed, reason: str) -> None:
+    run.record(proposal.model_copy(update={"refused": Verdict(fate="invalid", reason=run.storable(reason))}))
+
+
+def _twin(run: Run, tree: str) -> str | None:
+    for candidate in run.state.candidates.values():
+        if candidate.proposal.fingerprint == tree and candidate.is_entrant:
+            return f"the same code as {candidate.name}"
+    if tree == run.champion_fingerprint:
+        return "the same code as the champion"
+    earlier = run.history.verdict(verdict_key(run.frozen, tree))
+    return earlier and f"raced before: {earlier}"

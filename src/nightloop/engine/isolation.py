@@ -1,0 +1,45 @@
+"""Opening workers for a problem, and which code may run when they do not isolate it."""
+
+from collections.abc import Callable, Iterable
+
+from nightloop.errors import UsageError
+from nightloop.problem.folder import Problem
+from nightloop.search.fingerprint import fingerprint
+from nightloop.search.proposal import BadProposal
+from nightloop.search.tuner import tuning_of
+from nightloop.settings import RunSettings
+from nightloop.solver import Solver
+from nightloop.workers.local import open_pool
+from nightloop.workers.pool import ImageSpec, Pool
+
+
+def open_workers(problem: Problem, settings: RunSettings, on_note: Callable[[str], None]) -> Pool:
+    if missing := problem.missing_requirements():
+        raise UsageError(missing)
+    spec = ImageSpec(requirements=problem.manifest.requirements, memory_mb=problem.manifest.memory_mb)
+    return open_pool(spec, sandbox=settings.sandbox, workers=settings.workers, on_note=on_note)
+
+
+def is_own(problem: Problem, solver: Solver) -> bool:
+    """Whether it is one of the problem folder's solvers, or differs from one only in tuned constants."""
+    return _design(solver) in map(_design, problem.own_solvers)
+
+
+def require_isolation(problem: Problem, solvers: Iterable[tuple[str, Solver]], models: bool = False) -> None:
+    """Refuse, by name, the first thing that may not run in the plain process sandbox."""
+    foreign = [name for name, solver in solvers if not is_own(problem, solver)]
+    if foreign or models:
+        raise UsageError(
+            f"The process sandbox isolates nothing, so it runs only the problem's own solvers, not "
+            f"{foreign[0] if foreign else 'code from a model'}. "
+            "Use Docker or bubblewrap (see `loop doctor`), "
+            "or pass --allow-unisolated to run that code with your own rights."
+        )
+
+
+def _design(solver: Solver) -> str:
+    try:
+        tuning = tuning_of(solver)
+        return tuning.template if tuning else fingerprint(solver)
+    except BadProposal:
+        return solver.hash

@@ -1,0 +1,179 @@
+"""Starting a run or resuming it, and ending it in a known state whatever goes wrong."""
+
+import secrets
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from nightloop.engine import calls, jobs
+from nightloop.engine.driver import drive
+from nightloop.engine.freeze import check_resume, freeze, inherit
+from nightloop.engine.isolation import open_workers
+from nightloop.engine.preflight import Setup, preflight
+from nightloop.engine.result import RunResult, result_of
+from nightloop.engine.run import Run, Watcher
+from nightloop.engine.state import RunState, read_state
+from nightloop.engine.verify import verify_problem
+from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
+from nightloop.problem.folder import Problem
+from nightloop.problem.records import refresh_records
+from nightloop.settings import RunSettings
+from nightloop.store.control import Control
+from nightloop.store.events import Ended, Limits, Mode, Resumed, Status
+from nightloop.store.ledger import Ledger
+from nightloop.store.locks import hold
+from nightloop.store.workspace import RunFolder, Workspace
+from nightloop.workers.pool import Pool
+
+_TROUBLE = (KeyboardInterrupt, OSError, MachineError, ProblemError, DamagedError)
+
+
+@dataclass(frozen=True)
+class Launched:
+    folder: RunFolder
+    result: RunResult
+    state: RunState | None
+    """None if the run ended before it could record anything."""
+
+
+def launch(
+    workspace: Workspace,
+    settings: RunSettings,
+    watcher: Watcher,
+    *,
+    mode: Mode | None = None,
+    control: Control | None = None,
+) -> Launched:
+    """Run to the end, or as far as possible. Only bad input and a busy run raise."""
+    problem = chosen_problem(workspace, settings)
+    folder = workspace.run_folder(settings.run_id or _new_run_id(), problem.name, settings.evidence_root)
+    control = control or Control(workspace)
+    earlier = read_state(folder)
+    trouble = None
+    if earlier is None or not earlier.finished:
+        try:
+            _run(workspace, problem, settings, mode, folder, earlier, watcher, control)
+        except _TROUBLE as error:
+            trouble = _ending(workspace, error)
+    state = read_state(folder)
+    if state is None:
+        result = RunResult(run_id=folder.run_id, problem=problem.name, status="error")
+    else:
+        result = result_of(workspace, folder, state)
+    if trouble and not (state and state.finished):
+        result = result.model_copy(update={"status": trouble.status, "detail": trouble.detail})
+    return Launched(folder, result, state)
+
+
+def chosen_problem(workspace: Workspace, settings: RunSettings) -> Problem:
+    if settings.problem is None:
+        raise UsageError("Say which problem with --problem NAME. `loop problems` lists them.")
+    return workspace.problem(settings.problem)
+
+
+def _run(
+    workspace: Workspace,
+    problem: Problem,
+    settings: RunSettings,
+    mode: Mode | None,
+    folder: RunFolder,
+    earlier: RunState | None,
+    watcher: Watcher,
+    control: Control,
+) -> None:
+    settings = inherit(earlier, settings) if earlier else settings
+    mode = earlier.frozen.mode if earlier else mode or ("evaluation" if settings.eval_only else "research")
+    setup = preflight(workspace, problem, settings, mode)
+    limits = check_resume(earlier, setup) if earlier else None
+    if mode == "evaluation" and (faults := verify_problem(workspace, problem.name).faults):
+        raise DamagedError(faults[0])
+    with closing(_open_pool(setup, earlier, watcher)) as pool:
+        if settings.refresh_records and not earlier:
+            _refresh_records(setup, watcher)
+        with hold(folder.lock, f"The run {folder.run_id}", wait_seconds=1):
+            run = _begin(setup, folder, limits, pool, watcher)
+            try:
+                drive(run, control)
+            except _TROUBLE as error:
+                _record_trouble(run, _ending(workspace, error))
+                raise
+            finally:
+                run.hang_up.set()
+
+
+def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher) -> Pool:
+    """A resumed run keeps the sandbox that `auto` chose, and waits for it if it has gone."""
+    frozen = earlier.frozen if earlier else None
+    try:
+        settings = setup.settings.overridden({"sandbox": frozen.sandbox} if frozen else {})
+        pool = open_workers(setup.problem, settings, watcher.note)
+    except UsageError as error:
+        if frozen:
+            raise MachineError(str(error)) from error
+        raise
+    try:
+        if frozen and frozen.image != pool.environment.image:
+            raise UsageError(f"The run {frozen.run_id} cannot be resumed: its worker image has changed.")
+        if not pool.environment.isolated:
+            setup.require_isolation()
+    except UsageError:
+        pool.close()
+        raise
+    return pool
+
+
+def _begin(setup: Setup, folder: RunFolder, limits: Limits | None, pool: Pool, watcher: Watcher) -> Run:
+    ledger = Ledger(folder.ledger)
+    state = RunState.fold(ledger.read())
+    if (state is None) != (limits is None) or (state and state.finished):
+        raise BusyError(f"Another process took up the run {folder.run_id} meanwhile. Repeat the command.")
+    if state and limits:
+        state.apply(ledger.append(Resumed(limits=limits)))
+    else:
+        state = RunState(ledger.append(freeze(setup, folder.run_id, pool, folder.blobs)))
+    run = Run(setup, folder, ledger, state, pool, watcher)
+    run.announce()
+    return run
+
+
+def _record_trouble(run: Run, ending: Ended) -> None:
+    """As far as the disk allows. The trouble may have struck in mid-write, so the ledger is read afresh."""
+    jobs.cancel(run)
+    with suppress(*_TROUBLE):
+        run.reread()
+        if not run.state.finished:
+            calls.hang_up(run)
+            run.record(ending)
+
+
+def _ending(workspace: Workspace, error: BaseException) -> Ended:
+    status: Status
+    match error:
+        case KeyboardInterrupt():
+            status, detail = "interrupted", "The run was interrupted."
+        case OSError():
+            place = f" ({error.filename})" if error.filename else ""
+            status, detail = (
+                "interrupted",
+                f"The workspace cannot be written: {error.strerror or error}{place}.",
+            )
+        case MachineError():
+            status, detail = "worker_unavailable", str(error)
+        case DamagedError():
+            status, detail = "check_failed", str(error)
+        case _:
+            status, detail = "error", str(error)
+    return Ended(status=status, detail=workspace.portable(detail))
+
+
+def _refresh_records(setup: Setup, watcher: Watcher) -> None:
+    try:
+        records = refresh_records(setup.problem, setup.workspace.data(setup.problem.name))
+    except (MachineError, UsageError) as error:
+        watcher.note(f"{error} The old table stays.")
+    else:
+        watcher.note(f"Refreshed {len(records)} records.")
+
+
+def _new_run_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"

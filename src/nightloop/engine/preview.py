@@ -1,0 +1,97 @@
+"""What a run would do and could cost, without doing any of it."""
+
+from pydantic import BaseModel
+
+from nightloop.engine import development
+from nightloop.engine.calls import prompt_bytes
+from nightloop.engine.history import History
+from nightloop.engine.launch import chosen_problem
+from nightloop.engine.preflight import Setup, preflight
+from nightloop.engine.wallet import worst_case
+from nightloop.providers.prices import reservation
+from nightloop.search.prompts import generation_prompt
+from nightloop.settings import RunSettings
+from nightloop.store.events import Mode
+from nightloop.store.workspace import Workspace
+
+
+class CallPreview(BaseModel):
+    provider: str
+    model: str | None
+    family: str
+    asked_each_iteration: bool
+    worst_case_usd: float
+    price_known: bool
+
+
+class Preview(BaseModel):
+    dry_run: bool = True
+    problem: str
+    mode: str
+    champion_hash: str
+    probe: bool
+    target_set: str
+    targets: tuple[str, ...]
+    population: str
+    seconds: float
+    sandbox: str
+    entrants: list[str]
+    iterations: int
+    policy: str
+    calls: list[CallPreview]
+    budget_usd: float
+    worst_case_usd: float
+
+    prompt: str | None
+
+
+def preview(workspace: Workspace, settings: RunSettings) -> Preview:
+    mode: Mode = "evaluation" if settings.eval_only else "research"
+    setup = preflight(workspace, chosen_problem(workspace, settings), settings, mode)
+    prompt = _first_prompt(setup) if setup.lineup.seats and setup.iterations else None
+    size = prompt_bytes(prompt or "")
+    calls = [
+        CallPreview(
+            provider=name,
+            model=provider.model,
+            family=provider.family,
+            asked_each_iteration=name in setup.lineup.seats,
+            worst_case_usd=worst_case(provider, setup.settings, size),
+            price_known=reservation(provider, size) is not None,
+        )
+        for name, provider in setup.lineup.providers.items()
+    ]
+    entrants = [*(name for name, _ in setup.files), *setup.problem.challengers]
+    return Preview(
+        problem=setup.problem.name,
+        mode=mode,
+        champion_hash=setup.champion.hash,
+        probe=setup.seconds < (setup.champion_seconds or 0),
+        target_set=setup.chosen.name,
+        targets=setup.chosen.development,
+        population=setup.population().describe(),
+        seconds=setup.seconds,
+        sandbox=setup.settings.sandbox,
+        entrants=entrants if mode == "research" else [],
+        iterations=setup.iterations if mode == "research" else 0,
+        policy=setup.lineup.policy,
+        calls=calls,
+        budget_usd=setup.settings.budget,
+        # Repairs, retries and reviews are not bounded by --iters alone, so only the budget is a bound.
+        worst_case_usd=setup.settings.budget if prompt and any(call.worst_case_usd for call in calls) else 0,
+        prompt=prompt,
+    )
+
+
+def _first_prompt(setup: Setup) -> str:
+    history, champion = History(setup.workspace, setup.problem.name), setup.champion
+    prompt = generation_prompt(
+        development.briefing(setup, setup.mission),
+        [champion],
+        [],
+        history.memory(),
+        champion.hash,
+        lambda digest: history.blobs.solver(digest) if history.blobs.has_solver(digest) else champion,
+    )
+    development.check_sendable(setup, prompt)
+    return prompt

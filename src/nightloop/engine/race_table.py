@@ -1,0 +1,114 @@
+"""The race so far: candidates, their cells, and their gains on the champion."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from nightloop.problem.manifest import Metric
+from nightloop.stats import racing
+from nightloop.stats.gain import finite, mean
+from nightloop.store.events import CHAMPION, Proposed, Raced, Reviewed, Verdict
+from nightloop.store.measurements import CellRecord, gain_between
+
+
+@dataclass
+class Candidate:
+    proposal: Proposed
+    verdict: Verdict | None = None
+    cells: dict[int, CellRecord] = field(default_factory=dict)
+    gains: list[float] = field(default_factory=list)
+    """By position, as far as both sides have run without a hole."""
+    nominated: bool = False
+    review: Reviewed | None = None
+    lesson: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.proposal.candidate
+
+    @property
+    def solver(self) -> str:
+        assert self.proposal.solver, f"{self.name} never had a solver"
+        return self.proposal.solver
+
+    @property
+    def is_entrant(self) -> bool:
+        return self.proposal.refused is None and self.proposal.origin != "carried"
+
+    @property
+    def failed_cell(self) -> CellRecord | None:
+        return next((cell for cell in self.cells.values() if cell.failure), None)
+
+    @property
+    def failed_smoke(self) -> bool:
+        """A candidate's first cell is its smoke run: it gets no second one until that has passed."""
+        return 0 in self.cells and self.cells[0].failure is not None
+
+    @property
+    def mean_gain(self) -> float | None:
+        return mean(finite(self.gains)) if self.gains else None
+
+    def gains_by_target(self) -> dict[str, list[float]]:
+        by_target = defaultdict(list)
+        for position, gain in enumerate(finite(self.gains)):
+            by_target[self.cells[position].draw.label].append(gain)
+        return dict(by_target)
+
+    def mean_gain_by_target(self) -> dict[str, float]:
+        return {target: mean(gains) for target, gains in self.gains_by_target().items()}
+
+
+class RaceTable:
+    def __init__(self, rule: racing.RaceRule, metric: Metric) -> None:
+        self.rule = rule
+        self.candidates: dict[str, Candidate] = {}
+        self.champion_cells: dict[int, dict[str, CellRecord]] = {}
+        """By position and host class: cells are only compared within a class."""
+        self._metric = metric
+        self._standings: dict[bool, dict[str, racing.Standing]] = {}
+
+    def enter(self, proposal: Proposed) -> None:
+        self.candidates[proposal.candidate] = Candidate(proposal, verdict=proposal.refused)
+        self._standings.clear()
+
+    def judge(self, name: str, verdict: Verdict) -> None:
+        self.candidates[name].verdict = verdict
+        self._standings.clear()
+
+    def add(self, raced: Raced) -> None:
+        if raced.candidate == CHAMPION:
+            self.champion_cells.setdefault(raced.position, {})[raced.cell.host_class] = raced.cell
+            affected = list(self.candidates.values())
+        else:
+            affected = [self.candidates[raced.candidate]]
+            affected[0].cells[raced.position] = raced.cell
+        for candidate in affected:
+            self._extend_gains(candidate)
+        self._standings.clear()
+
+    def champion_cell(self, position: int, host_class: str) -> CellRecord | None:
+        return self.champion_cells.get(position, {}).get(host_class)
+
+    def standings(self, *, closed: bool) -> dict[str, racing.Standing]:
+        """Of the candidates that have no verdict yet."""
+        if closed not in self._standings:
+            self._standings[closed] = racing.standings(self.rule, *self._field(), closed=closed)
+        return self._standings[closed]
+
+    def finalists(self) -> list[Candidate]:
+        return [self.candidates[name] for name in racing.finalists(self.rule, *self._field())]
+
+    def backlog(self, *, closed: bool) -> int:
+        """How many positions the candidates still want."""
+        standings = self.standings(closed=closed).items()
+        return sum(standing.wanted - len(self.candidates[name].gains) for name, standing in standings)
+
+    def _field(self) -> tuple[dict[str, list[float]], set[str]]:
+        entrants = [candidate for candidate in self.candidates.values() if candidate.is_entrant]
+        return {one.name: one.gains for one in entrants}, {one.name for one in entrants if one.verdict}
+
+    def _extend_gains(self, candidate: Candidate) -> None:
+        while (cell := candidate.cells.get(len(candidate.gains))) and not cell.failure:
+            champion = self.champion_cell(len(candidate.gains), cell.host_class)
+            if champion is None:
+                return
+            candidate.gains.append(gain_between(self._metric, champion.value, cell.value))

@@ -1,0 +1,79 @@
+"""Handing what a run learned to the runs after it."""
+
+from nightloop.engine import development
+from nightloop.engine.history import Lessons, Parked, cell_setting, pair_setting, verdict_key
+from nightloop.engine.race_table import Candidate
+from nightloop.engine.run import Run
+from nightloop.engine.state import Confirmation
+from nightloop.store.measurements import Pair
+
+FINAL_FATES = ("failed", "suspect", "lost", "blocked", "rejected")
+
+
+def remember(run: Run) -> None:
+    state, frozen = run.state, run.frozen
+    if frozen.mode != "research":
+        return
+    attempts = development.attempts(run)
+    # Only a solver that can still be a parent, or show in a prompt as a diff, is worth keeping.
+    for miss in development.memory(run).near_misses:
+        for solver in filter(run.has_solver, (miss.solver, miss.champion, *miss.parents)):
+            run.history.blobs.put_solver(run.solver(solver))
+    champion_cells = [cell for by_class in state.race.champion_cells.values() for cell in by_class.values()]
+    lessons = Lessons(
+        attempts=tuple(attempts),
+        retrospective=state.retrospective,
+        verdicts={
+            verdict_key(frozen, one.proposal.fingerprint): f"{one.verdict.fate} in run {frozen.run_id}"
+            for one in state.candidates.values()
+            if one.proposal.fingerprint and one.verdict and _is_final(one)
+        },
+        families={
+            one.solver: one.proposal.family
+            for one in state.candidates.values()
+            if one.cells and one.proposal.family
+        },
+        setting=cell_setting(frozen),
+        champion_cells=tuple(
+            cell.model_copy(update={"reused": True, "solution": None, "log": None})
+            for cell in champion_cells
+            if not cell.reused and not cell.failure
+        ),
+        parked=tuple(
+            _park(run, each) for each in state.confirmations if state.decision(each).verdict == "undecided"
+        ),
+    )
+    run.history.add(frozen, lessons)
+
+
+def _is_final(candidate: Candidate) -> bool:
+    """A finalist that nobody was there to review has not been judged."""
+    if candidate.verdict and candidate.verdict.fate == "blocked":
+        return candidate.review is not None and candidate.review.verdict != "none"
+    return candidate.verdict is not None and candidate.verdict.fate in FINAL_FATES
+
+
+def _park(run: Run, confirmation: Confirmation) -> Parked:
+    opened = confirmation.opened
+    candidate = run.state.candidates[opened.candidate]
+    run.history.blobs.put_solver(run.solver(candidate.solver))
+    carried = {
+        "carried": tuple(_keep(run, pair) for pair in confirmation.pairs),
+        "carried_from": opened.carried_from or run.frozen.run_id,
+        "carried_review": candidate.review,
+    }
+    return Parked(
+        setting=pair_setting(run.frozen),
+        verdict_key=verdict_key(run.frozen, candidate.proposal.fingerprint or ""),
+        proposal=candidate.proposal,
+        opened=opened.model_copy(update=carried),
+        wealth=run.state.decision(confirmation).wealth,
+    )
+
+
+def _keep(run: Run, pair: Pair) -> Pair:
+    """Its solutions go with it, so that the night that decides can be verified in full."""
+    for solution in filter(None, (pair.champion.solution, pair.candidate.solution)):
+        run.history.blobs.put(run.blobs.get(solution))
+    champion, candidate = (cell.model_copy(update={"log": None}) for cell in (pair.champion, pair.candidate))
+    return Pair(index=pair.index, champion=champion, candidate=candidate)

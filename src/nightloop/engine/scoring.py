@@ -1,0 +1,57 @@
+"""From what a worker sent back to a verified value. A solver is never believed."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import orjson
+
+from nightloop.problem.folder import Instance, Problem
+from nightloop.problem.records import Record
+from nightloop.store.measurements import gap_to_record
+from nightloop.workers.pool import Answer, Failure, Outcome
+
+MAX_REASON_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class Score:
+    """With neither a value nor a failure, the solver found nothing and the problem allows that."""
+
+    value: float | None = None
+    failure: Failure | None = None
+    curve: tuple[tuple[float, float], ...] = ()
+
+
+def score(problem: Problem, instance: Instance, outcome: Outcome, record: Record | None = None) -> Score:
+    if outcome.failure:
+        return Score(failure=outcome.failure)
+    if not outcome.answers:
+        allowed = problem.manifest.no_answer == "worst"
+        return Score(failure=None if allowed else Failure("no_answer", "No solution arrived in time."))
+    *earlier, last = outcome.answers
+    try:
+        value = _value(problem, instance, last)
+    except orjson.JSONDecodeError as error:
+        return Score(failure=Failure("bad_answer", f"The answer is not usable JSON: {error.msg}."))
+    except ValueError as error:
+        return Score(failure=Failure("infeasible", str(error)[:MAX_REASON_CHARACTERS]))
+    if record and is_suspect(problem, record, value):
+        detail = (
+            f"Its value {value:.10g} is too far beyond the record {record.value:.10g}: check the verifier."
+        )
+        return Score(failure=Failure("suspect", detail))
+    curve = []
+    for answer in earlier:
+        with suppress(ValueError):  # only the last answer is scored
+            curve.append((round(answer.seconds, 3), _value(problem, instance, answer)))
+    return Score(value, curve=(*curve, (round(last.seconds, 3), value)))
+
+
+def is_suspect(problem: Problem, record: Record, value: float) -> bool:
+    """Nothing beats a proven optimum, but published ones are rounded and now and then revised."""
+    margin = min(problem.manifest.suspect_margin, 1e-3) if record.proven else problem.manifest.suspect_margin
+    return gap_to_record(problem.manifest.metric, record.value, value) < -margin
+
+
+def _value(problem: Problem, instance: Instance, answer: Answer) -> float:
+    return problem.evaluate(instance, orjson.loads(answer.json))
