@@ -1,0 +1,5 @@
+import sys
+
+from nightloop.cli import main
+
+sys.exit(main())

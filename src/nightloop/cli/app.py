@@ -1,0 +1,81 @@
+"""The list of commands, and the one place where an error becomes a message and an exit status."""
+
+import io
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+import typer
+
+from nightloop.cli import calibrate, data, doctor, init, problems, rollback, run, score, solve, verify
+from nightloop.cli.output import Output
+from nightloop.errors import NightloopError
+
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Improve and solve": [run.run, solve.solve, score.score, verify.verify, calibrate.calibrate],
+    "Set up": [init.init, doctor.doctor, problems.problems],
+    "The morning after": [rollback.rollback],
+}
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(data.app, name="data", rich_help_panel="Set up")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"nightloop {version('nightloop')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Improve optimisation solvers overnight, and promote only what fresh evidence confirms.
+
+    Start with: loop run --problem cvrp
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = _with_command_first(list(sys.argv[1:] if arguments is None else arguments))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # cron's locale may be ASCII
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
+    output = Output(json="--json" in arguments, quiet="--quiet" in arguments)
+    try:
+        return int(app(arguments or ["--help"], prog_name="loop", standalone_mode=False) or 0)
+    except NightloopError as error:
+        return output.fail(str(error), error.exit_code)
+    except typer.TyperException as error:
+        return output.fail(f"{error.format_message()} See --help.", 2)
+    except OSError as error:
+        return output.fail(f"{error.filename or 'The system reports'}: {error.strerror or error}.", 1)
+    except (KeyboardInterrupt, typer.Abort):
+        return output.fail("Interrupted.", 1)
+
+
+def _with_command_first(arguments: list[str]) -> list[str]:
+    """Shared options may come before the command, and flags with no command mean `run`."""
+    shared: list[str] = []
+    while arguments and arguments[0].partition("=")[0] in ("--workspace", "--json", "--quiet"):
+        count = 2 if arguments[0] == "--workspace" else 1
+        shared, arguments = shared + arguments[:count], arguments[count:]
+    if arguments and arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version"):
+        arguments = ["run", *arguments]
+    return arguments + shared if arguments or not shared else ["run", *shared]

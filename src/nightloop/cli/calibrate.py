@@ -1,0 +1,76 @@
+"""loop calibrate"""
+
+import math
+from typing import Annotated
+
+import typer
+
+from nightloop.cli.options import (
+    JsonOption,
+    ProblemOption,
+    QuietOption,
+    SandboxOption,
+    TimeOption,
+    UnisolatedOption,
+    WorkersOption,
+    WorkspaceOption,
+    given,
+)
+from nightloop.cli.output import Output
+from nightloop.report.text import counted, duration
+
+
+def calibrate(
+    problem: ProblemOption,
+    targets: Annotated[str | None, typer.Option(metavar="A,B", help="Development or opt-in targets.")] = None,
+    seed_count: Annotated[
+        int | None, typer.Option(metavar="N", help="Pairs per target.", show_default="3")
+    ] = None,
+    hours: Annotated[
+        float, typer.Option(min=0.001, max=1000, metavar="H", help="The length of your night.")
+    ] = 8,
+    time: TimeOption = None,
+    workers: WorkersOption = None,
+    sandbox: SandboxOption = None,
+    allow_unisolated: UnisolatedOption = None,
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Race the champion against itself, to learn its noise and the smallest gain a night can detect."""
+    from nightloop.engine.calibration import calibration
+    from nightloop.engine.launch import launch
+    from nightloop.report.progress import watch
+    from nightloop.report.summary import run_summary
+    from nightloop.store.workspace import Workspace
+
+    output, home = Output(json, quiet), Workspace.locate(workspace)
+    flags = given(problem=problem, targets=targets, seed_count=seed_count, time=time, workers=workers)
+    settings = home.config.overridden(flags | given(sandbox=sandbox, allow_unisolated=allow_unisolated))
+    with watch(output.stderr, quiet=quiet) as watcher:
+        launched = launch(home, settings, watcher, mode="calibration")
+    if launched.state is None or launched.result.exit_code:
+        return output.finish(run_summary(launched), launched.result.model_dump(mode="json"), 1)
+    found = calibration(launched.state, hours)
+    lines = [
+        f"Noise: one pair's gain varies by {found.noise:.3%} (standard "
+        f"deviation of {counted(found.pairs, 'pair')})."
+    ]
+    if found.detectable_gain is None:
+        lines.append(
+            f"A night of {duration(hours * 3600)} is too short to confirm anything at this time per cell."
+        )
+    elif math.isclose(found.noise, 0):
+        lines.append(
+            "The champion gives the same values on every seed, so a candidate's own noise sets the limit."
+        )
+    else:
+        lines += [
+            f"A night of {duration(hours * 3600)} has room for {found.night_cells:,} cells, "
+            f"{found.confirmation_pairs} pairs of them to confirm.",
+            f"That confirms a gain of {found.detectable_gain:.3%} about four times in five. "
+            "Smaller gains take more nights.",
+        ]
+    return output.finish(
+        "\n".join(lines), {"run_id": launched.result.run_id, "status": "completed", **vars(found)}
+    )

@@ -1,0 +1,30 @@
+"""loop init"""
+
+from importlib.resources import files
+
+from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
+from nightloop.cli.output import Output
+
+_IGNORED = "runs/\ndata/\n.nightloop/\nmemory/*/index.sqlite\n"
+
+
+def init(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
+    """Set up a workspace with a commented loop.toml. Nothing that exists is overwritten."""
+    from nightloop.files import write_atomically
+    from nightloop.store.workspace import Workspace
+
+    home = Workspace.locate(workspace)
+    starters = {
+        home.config_file: (files("nightloop.cli") / "starter.toml").read_bytes(),
+        home.root / ".gitignore": _IGNORED.encode(),
+    }
+    created = [path for path in starters if not path.exists()]
+    for path in created:
+        write_atomically(path, starters[path])
+    for folder in (home.best, home.root / "runs", home.problems):
+        folder.mkdir(exist_ok=True)
+    news = "Wrote loop.toml" if home.config_file in created else "Kept the loop.toml that is"
+    shown = f"{news} in {home.root}.\nNext: loop doctor, then loop run --problem cvrp"
+    Output(json, quiet).finish(
+        shown, {"ok": True, "workspace": home.root, "created": [path.name for path in created]}
+    )

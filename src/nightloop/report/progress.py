@@ -1,0 +1,173 @@
+"""Watching a run from a terminal: a live table, or plain lines for a log."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from nightloop.engine.run import Watcher
+from nightloop.engine.state import RunState
+from nightloop.report import verdict
+from nightloop.report.text import counted, duration, money, one_line, percent, plain
+from nightloop.store import events
+
+MAX_ROWS = 15
+_STYLES = {
+    "promoted": "bold green",
+    "confirmed": "bold green",
+    "confirmation": "bold cyan",
+    "review": "bold cyan",
+    "undecided": "yellow",
+    "blocked": "red",
+    "suspect": "red",
+    "failed": "red",
+}
+_AT_WORK = ("smoke", "screen", "first_seed", "replication")
+
+
+class Silent:
+    def note(self, text: str) -> None:
+        pass
+
+    def event(self, state: RunState, seconds_left: float) -> None:
+        pass
+
+
+class Lines:
+    """One line for each thing that a person reading the log would want to know."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+
+    def note(self, text: str) -> None:
+        self._console.print(Text(plain(text)))
+
+    def event(self, state: RunState, seconds_left: float) -> None:
+        if isinstance(state.last.event, events.Frozen | events.Resumed):
+            self.note("\n".join(verdict.header(state)))
+        elif line := describe(state, state.last.event):
+            self.note(f"{time.strftime('%H:%M:%S')} {line}")
+
+
+class LiveTable:
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        self._spinner = Spinner("dots", style="cyan")
+        self._table: RenderableType = ""
+        self._doing = "Starting"
+        self._started = time.monotonic()
+        self._deadline = math.inf
+
+    def note(self, text: str) -> None:
+        self._live.console.print(Text(plain(text), style="dim"))
+
+    def event(self, state: RunState, seconds_left: float) -> None:
+        event = state.last.event
+        if isinstance(event, events.Frozen | events.Resumed):
+            self._live.console.print(Text("\n".join(verdict.header(state)) + "\n"))
+        elif isinstance(event, events.JobFaulted | events.CallEnded) and (event.detail):
+            self.note(describe(state, event) or "")
+        self._started, self._deadline = time.monotonic() - state.elapsed, time.monotonic() + seconds_left
+        self._table, self._doing = candidates_table(state) if state.candidates else "", activity(state)
+
+    def __rich__(self) -> RenderableType:
+        """Called from the display's own thread, so it reads only what `event` has prepared."""
+        now = time.monotonic()
+        left = f", {duration(self._deadline - now)} left" if math.isfinite(self._deadline) else ""
+        self._spinner.update(text=Text(f"{self._doing}, {duration(now - self._started)}{left}"))
+        return Group(self._table, self._spinner)
+
+
+@contextmanager
+def watch(console: Console, *, quiet: bool) -> Iterator[Watcher]:
+    if quiet or not console.is_terminal or console.is_dumb_terminal:
+        yield Silent() if quiet else Lines(console)
+        return
+    with Live(console=console, transient=True, refresh_per_second=4) as live:
+        table = LiveTable(live)
+        live.update(table)
+        yield table
+
+
+def candidates_table(state: RunState, rows: int = MAX_ROWS) -> Table:
+    """Those furthest along, in the order in which they came."""
+    table = Table(box=None, header_style="dim", pad_edge=False)
+    for heading in ("", "provider", "stage"):
+        table.add_column(heading, no_wrap=True, min_width=len(heading))
+    for heading in ("cells", "race gain"):
+        table.add_column(heading, justify="right", no_wrap=True, min_width=len(heading))
+    table.add_column("idea")
+    ranked = sorted(
+        state.candidates.values(), key=lambda one: (not one.nominated, bool(one.verdict), -len(one.gains))
+    )
+    shown = {one.name for one in ranked[:rows]}
+    for one in (one for one in state.candidates.values() if one.name in shown):
+        status = state.status_of(one)
+        style = _STYLES.get(status, "cyan" if status in _AT_WORK else "dim")
+        explained = one.verdict and status in ("invalid", "duplicate", "failed", "suspect", "blocked")
+        about = one.verdict.reason if one.verdict and explained else one.proposal.idea
+        cells = (
+            one.name,
+            one.proposal.provider,
+            status.replace("_", " "),
+            str(len(one.cells)),
+            percent(one.mean_gain),
+        )
+        texts = [Text(plain(cell), style=style if index == 2 else "") for index, cell in enumerate(cells)]
+        table.add_row(*texts, Text(one_line(about), no_wrap=True, overflow="ellipsis"))
+    if len(ranked) > rows:
+        table.caption = f"and {len(ranked) - rows} more"
+    return table
+
+
+def activity(state: RunState) -> str:
+    """What the run is doing now, and what it has used."""
+    used = counted(state.cells, "cell") + (
+        f", {money(state.conversation.committed_usd)}" if state.frozen.seats else ""
+    )
+    if state.confirming:
+        decision = state.decision(state.confirming)
+        progress = f"pair {decision.pairs + 1}, evidence {decision.wealth:.3g} of {decision.threshold:.0f}"
+        return f"Confirming {state.confirming.opened.candidate}: {progress}, {used}"
+    if state.frozen.mode != "research":
+        return f"Rerunning the champion: {used}"
+    asked = [each.provider for each in state.conversation.open() if each.in_flight]
+    return f"Racing{', asking ' + ' and '.join(dict.fromkeys(asked)) if asked else ''}: {used}"
+
+
+def describe(state: RunState, event: events.Event) -> str | None:
+    match event:
+        case events.Proposed(refused=events.Verdict() as refused):
+            return f"{event.candidate} from {event.provider}: {refused.fate}, {one_line(refused.reason, 200)}"
+        case events.Proposed():
+            return f"{event.candidate} from {event.provider}: {one_line(event.idea)}"
+        case events.CallEnded(failure=str()):
+            provider = state.conversation.calls[event.call].started.provider
+            return f"{provider} failed ({event.failure}): {one_line(event.detail, 200)}"
+        case events.Judged() | events.Decided():
+            return (
+                f"{event.candidate} {event.verdict.fate.replace('_', '-')}: "
+                f"{one_line(event.verdict.reason, 200)}"
+            )
+        case events.ProposingEnded():
+            return f"proposing ended ({event.reason.replace('_', ' ')}) {one_line(event.detail, 200)}".strip()
+        case events.Nominated():
+            finalist = state.candidates[event.candidate]
+            return (
+                f"{finalist.name} is the finalist: "
+                f"{percent(finalist.mean_gain)} over {len(finalist.gains)} race cells"
+            )
+        case events.Reviewed():
+            return f"{event.candidate} reviewed by {event.provider or 'nobody'}: {event.verdict}"
+        case events.ConfirmationOpened():
+            carried = f", carrying on from run {event.carried_from}" if event.carried_from else ""
+            return f"confirming {event.candidate} on {state.frozen.population.describe()}{carried}"
+        case events.JobFaulted():
+            return f"a worker failed, which counts against no solver: {one_line(event.detail, 200)}"
+    return None

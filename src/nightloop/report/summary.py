@@ -1,0 +1,64 @@
+"""What the terminal shows when a run has ended, or would start."""
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from nightloop.engine.evaluation import TargetResult
+from nightloop.engine.launch import Launched
+from nightloop.engine.preview import Preview
+from nightloop.report import verdict
+from nightloop.report.progress import candidates_table
+from nightloop.report.text import counted, money, number, plain, short
+
+
+def run_summary(launched: Launched) -> RenderableType:
+    state, result = launched.state, launched.result
+    parts: list[RenderableType] = []
+    if state and state.candidates:
+        parts += [candidates_table(state), ""]
+    if result.targets:
+        parts += [_targets_table(result.targets), ""]
+    found = verdict.findings(state) if state else []
+    headline = "bold green" if result.promoted else "bold"
+    parts += [Text(plain(line).strip(), style="" if index else headline) for index, line in enumerate(found)]
+    trouble = "" if result.exit_code == 0 else "bold red"
+    parts += [Text(line, style="" if index else trouble) for index, line in enumerate(verdict.ending(result))]
+    return Group(*parts)
+
+
+def preview_summary(preview: Preview) -> RenderableType:
+    lines = [
+        f"Dry run on {preview.problem}: nothing is run, sent or written.",
+        f"Champion   {short(preview.champion_hash)}",
+        f"Targets    {preview.target_set}: {', '.join(preview.targets)}",
+        f"Cells      {preview.seconds:g} s each, sandbox {preview.sandbox}",
+    ]
+    if preview.mode == "research":
+        asked = (
+            " and ".join(call.provider for call in preview.calls if call.asked_each_iteration) or "the tuner"
+        )
+        lines += [
+            f"Entrants   {', '.join(preview.entrants) or 'none'}",
+            f"Proposals  {counted(preview.iterations, 'iteration')} of {asked}",
+            "Confirms   nothing: this is a probe" if preview.probe else f"Confirms   on {preview.population}",
+        ]
+    for call in preview.calls:
+        basis = "at most" if call.price_known else "price unknown, so charged"
+        lines.append(
+            f"Call       {call.provider} ({call.model or call.family}): {basis} {money(call.worst_case_usd)}"
+        )
+    lines.append(f"Worst case {money(preview.worst_case_usd)}, with a budget of {money(preview.budget_usd)}")
+    prompt = ["The first prompt:", "", preview.prompt, ""] if preview.prompt else []
+    return Text(plain("\n".join([*prompt, *lines])))
+
+
+def _targets_table(results: list[TargetResult]) -> Table:
+    table = Table("target", box=None, header_style="dim", pad_edge=False)
+    for heading in ("cells", "mean value", "best known", "gap"):
+        table.add_column(heading, justify="right")
+    for each in results:
+        cells = f"{each.cells} ({each.failed} failed)" if each.failed else str(each.cells)
+        gap = "-" if each.gap is None else f"{each.gap:.3%}"
+        table.add_row(Text(each.target), cells, number(each.value), number(each.record), gap)
+    return table

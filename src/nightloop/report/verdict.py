@@ -1,0 +1,186 @@
+"""A run in plain sentences: what it is about to do, and what it found."""
+
+from nightloop.engine.evaluation import drift
+from nightloop.engine.race_table import Candidate
+from nightloop.engine.result import RunResult
+from nightloop.engine.state import Confirmation, RunState
+from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
+from nightloop.stats.confirmation import Decision
+
+
+def header(state: RunState) -> list[str]:
+    frozen = state.frozen
+    sandbox = frozen.sandbox if frozen.isolated else f"{frozen.sandbox} (not isolated)"
+    champion = (
+        "the starting solver"
+        if frozen.champion_seconds is None
+        else f"confirmed at {frozen.champion_seconds:g} s"
+    )
+    lines = [
+        f"Run        {frozen.run_id} on {frozen.problem}{'' if state.last.line == 1 else ', resumed'}",
+        f"Champion   {short(frozen.champion)}, {champion}",
+        f"Targets    {frozen.target_set}: {one_line(', '.join(frozen.targets), 150)}",
+        f"Cells      {frozen.seconds:g} s each, in {sandbox}, {frozen.workers} at a time",
+    ]
+    if frozen.mode != "research":
+        return lines
+    providers = " and ".join(frozen.seats) or "the tuner (no model is called)"
+    budget = f", within {money(state.limits.budget)}" if frozen.seats else ""
+    lines.append(f"Proposals  {counted(state.settings.iters or 0, 'iteration')} of {providers}{budget}")
+    if frozen.is_probe:
+        lines.append(
+            "This run is a probe: it has less time per cell than the champion was confirmed at, "
+            "so it cannot promote."
+        )
+    return lines
+
+
+def gain_with_interval(decision: Decision) -> str:
+    return f"{percent(decision.mean)} (95% interval {percent(decision.low)} to {percent(decision.high)})"
+
+
+def title(candidate: Candidate) -> str:
+    return (
+        f"{candidate.name} ({candidate.proposal.provider}: "
+        f"{one_line(candidate.proposal.idea, 70) or 'no idea stated'})"
+    )
+
+
+def findings(state: RunState) -> list[str]:
+    """The verdict first, then what limits it."""
+    if state.frozen.mode != "research":
+        return [*_drift(state), *_claims(state)]
+    winner, unchanged = state.winner, f"The champion is still {short(state.frozen.champion)}."
+    if winner is None:
+        return [f"{unchanged} {_why_not(state)}", *_claims(state), *_cautions(state)]
+    confirmation = state.confirmations[-1]
+    decision = state.decision(confirmation)
+    opening = (
+        f"New champion: {title(winner)}, {short(winner.solver)}."
+        if state.promoted
+        else f"Confirmed, but not promoted: {title(winner)}."
+    )
+    return [
+        opening,
+        f"It beats {short(state.frozen.champion)} by {gain_with_interval(decision)}, "
+        f"over {decision.pairs} fresh pairs.",
+        _scope(state, confirmation),
+        *_claims(state),
+        *_cautions(state),
+    ]
+
+
+def ending(result: RunResult) -> list[str]:
+    """How the run ended, whatever it found."""
+    cost = f"{counted(result.cells, 'cell')}, {duration(result.seconds)}, {money(result.spent_usd)}"
+    reason = f" ({result.stop_reason.replace('_', ' ')})" if result.stop_reason else ""
+    lines = [
+        f"{result.status.replace('_', ' ').capitalize()}{reason}: {cost}. {plain(result.detail)}".strip()
+    ]
+    if result.resumable:
+        lines.append(f"To go on: loop run --problem {result.problem} --run-id {result.run_id}")
+    if result.evidence_path:
+        lines.append(f"Evidence: {result.evidence_path}")
+    return lines
+
+
+def _why_not(state: RunState) -> str:
+    if state.confirmations:
+        last = state.confirmations[-1]
+        candidate, decision = state.candidates[last.opened.candidate], state.decision(last)
+        if decision.verdict == "undecided":
+            so_far = f", at {gain_with_interval(decision)}" if decision.pairs > 1 else ""
+            return (
+                f"{title(candidate)} is undecided after {counted(decision.pairs, 'pair')}{so_far}. "
+                "The next run carries on with it."
+            )
+        return (
+            f"{title(candidate)} was not confirmed: "
+            f"{one_line(candidate.verdict.reason if candidate.verdict else '', 200)}."
+        )
+    ahead = [one for one in state.candidates.values() if (one.mean_gain or 0) > 0 and not one.failed_cell]
+    if not ahead:
+        return "No candidate got ahead of it." if any(one.cells for one in state.candidates.values()) else ""
+    leader = max(ahead, key=lambda one: (len(one.gains), one.mean_gain or 0))
+    why = (
+        "a probe confirms nothing"
+        if state.frozen.is_probe
+        else one_line(leader.verdict.reason if leader.verdict else "not yet judged")
+    )
+    return f"{title(leader)} led the race by {percent(leader.mean_gain)}, unconfirmed: {why}."
+
+
+def _scope(state: RunState, confirmation: Confirmation) -> str:
+    frozen, earlier = state.frozen, confirmation.opened.earlier_confirmations
+    reuse = f" Those targets have served {counted(earlier, 'earlier confirmation')}." if earlier else ""
+    return f"The claim covers {frozen.population.describe()}, at {frozen.seconds:g} s a cell.{reuse}"
+
+
+def _drift(state: RunState) -> list[str]:
+    frozen, found = state.frozen, drift(state)
+    if frozen.mode != "evaluation" or not state.concluded:
+        return []
+    if frozen.champion_seconds is None:
+        return [
+            "Nothing has been promoted yet, so this is the starting solver, with no evidence to drift from."
+        ]
+    if found is None:
+        return [
+            "The provenance holds. Drift was not measured: "
+            f"that needs its instances and {frozen.champion_seconds:g} s cells."
+        ]
+    meaning = (
+        "a regression"
+        if found.regressed
+        else "no regression"
+        if found.comparable
+        else "on another kind of host"
+    )
+    return [
+        "The provenance holds. Drift from its evidence: "
+        f"{percent(found.mean)} over {counted(found.cells, 'cell')}, {meaning}."
+    ]
+
+
+def _claims(state: RunState) -> list[str]:
+    if state.concluded is None:
+        return []
+    claims, lines = state.concluded.claims, []
+    if claims.beats_baseline is not None:
+        lines.append(
+            f"It {'beats' if claims.beats_baseline else 'was not shown to beat'} "
+            "the baseline on this machine."
+        )
+    for target, value in claims.beats_record.items():
+        record = state.frozen.records[target]
+        lines.append(
+            f"{target}: {number(value)} beats the record {number(record.value)} "
+            f"of {record.date or 'an unknown date'}."
+        )
+    return lines
+
+
+def _cautions(state: RunState) -> list[str]:
+    lines = []
+    cells = list(state.all_cells())
+    if failed := [cell for cell in cells if cell.solver == state.frozen.champion and cell.failure]:
+        cause = one_line(f"{failed[0].failure}: {failed[0].detail.strip().rpartition(chr(10))[2]}")
+        lines.append(
+            f"The champion failed {counted(len(failed), 'cell')}, each counted as the capped gain ({cause})."
+        )
+    if empty := sum(cell.value is None and not cell.failure for cell in cells):
+        lines.append(f"{counted(empty, 'cell')} found nothing in time, which counts as the worst score.")
+    if suspects := [
+        one.name for one in state.candidates.values() if one.verdict and one.verdict.fate == "suspect"
+    ]:
+        lines.append(f"Held as suspect, far beyond a record: {', '.join(suspects)}. Check the verifier.")
+    if state.winner and state.winner.review and not state.winner.review.independent:
+        lines.append("Its review was not independent: the author's own family gave it.")
+    if (
+        state.concluded
+        and state.concluded.status == "completed"
+        and state.proposing_ended
+        and state.proposing_ended.detail
+    ):
+        lines.append(f"Proposing ended early: {one_line(state.proposing_ended.detail, 300)}")
+    return lines
