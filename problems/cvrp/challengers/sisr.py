@@ -256,11 +256,11 @@ def remove_string(s: Search, customer: Any, length: int, count: int) -> int:
 
 
 @kernel
-def ruin(s: Search, centre: Any) -> int:
+def ruin(s: Search, centre: Any) -> Any:
     """Remove a string from each of a few routes near the centre; return how many were removed."""
     longest = min(MAX_STRING, max(s.routes[s.nodes[centre].route].size, 3))
     strings = 1 + int(random(s.totals) * (4 * MEAN_REMOVED / (1 + longest) - 1))
-    count = np.int64(0)
+    count: Any = np.int64(0)  # a plain 0 would make numba compile the callee twice
     for i in range(s.neighbours.shape[1]):
         customer = s.neighbours[centre, i]
         route = s.nodes[customer].route
