@@ -282,6 +282,7 @@ def main() -> None:
         for target in (child, -1 if os.getpid() == 1 else -child):
             with contextlib.suppress(OSError):
                 os.kill(target, signal.SIGKILL)
+    os.set_blocking(HOST, True)  # the solver shared it
     say(*last_line)
 
 

@@ -1,5 +1,7 @@
 """What a sandbox has to offer, and the limits that all of them share."""
 
+import base64
+import marshal
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -32,6 +34,13 @@ def scratch_mb(memory_mb: int) -> int:
 @cache
 def harness_source() -> str:
     return Path(__file__).with_name("harness.py").read_text(encoding="utf-8")
+
+
+@cache
+def compiled_harness() -> str:
+    """The same program for a Python of our own version, which saves each cell the time to compile it."""
+    code = marshal.dumps(compile(harness_source(), "<string>", "exec", dont_inherit=True))
+    return f"import binascii, marshal; exec(marshal.loads(binascii.a2b_base64({base64.b64encode(code)!r})))"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """An image as a folder, copied from the running interpreter. Bubblewrap mounts it and Docker imports it."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -70,8 +71,9 @@ def _build_atomically(recipe: Recipe, root: Path) -> None:
 
 def _remove_long_unused(images: Path) -> None:
     for image in images.iterdir():
-        if not image.suffix and image.stat().st_mtime < time.time() - _KEEP_UNUSED_SECONDS:
-            shutil.rmtree(image, ignore_errors=True)
+        with contextlib.suppress(FileNotFoundError):  # another process has just finished a draft
+            if image.is_dir() and image.stat().st_mtime < time.time() - _KEEP_UNUSED_SECONDS:
+                shutil.rmtree(image, ignore_errors=True)
 
 
 def _build(recipe: Recipe, root: Path) -> None:

@@ -21,7 +21,7 @@ class _SandboxModule(Protocol):
 
 def diagnose(name: str) -> str | None:
     """Why this sandbox cannot work here, with the remedy. Quick, and writes nothing."""
-    return _module(name).diagnose()
+    return None if name == "auto" else _module(name).diagnose()
 
 
 def open_sandbox(spec: ImageSpec, name: str, on_note: Callable[[str], None]) -> Sandbox:

@@ -24,7 +24,7 @@ from nightloop.workers.sandbox import (
     Box,
     Confinement,
     Sandbox,
-    harness_source,
+    compiled_harness,
     scratch_mb,
 )
 from nightloop.workers.sandboxes.child import ChildBox
@@ -63,7 +63,7 @@ class BubblewrapSandbox:
         self._command = _launcher(root, scratch_mb(memory_mb))
         for name, value in (VARIABLES | IMAGE_VARIABLES).items():
             self._command += ["--setenv", name, value]
-        self._command += [PYTHON, "-s", "-c", harness_source()]
+        self._command += [PYTHON, "-s", "-c", compiled_harness()]
 
     def start(self, core: int) -> Box:
         self.check()

@@ -23,6 +23,7 @@ from nightloop.workers.sandbox import (
     Confinement,
     Output,
     Sandbox,
+    compiled_harness,
     harness_source,
     scratch_mb,
 )
@@ -53,17 +54,18 @@ def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     else:
         recipe = Recipe.of(spec)
         image, identity = ensure_image(api, recipe, on_note), recipe.id
-    sandbox = DockerSandbox(api, image, identity, spec.memory_mb)
+    sandbox = DockerSandbox(api, image, identity, spec)
     sandbox.remove_remains_of_the_dead()
     return sandbox
 
 
 class DockerSandbox:
-    def __init__(self, api: Api, image: str, identity: str, memory_mb: int) -> None:
+    def __init__(self, api: Api, image: str, identity: str, spec: ImageSpec) -> None:
         self.environment = Environment("docker", identity, isolated=True)
         self._api = api
         self._image = image
-        self._memory_mb = memory_mb
+        self._memory_mb = spec.memory_mb
+        self._harness = harness_source() if spec.image else compiled_harness()
         self._janitor = Janitor()
         with asking_docker("count its cores"):  # elsewhere they are a virtual machine's
             self.cores = usable_cores() if sys.platform == "linux" else tuple(range(api.info()["NCPU"]))
@@ -112,7 +114,7 @@ class DockerSandbox:
         created = self._api.create_container(
             self._image,
             entrypoint=["python3", "-s", "-c"],
-            command=[harness_source()],
+            command=[self._harness],
             user=f"{NOBODY}:{NOBODY}",
             working_dir="/tmp",
             hostname="cell",
