@@ -17,6 +17,8 @@ AUTHOR = "nightloop"
 
 STATED_SUM = re.compile(rf"\W*(?:sum[ _]?(?:of[ _])?radii|sum|total)[\s=:,;\"]+({NUMBER.pattern})\W*", re.I)
 NOT_FINITE = re.compile(r"[+-]?(nan|inf)", re.I)
+SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE)!)")
+CODE_FENCE = re.compile(r"^```\w*", re.MULTILINE)
 COLUMN_NAMES = {
     "x": re.compile(r"(cent(er|re)_?|c)?x([-_]?coord\w*)?"),
     "y": re.compile(r"(cent(er|re)_?|c)?y([-_]?coord\w*)?"),
@@ -54,6 +56,7 @@ def read_text(path: Path) -> str:
 
 def parse_packing(text: str) -> tuple[list[Circle], float | None]:
     """The circles in the unit square, with every digit kept, and the sum of radii that the text states."""
+    text = CODE_FENCE.sub("", text)
     listing = _parse_json(text) if text.lstrip().startswith("[") else _parse_rows(text)
     if not listing.circles:
         raise ValueError("the file holds no circles: expected one line `x y r` for each")
@@ -89,6 +92,8 @@ def _parse_line(listing: Listing, line: str, where: str) -> None:
     if stated := STATED_SUM.fullmatch(re.sub(r"(?<=\d),(?=\d)", ".", line)):
         listing.stated_sum = float(stated[1])
         return
+    if error := SPREADSHEET_ERROR.search(line):  # it would pass for a comment
+        raise ValueError(f"{where}: {error[0]} is not a number")
     content, _, comment = line.partition("#")
     cells = _split(content)
     numbers = sum(bool(NUMBER.fullmatch(cell) or NOT_FINITE.fullmatch(cell)) for cell in cells)

@@ -13,6 +13,7 @@ from .tensor import MAX_DIMENSION, MAX_PRODUCTS, Instance, Scheme, shapes, size_
 MAX_FILE_BYTES = 8_000_000
 MAX_LINE_LENGTH = 10_000
 
+CODE_FENCE = re.compile(r"^```\w*", re.MULTILINE)
 ENTRY = r"([abc])([0-9])([0-9])"
 TERM = re.compile(rf"([+-]?)(?:([0-9]{{1,9}})\*?)?{ENTRY}")
 FACTOR = re.compile(rf"([+-]?)(?:([0-9]{{1,9}})\*?)?(\([^()]+\)|{ENTRY})(?:\*(?=.)|(?=\()|$)")
@@ -34,7 +35,8 @@ def read_text(path: Path) -> str:
 def parse_scheme(text: str, instance: Instance) -> tuple[dict[str, Rows], float | None]:
     """The scheme, not yet checked, and the rank that the text states."""
     text = re.sub(r"\r\n?", "\n", text).replace("\N{MINUS SIGN}", "-")
-    if text.lstrip().startswith(("{", "[")):
+    text = CODE_FENCE.sub("", text)
+    if text.lstrip().startswith(("{", "[")) or '"u":' in text:
         return _parse_json(text, instance)
     return _parse_products(text, instance), None
 

@@ -24,6 +24,7 @@ FIRST_HOPS = 6  # tune: 2..60 log
 
 SKIN = 0.6  # circles with a smaller gap are neighbours
 ESTIMATE_ERROR = 3e-4  # a basin this close to the best may overtake it once rigid
+RIGID_STIFFNESS = 300.0
 MEMORY = 6  # of L-BFGS
 MARGIN = 2e-15  # taken off every radius, since the verifier forgives no rounding
 
@@ -141,33 +142,45 @@ class Search:
         layout = np.ascontiguousarray(layout)
         # Soft circles settle fast, but some of the best basins exist only among stiff ones.
         for stiffness in SOFT_STIFFNESS * np.array([1, 8, 64])[self.rng.choice([0, 0, 0, 0, 1, 2]) :]:
-            for _ in range(20):
-                pairs = neighbours(layout)
-                overlaps = np.zeros(len(pairs) + 4 * self.count)
-                strayed = descend(layout, pairs, self.side, stiffness, overlaps, 1e-3, 400)
-                if not strayed or self.out_of_time():
-                    break
+            overlaps = self.settle(layout, stiffness)
             # To first order, removing an overlap costs its depth times the force across it.
             value = layout[2].sum() - stiffness * (overlaps @ overlaps)
             if value < floor or self.out_of_time():
                 break
         return Basin(layout, value)
 
+    def settle(self, layout: Array, stiffness: float) -> Array:
+        """Descend in place, listing neighbours anew whenever circles have moved far. Returns the overlaps."""
+        for _ in range(40):
+            pairs = neighbours(layout)
+            overlaps = np.zeros(len(pairs) + 4 * self.count)
+            if not descend(layout, pairs, self.side, stiffness, overlaps, 1e-3, 400) or self.out_of_time():
+                break
+        return overlaps
+
     def finish(self, basin: Basin) -> Array:
         """A feasible packing of the unit square, as rows [x, y, r]."""
-        layout = basin.layout.copy()
-        pairs = neighbours(layout)
-        shifts = np.zeros(len(pairs) + 4 * self.count)
+        layout, listed = basin.layout.copy(), np.full_like(basin.layout, np.inf)
+        if not self.out_of_time():
+            self.settle(layout, RIGID_STIFFNESS)
+        steps = min(1000, 500_000 // self.count)
         for tolerance in np.geomspace(1e-4, 1e-11, 15):
-            if not self.out_of_time():
-                descend(layout, pairs, self.side, 300.0, shifts, tolerance, min(1000, 500_000 // self.count))
-        pairs = neighbours(layout)
-        x, y, r = layout / self.side
-        r = np.minimum.reduce([r, x, y, 1 - x, 1 - y])
-        i, j = pairs.T
-        cuts = np.zeros(self.count)
-        np.maximum.at(cuts, pairs.ravel(), np.repeat(r[i] + r[j] - np.hypot(x[i] - x[j], y[i] - y[j]), 2) / 2)
-        return np.column_stack([x, y, r - cuts - MARGIN])
+            if self.out_of_time():
+                break
+            if np.abs(layout - listed).max() > SKIN / 8:
+                pairs, listed = neighbours(layout), layout.copy()
+                shifts = np.zeros(len(pairs) + 4 * self.count)
+            descend(layout, pairs, self.side, RIGID_STIFFNESS, shifts, tolerance, steps)
+        return shrink_to_fit(layout / self.side, neighbours(layout))
+
+
+def shrink_to_fit(layout: Array, pairs: Pairs) -> Array:
+    x, y, r = layout
+    r = np.minimum.reduce([r, x, y, 1 - x, 1 - y])
+    i, j = pairs.T
+    factors = np.ones(len(r))
+    np.minimum.at(factors, pairs.ravel(), np.repeat(np.hypot(x[i] - x[j], y[i] - y[j]) / (r[i] + r[j]), 2))
+    return np.column_stack([x, y, r * factors - MARGIN])
 
 
 @njit(cache=True)

@@ -23,6 +23,7 @@ def exact(solution):
     [
         PLAIN,
         DOWNLOAD,
+        f"```text\n{PLAIN}```\n",
         PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
         PLAIN.replace("\n", "\r").encode("utf-16"),
         PLAIN.replace(" ", "\t").replace(".", ","),
@@ -50,6 +51,7 @@ def test_a_stated_sum_is_reported(read):
     [
         ("", "no circles"),
         ("[]", "no circles"),
+        (PLAIN + "#N/A 0.1 0.1\n", "line 3: #N/A is not a number"),
         (PLAIN + "0.1 0.1\n", "line 3: found 2 values"),
         ("0.1 0.1\n", "line 1: expected `x y r`"),
         ("0.1 0.2 0.3 0.4\n", "line 1: expected `x y r`"),

@@ -27,6 +27,13 @@ def test_the_starter_improves_on_its_grid(problem, starter, count_time):
     assert found[-1] > 1.1 * found[0]
 
 
+def test_the_challenger_finishes_a_large_layout_that_has_not_settled(problem, challenger):
+    search = challenger.Search(300, math.inf, 1)
+    layout = search.start().layout
+    layout[:2] *= 0.8
+    assert problem.evaluate({"n": 300}, search.finish(challenger.Basin(layout, 0)).tolist()) > 8.5
+
+
 def test_the_challenger_finds_the_optimum_for_two_circles(problem, challenger, count_time):
     count_time(challenger)
     assert values(problem, challenger, 2, 500)[-1] == pytest.approx(2 - math.sqrt(2), abs=1e-10)

@@ -20,19 +20,22 @@ def problem():
     return import_from_folder(FOLDER)
 
 
+def compiled(path, copy):
+    """A solver imported from a copy, so that its compile cache stays out of the checkout."""
+    shutil.copy(path, copy)
+    module = import_from_folder(copy, path.stem)
+    module.warm_up()
+    return module
+
+
 @pytest.fixture(scope="session")
-def starter():
-    return import_from_folder(FOLDER, "solver")
+def starter(tmp_path_factory):
+    return compiled(FOLDER / "solver.py", tmp_path_factory.mktemp("starter"))
 
 
 @pytest.fixture(scope="session")
 def challenger(tmp_path_factory):
-    """Imported from a copy, so that its compile cache stays out of the checkout."""
-    copy = tmp_path_factory.mktemp("challenger")
-    shutil.copy(FOLDER / "challengers" / "flip_graph.py", copy)
-    module = import_from_folder(copy, "flip_graph")
-    module.warm_up()
-    return module
+    return compiled(FOLDER / "challengers" / "flip_graph.py", tmp_path_factory.mktemp("challenger"))
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,7 @@ seeded = settings(derandomize=True, database=None, deadline=None)
         "# two products\n\n(a11 - 2 a12) * b12 * c11\r-a12*(b11 + 3*b22)*(-(c11 - c21))",
         "b12*(a11-2*a12)*c11\n-1*a12*(b11+3*b22)*(c21-c11)",
         json.dumps(ROWS),
+        f"```json\n{json.dumps(ROWS)}\n```\n",
         json.dumps({name.upper(): rows for name, rows in ROWS.items()}).encode("utf-16"),
     ],
 )
@@ -40,6 +41,7 @@ def test_both_json_layouts_state_a_rank_and_a_size(read, head):
     ("content", "reason"),
     [
         ("\n", "no products"),
+        ("// mine\n" + json.dumps(ROWS), "line 1: not valid JSON"),
         (PRODUCTS + "a11*b11", "line 3: a product needs three factors"),
         ("a11*b11*c12", "line 1: c12 is outside c11 to c21"),
         ("(a11+b11)*b11*c11", "line 1: .* not a sum of entries of one matrix"),

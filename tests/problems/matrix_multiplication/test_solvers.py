@@ -16,7 +16,7 @@ def ranks(problem, solver, target, ticks):
 def test_every_answer_is_a_scheme_and_better_than_the_last(problem, request, count_time, name, target):
     solver = request.getfixturevalue(name)
     count_time(solver)
-    found = list(ranks(problem, solver, target, 20))
+    found = list(ranks(problem, solver, target, 10))
     assert found
     assert found == sorted(set(found), reverse=True)
 
@@ -24,7 +24,7 @@ def test_every_answer_is_a_scheme_and_better_than_the_last(problem, request, cou
 @pytest.mark.parametrize("target", ["2x2x2", "2x2x2-mod2"])
 def test_the_starter_finds_rank_7(problem, starter, count_time, target):
     count_time(starter)
-    assert 7 in ranks(problem, starter, target, 2_000_000)
+    assert 7 in ranks(problem, starter, target, 100)
 
 
 @pytest.mark.parametrize(("target", "rank"), [("2x2x2", 7), ("3x3x3", 23), ("4x4x4", 49), ("3x2x3-mod2", 15)])

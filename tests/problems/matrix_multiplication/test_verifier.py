@@ -1,4 +1,4 @@
-import json
+import itertools
 
 import numpy as np
 import pytest
@@ -8,9 +8,13 @@ from tests.support import benchmark_data
 
 
 @pytest.fixture
-def schoolbook(problem, starter):
+def schoolbook():
     """The 24 products for 2x3x4, as plain JSON values."""
-    return json.loads(json.dumps(next(starter.solve(problem.load("2x3x4"), 0, 0))))
+    scheme = {"u": [], "v": [], "w": []}
+    for i, j, k in itertools.product(range(2), range(3), range(4)):
+        for name, index, width in ("u", 3 * i + j, 6), ("v", 4 * j + k, 12), ("w", 2 * k + i, 8):
+            scheme[name].append([int(column == index) for column in range(width)])
+    return scheme
 
 
 @pytest.mark.parametrize(
