@@ -59,7 +59,7 @@ def is_feasible(instance: Instance, point: Vector) -> bool:
 
 
 def rounded(instance: Instance, values: Any) -> Vector:
-    return np.where(instance["integer"], np.round(values), values)
+    return np.asarray(np.where(instance["integer"], np.round(values), values))
 
 
 def new_highs(instance: Instance, **options: float) -> Any:

@@ -1,6 +1,7 @@
 """Generated programs of three classic kinds, too hard to solve to optimality in seconds."""
 
 from collections.abc import Callable
+from itertools import combinations
 
 import numpy as np
 
@@ -20,22 +21,21 @@ def auction(rng: np.random.Generator, items: int = 300, bids: int = 1500) -> Ins
     return to_instance(columns, [Row(upper=1)] * items, maximise=True)
 
 
-def lotsizing(rng: np.random.Generator, products: int = 20, periods: int = 24) -> Instance:
-    """Meet each product's demand from one machine, paying for set-ups, stock and overtime."""
-    demand = rng.integers(0, 120, (products, periods))
-    capacity = round(1.25 * int(demand.sum()) / periods)
-    rows = [Row(upper=capacity)] * periods
-    columns = [Column(f"overtime_{period}", 30, {period: -1}) for period in range(periods)]
-    for product in range(products):
-        setup_cost, setup_time, stock_cost = rng.integers((300, 10, 1), (1200, 50, 5)).tolist()
-        for period, amount in enumerate(demand[product].tolist()):
-            balance, link, name = len(rows), len(rows) + 1, f"{product}_{period}"
-            rows += [Row(amount, amount), Row(upper=0)]
-            setup = {period: setup_time, link: -float(demand[product, period:].sum())}
-            columns.append(Column(f"setup_{name}", setup_cost, setup, upper=1, integer=True))
-            columns.append(Column(f"make_{name}", 0, {period: 1, balance: 1, link: 1}))
-            if period + 1 < periods:
-                columns.append(Column(f"stock_{name}", stock_cost, {balance: -1, balance + 2: 1}))
+def sequencing(rng: np.random.Generator, jobs: int = 30) -> Instance:
+    """Order jobs with release dates on one machine, for the least weighted sum of their start times."""
+    length, release, weight = rng.integers((5, 0, 1), (40, 15 * jobs, 10), (jobs, 3)).T.tolist()
+    horizon = max(release) + sum(length)
+    columns = [
+        Column(f"start_{j}", weight[j], lower=release[j], upper=horizon - length[j]) for j in range(jobs)
+    ]
+    rows: list[Row] = []
+    for one, other in combinations(range(jobs), 2):
+        ahead, behind = len(rows), len(rows) + 1
+        rows += [Row(lower=length[one] - horizon), Row(lower=length[other])]
+        columns[one].entries |= {ahead: -1, behind: 1}
+        columns[other].entries |= {ahead: 1, behind: -1}
+        switch = {ahead: -horizon, behind: horizon}
+        columns.append(Column(f"before_{one}_{other}", 0, switch, upper=1, integer=True))
     return to_instance(columns, rows, maximise=False)
 
 
@@ -56,6 +56,6 @@ def transport(rng: np.random.Generator, sources: int = 30, sinks: int = 40) -> I
 
 FAMILIES: dict[str, Callable[[np.random.Generator], Instance]] = {
     "auction": auction,
-    "lotsizing": lotsizing,
+    "sequencing": sequencing,
     "transport": transport,
 }

@@ -1,4 +1,4 @@
-"""The starting solver: one run of HiGHS, whose last incumbent is the answer."""
+"""The starting solver: HiGHS as a quick heuristic, stopped at its first few solutions."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,7 @@ import highspy
 import numpy as np
 from numpy.typing import NDArray
 
+SOLUTIONS = 2  # tune: 1..30 log
 HEURISTIC_EFFORT = 0.05  # tune: 0.01..1.0 log
 TIME_SHARE = 0.8  # tune: 0.5..0.95
 TOLERANCE = 5e-7  # half of the verifier's
@@ -17,8 +18,8 @@ Vector = NDArray[np.float64]
 
 
 def solve(instance: Instance, seconds: float, seed: int) -> Iterator[Vector]:
-    limit = TIME_SHARE * seconds
-    highs = new_highs(instance, time_limit=limit, random_seed=seed, mip_heuristic_effort=HEURISTIC_EFFORT)
+    limits = {"time_limit": TIME_SHARE * seconds, "mip_max_improving_sols": SOLUTIONS}
+    highs = new_highs(instance, random_seed=seed, mip_heuristic_effort=HEURISTIC_EFFORT, **limits)
     highs.run()
     if highs.getSolution().value_valid:
         point = rounded(instance, highs.getSolution().col_value)
@@ -36,7 +37,7 @@ def is_feasible(instance: Instance, point: Vector) -> bool:
 
 
 def rounded(instance: Instance, values: Any) -> Vector:
-    return np.where(instance["integer"], np.round(values), values)
+    return np.asarray(np.where(instance["integer"], np.round(values), values))
 
 
 def new_highs(instance: Instance, **options: float) -> Any:

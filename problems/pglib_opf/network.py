@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Instance = dict[str, Any]
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Places = NDArray[np.intp]
 
 REFERENCE, ISOLATED = 3, 4
 
@@ -59,7 +60,7 @@ class Case:
     def _is_live(self, numbers: Array) -> Mask:
         return np.isin(numbers, self.bus[self.live_buses, Bus.NUMBER])
 
-    def places(self, numbers: Array) -> NDArray[np.intp]:
+    def places(self, numbers: Array) -> Places:
         """Where these bus numbers stand among the buses in service."""
         live = self.bus[self.live_buses, Bus.NUMBER]
         order = np.argsort(live)

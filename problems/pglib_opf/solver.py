@@ -94,7 +94,8 @@ class Model:
 
     def minimiser(self, objective: Any, options: dict[str, Any]) -> Any:
         problem = {"x": self.x, "f": objective, "g": self.rows}
-        return casadi.nlpsol("opf", "ipopt", problem, {"print_time": False, "ipopt": IPOPT | options})
+        settings: dict[str, Any] = {"print_time": False, "ipopt": IPOPT | options}
+        return casadi.nlpsol("opf", "ipopt", problem, settings)
 
     def descend(self, minimiser: Any, start: Vector) -> tuple[float, Vector] | None:
         """The objective and the point that Ipopt ends at, if that point is feasible."""

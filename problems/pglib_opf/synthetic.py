@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .network import REFERENCE, Array, Branch, Bus, Case, Cost, Gen, to_instance
+from .network import REFERENCE, Array, Branch, Bus, Case, Cost, Gen, Places, to_instance
 from .verifier import branch_flows
 
 BASE_MVA = 100.0
@@ -22,7 +22,7 @@ def random_case(rng: np.random.Generator, size: int) -> Case:
     return Case(BASE_MVA, case.bus.round(3), case.gen.round(1), case.branch, case.gencost)
 
 
-def _buses(size: int, sites: Array) -> Array:
+def _buses(size: int, sites: Places) -> Array:
     bus = np.zeros((size, 13))
     bus[:, Bus.NUMBER] = np.arange(1, size + 1)
     bus[:, [Bus.TYPE, Bus.AREA, Bus.VM, Bus.BASE_KV, Bus.ZONE, Bus.VMAX, Bus.VMIN]] = (
@@ -38,7 +38,7 @@ def _buses(size: int, sites: Array) -> Array:
     return bus
 
 
-def _generators(sites: Array) -> Array:
+def _generators(sites: Places) -> Array:
     gen = np.zeros((len(sites), 21))
     gen[:, Gen.BUS] = sites + 1
     gen[:, [Gen.VG, Gen.MBASE, Gen.STATUS]] = 1, BASE_MVA, 1
@@ -69,7 +69,7 @@ def _branches(rng: np.random.Generator, size: int) -> Array:
     return branch.round(4)
 
 
-def _fit(rng: np.random.Generator, case: Case, sites: Array, demand: Array, output: Array) -> None:
+def _fit(rng: np.random.Generator, case: Case, sites: Places, demand: Array, output: Array) -> None:
     """Takes voltages from a linear power flow, then sets the loads that balance them exactly."""
     network = to_instance(case)
     start, end, buses = network["from_bus"], network["to_bus"], np.eye(len(demand))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .network import Array, Bus, Case, Instance
+from .network import Array, Bus, Case, Instance, Places
 
 TOLERANCE = 1e-8
 """In per unit or radians, for the balance at every bus and for every limit."""
@@ -25,7 +25,7 @@ class Point:
 @dataclass(frozen=True)
 class Limit:
     what: str
-    labels: Array | NDArray[np.intp]
+    labels: Array | Places
     value: Array
     lower: Array | float
     upper: Array | float

@@ -1,4 +1,4 @@
-"""A dive and a short HiGHS start, then adaptive large neighbourhood search.
+"""A dive and HiGHS's root node, then adaptive large neighbourhood search.
 
 Each move fixes most integer columns at their current values and finds the rest, by a sub-MIP or by an LP
 dive. A neighbourhood grows while its sub-MIPs are solved and shrinks when they hit their limit. Moves that
@@ -17,10 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 START_SHARE = 0.1  # tune: 0.02..0.5 log
+ROOT_SHARE = 0.5  # tune: 0.1..0.8
 STEP_SECONDS = 0.4  # tune: 0.05..3.0 log
 STEP_NODES = 300  # tune: 20..3000 log
-FIRST_SIZE = 0.25  # tune: 0.05..0.6
-GROWTH = 1.15  # tune: 1.03..1.5
+FIRST_SIZE = 0.15  # tune: 0.05..0.6
+GROWTH = 1.25  # tune: 1.03..1.6
 MEMORY = 0.8  # tune: 0.5..0.98
 DIVE_BATCHES = 5  # tune: 2..30 log
 SLOPE_ROUNDS = 8  # tune: 0..30
@@ -41,7 +42,9 @@ QUICK_OPTIONS = {
     "mip_find_analytic_centre": False,
     "mip_heuristic_run_shifting": True,
     "mip_heuristic_run_zi_round": True,
-    "mip_pool_soft_limit": 10,
+    "mip_lp_age_limit": 2,
+    "mip_pool_age_limit": 2,
+    "mip_pool_soft_limit": 1,
 }
 # HiGHS's own neighbourhood searches and set-up work cost more than they bring in a small sub-MIP.
 STEP_OPTIONS = QUICK_OPTIONS | {
@@ -77,6 +80,13 @@ class Move:
     gain: float = 0.0
     seconds: float = 0.0
 
+    def resize(self, solved: bool) -> None:
+        self.size = min(1.0, self.size * GROWTH) if solved else max(0.005, self.size / GROWTH**2)
+
+    def remember(self, gain: float, seconds: float) -> None:
+        self.gain += (1 - MEMORY) * (gain - self.gain)
+        self.seconds += (1 - MEMORY) * (seconds - self.seconds) if self.seconds else seconds
+
 
 class Search:
     def __init__(self, instance: Instance, seconds: float, seed: int, report: Callable[[Vector], None]):
@@ -89,6 +99,7 @@ class Search:
         self.entry_column = np.repeat(np.arange(self.columns), np.diff(instance["start"]))
         self.best = self.current = self.relaxation = np.zeros(self.columns)
         self.best_value = np.inf
+        self.promise = np.zeros(self.columns)  # from 0 to 1 as the relaxation's reduced cost falls
         # A short run needs many steps, but a large model needs time to be presolved at all.
         self.step_seconds = min(STEP_SECONDS, seconds / 15) + 5e-6 * len(self.entry_column)
 
@@ -144,7 +155,9 @@ class Search:
             self.offer(accepted(self.instance, np.array(event.data_out.mip_solution)))
 
         def poll(event: Any) -> None:
-            if self.best_value < np.inf and self.left() < (TIME_SHARE - START_SHARE) * self.seconds:
+            # The root's best heuristics run only after its cuts, and are worth waiting for.
+            share = START_SHARE if event.data_out.mip_node_count else ROOT_SHARE
+            if self.best_value < np.inf and time.monotonic() - self.began > share * self.seconds:
                 event.interrupt()
 
         highs = self.highs({}, self.seconds, mip_heuristic_effort=0.3, **QUICK_OPTIONS)
@@ -162,6 +175,8 @@ class Search:
         highs.run()
         if not changes and highs.getModelStatus() == OPTIMAL:
             self.relaxation = np.array(highs.getSolution().col_value)
+            reduced = np.abs(highs.getSolution().col_dual)
+            self.promise = 1 - np.searchsorted(np.sort(reduced), reduced) / self.columns
         self.scale_slopes(highs)
         while highs.getModelStatus() == OPTIMAL and self.left() > end:
             point = np.array(highs.getSolution().col_value)
@@ -207,22 +222,17 @@ class Search:
         """Makes one move and learns from it. True if it improved the current point."""
         began, before = time.monotonic(), self.value(self.current)
         if move.dives:
-            point = self.dive(self.around(move.choose(0.05 ** self.rng.random())), self.step_seconds)
-            solved = True
+            size = 0.05 ** self.rng.random()  # a dive is quick at any size
+            point = self.dive(self.around(move.choose(size)), self.step_seconds)
         else:
             highs = self.sub_mip(self.around(move.choose(move.size)))
-            point, solved = self.answer(highs), highs.getModelStatus() == OPTIMAL
+            point = self.answer(highs)
+            move.resize(solved=highs.getModelStatus() == OPTIMAL)
         if point is not None and self.value(point) <= before:
             self.current = point
             self.offer(point)
         gain = (before - self.value(self.current)) / max(1e-3, abs(before))
-        if not solved:
-            move.size = max(0.005, move.size / GROWTH**2)
-        elif gain < 1e-7:
-            move.size = min(1.0, move.size * GROWTH)
-        took = time.monotonic() - began + 1e-6
-        move.gain += (1 - MEMORY) * (gain - move.gain)
-        move.seconds += (1 - MEMORY) * (took - move.seconds) if move.seconds else took
+        move.remember(gain, time.monotonic() - began + 1e-6)
         return gain >= 1e-7
 
     def kick(self, move: Move) -> None:
@@ -268,13 +278,13 @@ class Search:
 
     def unlike_relaxation(self, size: float) -> Mask:
         difference = np.minimum(np.abs(self.current - self.relaxation), 0.5)
-        return self.highest((difference + 0.1) * self.rng.random(self.columns), size)
+        return self.highest((difference + 0.02 + 0.3 * self.promise**2) * self.rng.random(self.columns), size)
 
     def reassigned(self, size: float) -> Mask:
-        """Keeps only some of the columns in use, so that the others can move anywhere."""
-        in_use = self.current != 0
+        """Keeps only some of the columns in use, so that the others can move to any promising one."""
+        movable = (self.current == 0) & (self.promise >= self.rng.uniform(-0.5, 0.6))
         return np.asarray(
-            ~in_use | (self.scattered(size) if self.rng.random() < 0.5 else self.connected(size))
+            movable | (self.scattered(size) if self.rng.random() < 0.5 else self.connected(size))
         )
 
 
@@ -302,7 +312,7 @@ def is_feasible(instance: Instance, point: Vector) -> bool:
 
 
 def rounded(instance: Instance, values: Any) -> Vector:
-    return np.where(instance["integer"], np.round(values), values)
+    return np.asarray(np.where(instance["integer"], np.round(values), values))
 
 
 def new_highs(instance: Instance, **options: float) -> Any:
