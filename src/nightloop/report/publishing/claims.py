@@ -1,0 +1,48 @@
+"""What a champion's evidence supports, in sentences. Nothing else is said of it in public."""
+
+from nightloop.report.text import counted, one_line, short
+from nightloop.report.verdict import gain_with_interval
+from nightloop.store.events import Proposed
+from nightloop.store.evidence import Evidence
+
+
+def champion_claims(evidence: Evidence) -> list[str]:
+    test, frozen = evidence.confirmed, evidence.frozen
+    assert test, "only a promotion's evidence is published"
+    winner = next(one for one in evidence.candidates if one.proposal.candidate == test.candidate)
+    beaten = "the starting solver" if frozen.champion_seconds is None else "the previous champion"
+    lines = [
+        f"The solver {short(test.solver)} beats {beaten}, {short(frozen.champion)}, by "
+        f"{gain_with_interval(test.decision)}, over {test.decision.pairs} fresh pairs.",
+        f"That covers {test.population}, at {frozen.seconds:g} s a cell, and nothing beyond.",
+        f"{_origin(winner.proposal)} Its stated idea: {one_line(winner.proposal.idea, 200) or 'none'}",
+    ]
+    if evidence.claims.beats_baseline is not None:
+        verb = "beats" if evidence.claims.beats_baseline else "was not shown to beat"
+        lines.append(f"It {verb} the problem's baseline, run on the same machine.")
+    if test.earlier_confirmations:
+        lines.append(
+            f"Those targets had served {counted(test.earlier_confirmations, 'earlier confirmation')}."
+        )
+    if test.one_sided_pairs:
+        lines.append(
+            f"In {counted(test.one_sided_pairs, 'pair')} only one side had an answer; "
+            "each counts as the capped gain."
+        )
+    if winner.review and winner.review.verdict != "pass":
+        lines.append(f"Its review ended with the verdict {winner.review.verdict!r}.")
+    if winner.review and not winner.review.independent:
+        lines.append("Its review was not independent: the author's own model family gave it.")
+    if not frozen.isolated:
+        lines.append("The cells ran without isolation.")
+    return lines
+
+
+def _origin(proposal: Proposed) -> str:
+    if proposal.origin == "bundled" or proposal.provider == "bundled":
+        return "It ships with the problem: nightloop only measured it."
+    if proposal.origin == "tuner" or proposal.provider == "tuner":
+        return "It is an existing solver with tuned constants, not a new method."
+    if proposal.family:
+        return f"A model wrote it ({one_line(proposal.provider)}, of the family {one_line(proposal.family)})."
+    return "The user supplied it as a file: nightloop only measured it."
