@@ -44,7 +44,8 @@ asked.mkdir(parents=True, exist_ok=True)
 number = len(list(asked.iterdir()))
 (asked / f"{number:03d}-{os.getpid()}").write_bytes(sys.stdin.buffer.read())
 replies = sorted((root / "replies" / name / purpose).glob("*"))
-reply = replies[min(number, len(replies) - 1)].read_text() if replies else f"A scripted {purpose}.\\nVERDICT: pass"
+default = f"A scripted {purpose}.\\nVERDICT: pass"
+reply = replies[min(number, len(replies) - 1)].read_text() if replies else default
 if reply.startswith("exit "):
     sys.exit(int(reply[5:]))
 if reply.startswith("sleep "):

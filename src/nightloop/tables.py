@@ -27,13 +27,18 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 
-def read_text(path: Path) -> str:
-    """A user's text file as editors save it: UTF-8 or UTF-16, with any byte-order mark and line ends."""
+def require_readable(path: Path) -> None:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
+        path.open("rb").close()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_text(path: Path) -> str:
+    """A user's text file as editors save it: UTF-8 or UTF-16, with any byte-order mark and line ends."""
+    require_readable(path)
+    with path.open("rb") as file:
+        data = file.read(MAX_TEXT_BYTES + 1)
     if len(data) > MAX_TEXT_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_TEXT_BYTES:,} bytes.")
     try:

@@ -66,8 +66,7 @@ def calibrate(
         )
     else:
         lines += [
-            f"A night of {duration(hours * 3600)} has room for {found.night_cells:,} cells, "
-            f"{found.confirmation_pairs} pairs of them to confirm.",
+            f"A night of {duration(hours * 3600)} has room for {found.night_cells:,} cells.",
             f"That confirms a gain of {found.detectable_gain:.3%} about four times in five. "
             "Smaller gains take more nights.",
         ]

@@ -39,8 +39,7 @@ class Output:
     ) -> None:
         """Show the result, and leave with `exit_code` unless it is 0. A string is shown as plain text."""
         if not self.quiet or exit_code or needs_a_person:
-            console = self.stderr if self.json else _console(sys.stdout)
-            console.print(plain(shown) if isinstance(shown, str) else shown, soft_wrap=isinstance(shown, str))
+            _show(shown, sys.stderr if self.json else sys.stdout)
         self._print_json(result, silent=self.quiet and not exit_code and not needs_a_person)
         if exit_code:
             raise typer.Exit(exit_code)
@@ -55,6 +54,16 @@ class Output:
             import json
 
             print(json.dumps(result, default=str), flush=True)
+
+
+def _show(shown: "RenderableType", stream: TextIO) -> None:
+    if isinstance(shown, str):
+        print(plain(shown), file=stream)
+        return
+    console = _console(stream)
+    with console.capture() as captured:
+        console.print(shown)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), file=stream)
 
 
 def _console(stream: TextIO) -> "Console":

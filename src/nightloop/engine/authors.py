@@ -65,12 +65,12 @@ def read_replies(run: Run) -> None:
 def send_back_failures(run: Run) -> None:
     """A failed smoke run is repaired and a blocked finalist revised, each a bounded number of times."""
     for candidate in list(run.state.candidates.values()):
-        proposal, review = candidate.proposal, candidate.review
+        proposal = candidate.proposal
         if proposal.origin != "model" or not candidate.verdict or run.state.winner:
             continue
         if candidate.failed_smoke and proposal.repairs < MAX_REPAIRS:
             _send_back(run, candidate, "repair")
-        elif review and review.verdict in ("flag", "unsure") and proposal.revisions < MAX_REVISIONS:
+        elif candidate.objection and proposal.revisions < MAX_REVISIONS:
             _send_back(run, candidate, "revision")
 
 
@@ -93,8 +93,8 @@ def _send_back(run: Run, candidate: Candidate, purpose: str) -> None:
     if run.state.conversation.find(purpose, candidate.name):
         return
     briefing, solver = development.briefing(run.setup, run.frozen.mission), run.solver(candidate.solver)
-    if candidate.review:
-        objection = development.scrubbed(run.setup, candidate.review.text)
+    if candidate.objection:
+        objection = development.scrubbed(run.setup, candidate.objection)
         prompt = prompts.revision_prompt(briefing, solver, objection, candidate.mean_gain_by_target())
     else:
         cell = candidate.cells[0]
@@ -126,7 +126,8 @@ def _read(run: Run, exchange: Exchange, answer: CallEnded) -> None:
     if answer.failure:
         return intake.refuse(run, proposal, f"{answer.failure}: {answer.detail}")
     try:
-        offered = parse_proposal(run.blobs.text(answer.reply), run.solver(question.parents[0]))
+        reply, parent = run.blobs.text(answer.reply), run.solver(question.parents[0])
+        offered = parse_proposal(reply, parent, repository=run.problem.is_repository)
     except BadProposal as error:
         return intake.refuse(run, proposal, f"{error.kind}: {error}")
     proposal = proposal.model_copy(update={"idea": offered.idea, "kind": offered.kind})

@@ -3,10 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from nightloop.engine.clock import CONFIRMATION_SHARE
 from nightloop.engine.evaluation import self_gains
 from nightloop.engine.state import RunState
-from nightloop.stats.confirmation import PAIRS_PER_NIGHT
 from nightloop.stats.power import detectable_gain, noise
 
 
@@ -17,14 +15,12 @@ class Calibration:
     noise: float
     night_hours: float
     night_cells: int
-    confirmation_pairs: int
     detectable_gain: float | None
 
 
 def calibration(state: RunState, hours: float) -> Calibration:
     gains = self_gains(state)
     cells = int(hours * 3600 * state.frozen.workers * state.cells / max(state.seconds_held, 1e-3))
-    pairs = min(int(cells * CONFIRMATION_SHARE / 2), PAIRS_PER_NIGHT)
-    gain = detectable_gain(noise(gains), 2 * pairs, state.settings.alpha)
+    gain = detectable_gain(noise(gains), cells, state.settings.alpha)
     detectable = max(gain, state.settings.min_effect) if math.isfinite(gain) else None
-    return Calibration(state.frozen.problem, len(gains), noise(gains), hours, cells, pairs, detectable)
+    return Calibration(state.frozen.problem, len(gains), noise(gains), hours, cells, detectable)

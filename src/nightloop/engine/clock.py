@@ -6,7 +6,8 @@ import time
 from nightloop.engine.state import RunState
 
 ASSUMED_START_SECONDS = 1.0
-PLANNED_PAIRS = 40
+PLANNED_PAIRS = 80
+CELLS_PER_CANDIDATE = 8  # that the race still wants once the field is closed
 CONFIRMATION_SHARE = 0.4
 LAST_RACE_SHARE = 0.25
 
@@ -42,7 +43,8 @@ class Clock:
 
     def left_to_propose(self, workers: int) -> float:
         """The time before a new candidate could no longer finish the race."""
-        needed = self._work(2 * self._state.race.rule.full, workers)
+        race = self._state.race
+        needed = self._work(2 * race.rule.full + CELLS_PER_CANDIDATE * len(race.candidates), workers)
         return self.left_to_race(workers) - min(needed, LAST_RACE_SHARE * self._total())
 
     def reply_seconds(self) -> float:

@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import replace
 
-from nightloop.engine import intake, jobs, race, review
+from nightloop.engine import floors, intake, jobs, race, review
 from nightloop.engine.draws import champion_goes_first, pair_draw
 from nightloop.engine.history import Parked
 from nightloop.engine.race_table import Candidate
@@ -12,6 +12,8 @@ from nightloop.engine.state import Confirmation
 from nightloop.stats.confirmation import Decision, plan_confirmation
 from nightloop.store.events import ConfirmationOpened, Decided, Paired, Verdict
 from nightloop.store.measurements import CellRecord, Pair
+
+FEWEST_FOR_INTERVAL = 6
 
 
 def carry_on(run: Run) -> None:
@@ -22,8 +24,9 @@ def carry_on(run: Run) -> None:
 
 def advance(run: Run) -> None:
     state = run.state
-    if state.nominee and not state.confirming and review.is_cleared(state.nominee):
-        _open(run, state.nominee)
+    nominee = None if state.confirming else state.nominee
+    if nominee and floors.are_measured(run, nominee) and review.is_cleared(nominee):
+        _open(run, nominee)
     confirmation = state.confirming
     if confirmation is None:
         return
@@ -43,13 +46,17 @@ def close(run: Run, confirmation: Confirmation) -> None:
     if failed:
         verdict = race.disqualification(failed)
         decision = replace(decision, verdict="rejected")
+    elif decision.verdict == "confirmed" and (
+        missed := floors.missed_floor(run.frozen, confirmation.pairs[: decision.pairs])
+    ):
+        verdict, decision = Verdict(fate="rejected", reason=missed), replace(decision, verdict="rejected")
     else:
         verdict = Verdict(fate=decision.verdict, reason=describe(decision))
     run.record(Decided(candidate=confirmation.opened.candidate, decision=decision, verdict=verdict))
 
 
 def describe(decision: Decision) -> str:
-    if decision.pairs < 2:
+    if decision.pairs < FEWEST_FOR_INTERVAL:
         return f"{decision.pairs} fresh pairs so far"
     return (
         f"{decision.mean:+.3%} (95% interval {decision.low:+.3%} to {decision.high:+.3%}) "
@@ -79,7 +86,7 @@ def _reopen(run: Run, parked: Parked) -> None:
     if not carried:
         fresh = {"candidate": name, "origin": "carried", "question": None, "replaces": None}
         intake.admit(run, parked.proposal.model_copy(update=fresh), run.solver(parked.proposal.solver or ""))
-    for pair in parked.opened.carried:
+    for pair in (*parked.opened.carried, *parked.opened.carried_siblings):
         for solution in filter(None, (pair.champion.solution, pair.candidate.solution)):
             run.blobs.put(run.history.blobs.get(solution))
     run.record(parked.opened.model_copy(update={"candidate": name}))
@@ -97,14 +104,10 @@ def _draw_pairs(run: Run, confirmation: Confirmation) -> None:
 
 
 def _start_pair(run: Run, opened: ConfirmationOpened, index: int) -> None:
-    """Both cells run on one worker, one straight after the other, so a changing machine favours neither."""
-    order = 1 if champion_goes_first(opened.secret, index) else -1
-
-    def record(cells: list[CellRecord]) -> None:
-        champion, candidate = cells[::order]
+    def record(champion: CellRecord, candidate: CellRecord) -> None:
         pair = Pair(index=index, champion=champion, candidate=candidate)
         run.record(Paired(candidate=opened.candidate, pair=pair))
 
-    solvers = [run.frozen.champion, run.state.candidates[opened.candidate].solver][::order]
+    job, finalist = f"pair/{opened.candidate}/{index}", run.state.candidates[opened.candidate].solver
     draw = pair_draw(run.frozen.population, opened.secret, index)
-    jobs.start(run, f"pair/{opened.candidate}/{index}", solvers, draw, record)
+    jobs.start_pair(run, job, finalist, draw, champion_goes_first(opened.secret, index), record)

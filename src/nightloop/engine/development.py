@@ -54,6 +54,7 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         mode=setup.settings.generation_mode,
         notes=_notes(setup),
         hypothesis=f"{mission.hypothesis}\n\n{mission.success}" if mission else "",
+        repository=setup.problem.is_repository,
     )
 
 
@@ -81,7 +82,7 @@ def attempt(run: Run, candidate: Candidate) -> Attempt:
         island=proposal.island,
         tuning=run.tuning(candidate.solver),
         lesson=candidate.lesson,
-        blocked=candidate.review is not None and candidate.review.verdict in ("flag", "unsure"),
+        blocked=candidate.objection is not None,
     )
 
 
@@ -127,8 +128,8 @@ def _outcome(candidate: Candidate) -> str:
     """Whatever happened to a finalist after its review stays out."""
     if cell := candidate.failed_cell:
         return f"{cell.failure} on {cell.draw.label}: {cell.detail[-300:]}"
-    if candidate.review and candidate.review.verdict in ("flag", "unsure"):
-        return f"blocked in review: {candidate.review.text}"
+    if candidate.objection:
+        return f"blocked: {candidate.objection}"
     if candidate.nominated:
         return "led the race"
     if candidate.verdict:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from nightloop.engine import calls, conclude, confirm, intake, jobs, propose, race, reflect, review
+from nightloop.engine import calls, conclude, confirm, floors, intake, jobs, propose, race, reflect, review
 from nightloop.engine.promote import write_evidence_and_promote
 from nightloop.engine.remember import remember
 from nightloop.engine.run import Run
@@ -19,6 +19,8 @@ RESEARCH: tuple[Step, ...] = (
     race.judge,
     propose.advance,
     confirm.carry_on,
+    review.nominate,
+    floors.advance,
     review.advance,
     confirm.advance,
     reflect.advance,

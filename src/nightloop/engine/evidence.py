@@ -37,6 +37,7 @@ def _candidate(candidate: Candidate) -> CandidateEvidence:
         race_gain=candidate.mean_gain,
         race_gains=candidate.mean_gain_by_target(),
         review=candidate.review,
+        siblings=tuple(candidate.siblings),
     )
 
 

@@ -15,7 +15,6 @@ from nightloop.store.blobs import Blobs
 from nightloop.store.events import Entrant, Frozen, Limits, Model
 from nightloop.workers.pool import Pool
 
-MAX_KEPT_FILE_BYTES = 2_000_000
 _LIMITS = set(Limits.model_fields)
 # Paths and addresses are never stored. What they lead to is.
 _NOT_FROZEN = {"candidate", "mission", "ledger", "evidence_root", "cluster_address", "workers", "dry_run"}
@@ -23,11 +22,9 @@ _NOT_FROZEN = {"candidate", "mission", "ledger", "evidence_root", "cluster_addre
 
 def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
     problem, environment = setup.problem, pool.environment
-    kept = [
-        path for path in problem.file_hashes if (problem.folder / path).stat().st_size <= MAX_KEPT_FILE_BYTES
-    ]
-    for path in kept:
-        if blobs.put((problem.folder / path).read_bytes()) != problem.file_hashes[path]:
+    kept = problem.kept_files()
+    for path, data in kept.items():
+        if blobs.put(data) != problem.file_hashes[path]:
             raise UsageError(f"{problem.folder / path} changed while the run was starting. Start it again.")
     for solver in (setup.champion, *problem.own_solvers, *(solver for _, solver in setup.files)):
         blobs.put_solver(solver)
@@ -46,6 +43,8 @@ def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
         kept_files=tuple(kept),
         rules_hash=problem.rules_hash,
         metric=problem.manifest.metric,
+        value_source=problem.value_source(targets),
+        floors=dict(problem.floors),
         seconds=setup.seconds,
         champion=setup.champion.hash,
         champion_seconds=setup.champion_seconds,

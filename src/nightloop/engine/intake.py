@@ -29,6 +29,8 @@ def admit_entrants(run: Run) -> None:
 
 
 def admit(run: Run, proposal: Proposed, solver: Solver) -> None:
+    if objection := run.problem.objection(solver):
+        return refuse(run, proposal, f"out_of_scope: {objection}")
     run.blobs.put_solver(solver)
     write_tree(run.folder.candidate(proposal.candidate), solver.files)
     proposal = proposal.model_copy(update={"solver": solver.hash})

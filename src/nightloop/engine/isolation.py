@@ -9,14 +9,31 @@ from nightloop.search.proposal import BadProposal
 from nightloop.search.tuner import tuning_of
 from nightloop.settings import RunSettings
 from nightloop.solver import Solver
+from nightloop.store.workspace import Workspace
 from nightloop.workers.local import open_pool
 from nightloop.workers.pool import ImageSpec, Pool
 
 
-def open_workers(problem: Problem, settings: RunSettings, on_note: Callable[[str], None]) -> Pool:
+def open_workers(
+    workspace: Workspace, problem: Problem, settings: RunSettings, on_note: Callable[[str], None]
+) -> Pool:
     if missing := problem.missing_requirements():
         raise UsageError(missing)
-    spec = ImageSpec(requirements=problem.manifest.requirements, memory_mb=problem.manifest.memory_mb)
+    manifest = problem.manifest
+    spec = ImageSpec(manifest.requirements, manifest.tools, manifest.image, manifest.memory_mb)
+    cluster = workspace.config.cluster
+    if settings.cluster_address or cluster:
+        from nightloop.workers.cluster import open_cluster
+
+        return open_cluster(
+            spec,
+            cluster,
+            address=settings.cluster_address,
+            sandbox=settings.sandbox,
+            workers=settings.workers,
+            notes=workspace.signals,
+            on_note=on_note,
+        )
     return open_pool(spec, sandbox=settings.sandbox, workers=settings.workers, on_note=on_note)
 
 

@@ -45,7 +45,10 @@ def start(
 ) -> None:
     """Run the solvers in turn on one worker. After a machine fault the job is simply wanted again."""
     instance = run.setup.instances.drawn(draw)
-    cells = [Cell(run.solver(solver), instance.packed, run.frozen.seconds, draw.seed) for solver in solvers]
+    cells = [
+        Cell(run.problem.runnable(run.solver(solver)), instance.packed, run.frozen.seconds, draw.seed)
+        for solver in solvers
+    ]
 
     def finish(future: Future[list[Outcome]]) -> None:
         try:
@@ -59,6 +62,19 @@ def start(
     run.in_flight.add(_PREFIX + job, run.pool.submit(cells, host_class), finish)
 
 
+def start_pair(
+    run: Run,
+    job: str,
+    candidate: str,
+    draw: Draw,
+    champion_first: bool,
+    on_done: Callable[[CellRecord, CellRecord], None],
+) -> None:
+    """Both cells run on one worker, one straight after the other, so a changing machine favours neither."""
+    order = 1 if champion_first else -1
+    start(run, job, [run.frozen.champion, candidate][::order], draw, lambda cells: on_done(*cells[::order]))
+
+
 def _note_fault(run: Run, job: str, error: MachineError) -> None:
     run.record(JobFaulted(job=job, detail=run.storable(str(error))))
     if sum(fault.job == job for fault in run.state.faults) % MAX_FAULTS_PER_JOB == 0:
@@ -66,7 +82,9 @@ def _note_fault(run: Run, job: str, error: MachineError) -> None:
 
 
 def _verified(run: Run, solver: str, outcome: Outcome, draw: Draw, instance: Loaded) -> CellRecord:
-    scored = score(run.problem, instance.values, outcome, run.frozen.records.get(draw.target or ""))
+    scored = score(
+        run.problem, instance.values, draw.seed, outcome, run.frozen.records.get(draw.target or "")
+    )
     answer = outcome.answers[-1].json if outcome.answers and not outcome.failure else None
     cell = CellRecord(
         solver=solver,

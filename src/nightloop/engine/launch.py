@@ -106,7 +106,7 @@ def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher) -> Pool
     frozen = earlier.frozen if earlier else None
     try:
         settings = setup.settings.overridden({"sandbox": frozen.sandbox} if frozen else {})
-        pool = open_workers(setup.problem, settings, watcher.note)
+        pool = open_workers(setup.workspace, setup.problem, settings, watcher.note)
     except UsageError as error:
         if frozen:
             raise MachineError(str(error)) from error

@@ -11,7 +11,7 @@ from nightloop.engine.isolation import require_isolation
 from nightloop.engine.wallet import check_call_budget
 from nightloop.errors import UsageError
 from nightloop.mission import Mission, read_mission
-from nightloop.problem.folder import Problem, read_solver
+from nightloop.problem.folder import Problem
 from nightloop.problem.targets import Targets, TargetSet
 from nightloop.providers.lineup import Lineup, choose_lineup
 from nightloop.secrets import configured_secrets
@@ -112,8 +112,10 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
         mode=mode,
         mission=mission,
         lineup=_lineup(workspace, settings) if mode == "research" else Lineup(),
-        reigning=Champions(workspace, problem.name).current(),
-        files=tuple((path.name, read_solver(workspace.resolve(path))) for path in settings.candidate),
+        reigning=reigning_champion(workspace, problem),
+        files=tuple(
+            (path.name, problem.read_candidate(workspace.resolve(path))) for path in settings.candidate
+        ),
         targets=targets,
         chosen=targets.choose(settings.targets),
         instances=Instances(targets),
@@ -129,6 +131,13 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
         SharedBudget(workspace.resolve(settings.ledger))
     _require_writable(workspace.root, workspace.best, workspace.runs(settings.evidence_root))
     return setup
+
+
+def reigning_champion(workspace: Workspace, problem: Problem) -> Champion | None:
+    """In a repository the base commit always reigns, so a promotion counts only once it is merged."""
+    champion = Champions(workspace, problem.name).current()
+    unmerged = champion and problem.is_repository and champion.solver.hash != problem.starting_solver.hash
+    return None if unmerged else champion
 
 
 def _lineup(workspace: Workspace, settings: RunSettings) -> Lineup:

@@ -1,13 +1,16 @@
 """After the conclusion: write the evidence and promote. Each step can be repeated after a crash."""
 
+from nightloop.engine import pull_request
 from nightloop.engine.evidence import evidence_of
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
 from nightloop.files import write_atomically
+from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.solver import sha256
 from nightloop.store.champions import EVIDENCE
 from nightloop.store.events import Promoted
 from nightloop.store.evidence import Evidence, Provenance
+from nightloop.store.pull_request import PULL_REQUEST
 
 
 def write_evidence_and_promote(run: Run) -> str:
@@ -19,14 +22,34 @@ def write_evidence_and_promote(run: Run) -> str:
     winner = run.state.winner
     if winner is None:
         return ""
-    beaten, files = run.solver(run.frozen.champion), _evidence_files(run, evidence)
-    provenance = run.champions.promote(
-        beaten, run.solver(winner.solver), _provenance(run, winner, evidence), files
-    )
-    if provenance is None:
+    promoted = _promote(run, winner, evidence)
+    if promoted is None:
         return f"{winner.name} was confirmed but not promoted: the champion changed during the run."
-    run.record(Promoted(candidate=winner.name, evidence_path=provenance.evidence_path or ""))
+    run.record(promoted)
     return ""
+
+
+def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None:
+    problem, files, provenance = (
+        run.problem,
+        _evidence_files(run, evidence),
+        _provenance(run, winner, evidence),
+    )
+    request = pull_request.prepare(run, problem, evidence) if isinstance(problem, RepositoryProblem) else None
+    if request:
+        text = f"# {request.title}{' (draft)' * request.draft}\n\n{request.body}"
+        write_atomically(run.folder.pull_request, text.encode())
+        files[PULL_REQUEST] = request.to_bytes()
+        provenance = provenance.model_copy(update={"pull_request_hash": sha256(request.to_bytes())})
+    beaten, solver = run.solver(run.frozen.champion), run.solver(winner.solver)
+    crowned = run.champions.promote(beaten, solver, provenance, files, from_source=problem.is_repository)
+    if crowned is None:
+        return None
+    promoted = Promoted(candidate=winner.name, evidence_path=crowned.evidence_path or "")
+    if request and isinstance(problem, RepositoryProblem):
+        problem.repository.create_branch(request.branch, request.commit)
+        return promoted.model_copy(update={"branch": request.branch, "draft": request.draft})
+    return promoted
 
 
 def _provenance(run: Run, winner: Candidate, evidence: Evidence) -> Provenance:

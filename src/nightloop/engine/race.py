@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nightloop.engine import jobs
+from nightloop.engine.conversation import PROPOSING
 from nightloop.engine.draws import race_draw
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
@@ -70,12 +71,13 @@ def _wanted(run: Run) -> Iterator[_Wanted]:
     # With time in hand newcomers go first, since their results inform the next prompt.
     for name in best_first if hurried else sorted(best_first, key=lambda name: standings[name].wanted):
         yield from _missing(run, state.candidates[name], standings[name].wanted)
-    if state.conversation.open("generation", "repair", "revision", "review") or state.race.backlog(
-        closed=False
-    ):
+    waiting = state.conversation.open(*PROPOSING, "review")
+    if waiting or state.race.backlog(closed=False):
         unknown = (position for position in range(full) if position not in state.race.champion_cells)
         yield from (_Wanted(CHAMPION, position) for position in unknown)
-    if state.conversation.open("generation", "repair", "revision", "review"):
+    if waiting:
+        for name, standing in state.race.standings(closed=True).items():
+            yield from _missing(run, state.candidates[name], standing.wanted)
         for name in best_first:
             yield from _missing(run, state.candidates[name], max(state.race.rule.checkpoints))
 

@@ -7,7 +7,13 @@ from nightloop.problem.manifest import Metric
 from nightloop.stats import racing
 from nightloop.stats.gain import finite, mean
 from nightloop.store.events import CHAMPION, Proposed, Raced, Reviewed, Verdict
-from nightloop.store.measurements import CellRecord, gain_between
+from nightloop.store.measurements import CellRecord, Pair, gain_between
+
+RETUNING_DISCOUNT = 0.9
+"""What a retuned challenger's gains count for in the race while the challenger itself is still in it.
+
+The two share most of their gain, and a few noisy cells should not overrule constants that were set on many.
+"""
 
 
 @dataclass
@@ -17,7 +23,11 @@ class Candidate:
     cells: dict[int, CellRecord] = field(default_factory=dict)
     gains: list[float] = field(default_factory=list)
     """By position, as far as both sides have run without a hole."""
-    nominated: bool = False
+    retunes: "Candidate | None" = None
+    """The bundled challenger from which it differs only in its constants."""
+    nominated_at: int = 0
+    """How many gains it had when it was named a finalist; 0 if it never was."""
+    siblings: list[Pair] = field(default_factory=list)
     review: Reviewed | None = None
     lesson: str = ""
 
@@ -31,12 +41,27 @@ class Candidate:
         return self.proposal.solver
 
     @property
+    def nominated(self) -> bool:
+        return self.nominated_at > 0
+
+    @property
     def is_entrant(self) -> bool:
         return self.proposal.refused is None and self.proposal.origin != "carried"
 
     @property
     def failed_cell(self) -> CellRecord | None:
         return next((cell for cell in self.cells.values() if cell.failure), None)
+
+    @property
+    def objection(self) -> str | None:
+        """What a review or a problem's gate holds against a finalist. Neither sees the confirmation."""
+        if self.verdict and self.verdict.fate == "gate_failed":
+            return self.verdict.reason
+        return (
+            self.review.text or self.review.verdict
+            if self.review and self.review.verdict in ("flag", "unsure")
+            else None
+        )
 
     @property
     def failed_smoke(self) -> bool:
@@ -46,6 +71,12 @@ class Candidate:
     @property
     def mean_gain(self) -> float | None:
         return mean(finite(self.gains)) if self.gains else None
+
+    @property
+    def racing_gains(self) -> list[float]:
+        if self.retunes and not self.retunes.verdict:
+            return [RETUNING_DISCOUNT * gain for gain in self.gains]
+        return self.gains
 
     def gains_by_target(self) -> dict[str, list[float]]:
         by_target = defaultdict(list)
@@ -67,7 +98,11 @@ class RaceTable:
         self._standings: dict[bool, dict[str, racing.Standing]] = {}
 
     def enter(self, proposal: Proposed) -> None:
-        self.candidates[proposal.candidate] = Candidate(proposal, verdict=proposal.refused)
+        candidate = Candidate(proposal, verdict=proposal.refused)
+        for parent in self.candidates.values():
+            if proposal.origin == "tuner" and parent.proposal.solver in proposal.parents:
+                candidate.retunes = parent if parent.proposal.origin == "bundled" else parent.retunes
+        self.candidates[proposal.candidate] = candidate
         self._standings.clear()
 
     def judge(self, name: str, verdict: Verdict) -> None:
@@ -104,7 +139,7 @@ class RaceTable:
 
     def _field(self) -> tuple[dict[str, list[float]], set[str]]:
         entrants = [candidate for candidate in self.candidates.values() if candidate.is_entrant]
-        return {one.name: one.gains for one in entrants}, {one.name for one in entrants if one.verdict}
+        return {one.name: one.racing_gains for one in entrants}, {one.name for one in entrants if one.verdict}
 
     def _extend_gains(self, candidate: Candidate) -> None:
         while (cell := candidate.cells.get(len(candidate.gains))) and not cell.failure:

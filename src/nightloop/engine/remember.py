@@ -5,9 +5,10 @@ from nightloop.engine.history import Lessons, Parked, cell_setting, pair_setting
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
 from nightloop.engine.state import Confirmation
+from nightloop.store.events import Promoted
 from nightloop.store.measurements import Pair
 
-FINAL_FATES = ("failed", "suspect", "lost", "blocked", "rejected")
+FINAL_FATES = ("failed", "suspect", "lost", "gate_failed", "blocked", "rejected")
 
 
 def remember(run: Run) -> None:
@@ -26,7 +27,7 @@ def remember(run: Run) -> None:
         verdicts={
             verdict_key(frozen, one.proposal.fingerprint): f"{one.verdict.fate} in run {frozen.run_id}"
             for one in state.candidates.values()
-            if one.proposal.fingerprint and one.verdict and _is_final(one)
+            if one.proposal.fingerprint and one.verdict and _is_final(one, state.promoted)
         },
         families={
             one.solver: one.proposal.family
@@ -46,8 +47,10 @@ def remember(run: Run) -> None:
     run.history.add(frozen, lessons)
 
 
-def _is_final(candidate: Candidate) -> bool:
+def _is_final(candidate: Candidate, promoted: Promoted | None) -> bool:
     """A finalist that nobody was there to review has not been judged."""
+    if promoted and promoted.candidate == candidate.name:
+        return True  # which matters after a rollback, and while a branch waits to be merged
     if candidate.verdict and candidate.verdict.fate == "blocked":
         return candidate.review is not None and candidate.review.verdict != "none"
     return candidate.verdict is not None and candidate.verdict.fate in FINAL_FATES
@@ -61,6 +64,7 @@ def _park(run: Run, confirmation: Confirmation) -> Parked:
         "carried": tuple(_keep(run, pair) for pair in confirmation.pairs),
         "carried_from": opened.carried_from or run.frozen.run_id,
         "carried_review": candidate.review,
+        "carried_siblings": tuple(_keep(run, pair) for pair in candidate.siblings),
     }
     return Parked(
         setting=pair_setting(run.frozen),

@@ -42,6 +42,7 @@ class RunResult(BaseModel):
     targets: list[TargetResult] = []
     drift: Drift | None = None
     evidence_path: str | None = None
+    branch: str | None = None
 
     @property
     def exit_code(self) -> int:
@@ -86,5 +87,6 @@ def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunRe
         claims=claims,
         targets=target_results(state),
         drift=drift(state),
+        branch=state.promoted.branch if state.promoted else None,
         evidence_path=state.promoted.evidence_path if state.promoted else run_evidence if concluded else None,
     )

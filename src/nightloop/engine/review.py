@@ -1,6 +1,6 @@
 """Naming a finalist, and having another family read its code. A review can block, and never promote."""
 
-from nightloop.engine import calls, development, race
+from nightloop.engine import calls, development, floors, race
 from nightloop.engine.conversation import Exchange
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
@@ -44,14 +44,17 @@ def is_cleared(candidate: Candidate) -> bool:
     return candidate.proposal.family is None or (review is not None and review.verdict == "pass")
 
 
-def advance(run: Run) -> None:
+def nominate(run: Run) -> None:
     if is_time_for_a_finalist(run) and (finalist := next_finalist(run)):
         run.record(Nominated(candidate=finalist.name))
+
+
+def advance(run: Run) -> None:
     for exchange in run.state.conversation.about("review"):
         if not exchange.used and (exchange.answer or exchange.unanswered):
             run.record(_review(run, exchange))
     nominee = run.state.nominee
-    if nominee is None or is_cleared(nominee):
+    if nominee is None or is_cleared(nominee) or not floors.are_measured(run, nominee):
         return
     if nominee.review:
         said = (

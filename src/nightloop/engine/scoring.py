@@ -22,7 +22,9 @@ class Score:
     curve: tuple[tuple[float, float], ...] = ()
 
 
-def score(problem: Problem, instance: Instance, outcome: Outcome, record: Record | None = None) -> Score:
+def score(
+    problem: Problem, instance: Instance, seed: int, outcome: Outcome, record: Record | None = None
+) -> Score:
     if outcome.failure:
         return Score(failure=outcome.failure)
     if not outcome.answers:
@@ -30,7 +32,7 @@ def score(problem: Problem, instance: Instance, outcome: Outcome, record: Record
         return Score(failure=None if allowed else Failure("no_answer", "No solution arrived in time."))
     *earlier, last = outcome.answers
     try:
-        value = _value(problem, instance, last)
+        value = _value(problem, instance, seed, last)
     except orjson.JSONDecodeError as error:
         return Score(failure=Failure("bad_answer", f"The answer is not usable JSON: {error.msg}."))
     except ValueError as error:
@@ -43,7 +45,7 @@ def score(problem: Problem, instance: Instance, outcome: Outcome, record: Record
     curve = []
     for answer in earlier:
         with suppress(ValueError):  # only the last answer is scored
-            curve.append((round(answer.seconds, 3), _value(problem, instance, answer)))
+            curve.append((round(answer.seconds, 3), _value(problem, instance, seed, answer)))
     return Score(value, curve=(*curve, (round(last.seconds, 3), value)))
 
 
@@ -53,5 +55,5 @@ def is_suspect(problem: Problem, record: Record, value: float) -> bool:
     return gap_to_record(problem.manifest.metric, record.value, value) < -margin
 
 
-def _value(problem: Problem, instance: Instance, answer: Answer) -> float:
-    return problem.evaluate(instance, orjson.loads(answer.json))
+def _value(problem: Problem, instance: Instance, seed: int, answer: Answer) -> float:
+    return problem.evaluate(instance, orjson.loads(answer.json), seed)

@@ -8,12 +8,12 @@ import orjson
 
 from nightloop.engine.instances import Loaded
 from nightloop.engine.isolation import open_workers, require_isolation
+from nightloop.engine.preflight import reigning_champion
 from nightloop.engine.scoring import score
 from nightloop.errors import NightloopError
 from nightloop.problem.folder import Instance, Problem
 from nightloop.settings import RunSettings
 from nightloop.solver import Solver
-from nightloop.store.champions import Champions
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import Cell
 
@@ -37,12 +37,14 @@ def solve(
 ) -> Solved:
     name, solver = _best_solver(workspace, problem)
     seconds = settings.time or problem.manifest.seconds
-    with closing(open_workers(problem, settings, on_note)) as pool:
+    with closing(open_workers(workspace, problem, settings, on_note)) as pool:
         if not pool.environment.isolated and not settings.allow_unisolated:
             require_isolation(problem, [(name, solver)])
         on_note(f"Solving with {name} for {seconds:g} s in {pool.environment.sandbox}.")
-        (outcome,) = pool.submit([Cell(solver, Loaded.of(instance).packed, seconds, seed)]).result()
-    scored = score(problem, instance, outcome)
+        (outcome,) = pool.submit(
+            [Cell(problem.runnable(solver), Loaded.of(instance).packed, seconds, seed)]
+        ).result()
+    scored = score(problem, instance, seed, outcome)
     if scored.value is None:
         cause = (
             f"{scored.failure.kind}: {scored.failure.detail}" if scored.failure else "Try a longer --time."
@@ -52,7 +54,7 @@ def solve(
 
 
 def _best_solver(workspace: Workspace, problem: Problem) -> tuple[str, Solver]:
-    if champion := Champions(workspace, problem.name).current():
+    if champion := reigning_champion(workspace, problem):
         return "the champion", champion.solver
     for name, solver in problem.challengers.items():
         return f"the bundled {name}", solver

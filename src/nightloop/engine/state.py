@@ -98,7 +98,10 @@ class RunState:
             case events.Judged():
                 self.race.judge(event.candidate, event.verdict)
             case events.Nominated():
-                self.candidates[event.candidate].nominated = True
+                self.candidates[event.candidate].nominated_at = len(self.candidates[event.candidate].gains)
+            case events.SiblingPaired():
+                self.candidates[event.candidate].siblings.append(event.pair)
+                self._count(event.pair.champion, event.pair.candidate)
             case events.Reviewed():
                 self.candidates[event.candidate].review = event
                 self._use(event.question)
@@ -106,6 +109,7 @@ class RunState:
                 self.confirmations.append(Confirmation(event, {pair.index: pair for pair in event.carried}))
                 candidate = self.candidates[event.candidate]
                 candidate.review = candidate.review or event.carried_review
+                candidate.siblings += event.carried_siblings
             case events.Paired():
                 self.confirmations[-1].finished[event.pair.index] = event.pair
                 self._count(event.pair.champion, event.pair.candidate)

@@ -10,6 +10,7 @@ from pathlib import Path
 import orjson
 
 from nightloop.engine.draws import pair_draw
+from nightloop.engine.floors import harmed_sibling, missed_floor
 from nightloop.engine.instances import Instances, Loaded
 from nightloop.errors import DamagedError, UsageError
 from nightloop.problem.folder import Problem
@@ -19,6 +20,7 @@ from nightloop.store.champions import EVIDENCE, Champion, Champions, read_checke
 from nightloop.store.evidence import Evidence
 from nightloop.store.ledger import Ledger
 from nightloop.store.measurements import CellRecord, Draw
+from nightloop.store.pull_request import PULL_REQUEST
 from nightloop.store.workspace import RunFolder, Workspace
 
 
@@ -78,6 +80,8 @@ class _Verifier:
         for cell in evidence.deciding_cells():
             with self._noting_faults():
                 self._check_cell(champion.folder, evidence, cell)
+        if champion.provenance.pull_request_hash:
+            read_checked(champion.folder / PULL_REQUEST, champion.provenance.pull_request_hash)
         if champion.provenance.run_path:
             self._check_run(
                 RunFolder(self._workspace.root / champion.provenance.run_path), champion, evidence
@@ -132,7 +136,8 @@ class _Verifier:
     @cached_property
     def _problem(self) -> Problem | None:
         try:
-            return self._workspace.problem(self._found.problem)
+            problem = self._workspace.problem(self._found.problem)
+            return problem if problem.rules_hash else None  # a repository may have gone
         except UsageError:
             return None
 
@@ -173,7 +178,9 @@ def _flaw_in_decision(champion: Champion, evidence: Evidence, predecessor: str |
         return f"its pairs give the verdict {decision.verdict!r}"
     if not all(_same(decision, stated) for stated in (test.decision, champion.provenance.decision)):
         return "its pairs give other figures than those stated"
-    return None
+    return missed_floor(frozen, test.pairs) or harmed_sibling(
+        frozen, evidence.winner.siblings if evidence.winner else ()
+    )
 
 
 def _same(decision: Decision, stated: Decision | None) -> bool:

@@ -31,11 +31,11 @@ def import_from_folder(folder: Path, module: str = "problem") -> ModuleType:
 class Hooks:
     """The functions of a problem.py. A ValueError is a refusal; a crash or a hang is a ProblemError."""
 
-    def __init__(self, folder: Path, seconds: float) -> None:
+    def __init__(self, folder: Path, seconds: float, module: object = None) -> None:
         self._folder = folder
         self._seconds = seconds
         try:
-            self._module = import_from_folder(folder)
+            self._module = module or import_from_folder(folder)
         except Exception as error:  # the user's code can raise anything
             raise UsageError(f"{folder / 'problem.py'} cannot be imported: {self._explain(error)}") from error
         for name in ("load", "evaluate"):

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from nightloop.errors import UsageError
 from nightloop.problem.folder import Problem
-from nightloop.tables import did_you_mean
+from nightloop.problem.repository.problem import RepositoryProblem
+from nightloop.tables import did_you_mean, read_toml
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _IN_WHEEL = _PACKAGE / "builtin_problems"
@@ -21,4 +22,5 @@ def find_problem(name: str, own: Path) -> Problem:
     if name not in folders:
         hint = did_you_mean(name, folders)
         raise UsageError(f"There is no problem {name!r}.{hint} The problems are: {', '.join(folders)}.")
-    return Problem(folders[name])
+    is_repository = "repository" in read_toml(folders[name] / "problem.toml")
+    return RepositoryProblem(folders[name]) if is_repository else Problem(folders[name])

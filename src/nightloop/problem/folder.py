@@ -3,7 +3,7 @@
 import hashlib
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
@@ -13,20 +13,35 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from nightloop.errors import ProblemError
 from nightloop.problem.code import Hooks
+from nightloop.problem.floor import Floor
 from nightloop.problem.manifest import Manifest
 from nightloop.solver import ENTRY, Solver, sha256
 from nightloop.tables import read_table, read_text
 
 Instance = Mapping[str, Any]
 
-_NOT_MEASURING = ("solver.py", "baseline.py", "challengers/", "brief.md", "records.csv", "README")
+BASE_COMMIT = "base-commit"
+MAX_KEPT_FILE_BYTES = 2_000_000
+_NOT_MEASURING = (
+    BASE_COMMIT,
+    "solver.py",
+    "baseline.py",
+    "challengers/",
+    "brief.md",
+    "records.csv",
+    "README",
+)
 
 
 class Problem:
-    def __init__(self, folder: Path) -> None:
+    """A problem.py and a solver.py. A repository overrides what it does otherwise."""
+
+    is_repository = False
+
+    def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         self.folder = folder
         self.name = folder.name
-        self.manifest = read_table(Manifest, folder / "problem.toml")
+        self.manifest = manifest or read_table(Manifest, folder / "problem.toml")
 
     @cached_property
     def hooks(self) -> Hooks:
@@ -40,7 +55,21 @@ class Problem:
             if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in relative.parts):
                 with path.open("rb") as file:
                     hashes[relative.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
-        return hashes
+        return hashes | {path: sha256(data) for path, data in self.derived_files().items()}
+
+    def kept_files(self) -> dict[str, bytes]:
+        """Those that are small enough to be copied into the evidence."""
+        derived = self.derived_files()
+        paths = {name: self.folder / name for name in self.file_hashes if name not in derived}
+        return {
+            name: path.read_bytes()
+            for name, path in paths.items()
+            if path.stat().st_size <= MAX_KEPT_FILE_BYTES
+        } | derived
+
+    def derived_files(self) -> dict[str, bytes]:
+        """What the problem depends on outside its folder, written down as files."""
+        return {}
 
     @cached_property
     def rules_hash(self) -> str:
@@ -70,7 +99,29 @@ class Problem:
         path = self.folder / "brief.md"
         return read_text(path) if path.exists() else self.manifest.title
 
-    def evaluate(self, instance: Instance, solution: object) -> float:
+    @property
+    def floors(self) -> Mapping[str, Floor]:
+        return {}
+
+    def value_source(self, targets: Collection[str]) -> str:
+        return "recomputed by the problem's verifier"
+
+    def read_candidate(self, path: Path) -> Solver:
+        return read_solver(path)
+
+    def objection(self, solver: Solver) -> str | None:
+        """Why this solver may not even be run."""
+        return None
+
+    def siblings(self, solver: Solver, targets: Collection[str]) -> list[str]:
+        """The other targets that this solver must be shown not to harm."""
+        return []
+
+    def runnable(self, solver: Solver) -> Solver:
+        """The files that a worker gets."""
+        return solver
+
+    def evaluate(self, instance: Instance, solution: object, seed: int | None = None) -> float:
         """The solution's value. Raises ValueError, with the reason, if it is infeasible."""
         value = self.hooks.call("evaluate", instance, solution)
         if isinstance(value, bool) or not isinstance(value, numbers.Real):

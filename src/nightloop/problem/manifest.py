@@ -27,6 +27,8 @@ class Manifest(Metric):
     public: TargetLists | None = None
     title: str = ""
     requirements: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    image: str | None = None
     extra: str | None = None
     memory_mb: int = Field(2048, ge=64)
     no_answer: Literal["fail", "worst"] = "fail"

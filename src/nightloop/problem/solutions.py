@@ -6,8 +6,7 @@ import orjson
 
 from nightloop.errors import UsageError
 from nightloop.problem.folder import Instance, Problem
-from nightloop.problem.targets import require_readable
-from nightloop.tables import read_text
+from nightloop.tables import read_text, require_readable
 
 
 def read_solution(problem: Problem, path: Path, instance: Instance) -> tuple[object, float | None]:

@@ -10,7 +10,7 @@ from nightloop.errors import ProblemError, UsageError
 from nightloop.problem.downloads import public_instances
 from nightloop.problem.folder import Instance, Problem
 from nightloop.solver import sha256
-from nightloop.tables import did_you_mean
+from nightloop.tables import did_you_mean, require_readable
 
 MAX_OWN_DEVELOPMENT = 10
 
@@ -108,13 +108,6 @@ class Targets:
             fault = "differs from its pinned hash" if self._installed(target) else "is not installed"
             raise UsageError(f"The target {target} {fault}. Run: loop data fetch {self.problem.name}")
         return self._data / self._public[target].file
-
-
-def require_readable(path: Path) -> None:
-    try:
-        path.open("rb").close()
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _instance_files(problem: Problem, folder: Path) -> dict[str, Path]:

@@ -25,6 +25,7 @@ _STYLES = {
     "review": "bold cyan",
     "undecided": "yellow",
     "blocked": "red",
+    "gate_failed": "red",
     "suspect": "red",
     "failed": "red",
 }
@@ -110,7 +111,14 @@ def candidates_table(state: RunState, rows: int = MAX_ROWS) -> Table:
     for one in (one for one in state.candidates.values() if one.name in shown):
         status = state.status_of(one)
         style = _STYLES.get(status, "cyan" if status in _AT_WORK else "dim")
-        explained = one.verdict and status in ("invalid", "duplicate", "failed", "suspect", "blocked")
+        explained = one.verdict and status in (
+            "invalid",
+            "duplicate",
+            "failed",
+            "suspect",
+            "gate_failed",
+            "blocked",
+        )
         about = one.verdict.reason if one.verdict and explained else one.proposal.idea
         cells = (
             one.name,
@@ -152,7 +160,7 @@ def describe(state: RunState, event: events.Event) -> str | None:
             return f"{provider} failed ({event.failure}): {one_line(event.detail, 200)}"
         case events.Judged() | events.Decided():
             return (
-                f"{event.candidate} {event.verdict.fate.replace('_', '-')}: "
+                f"{event.candidate} {event.verdict.fate.replace('_', ' ')}: "
                 f"{one_line(event.verdict.reason, 200)}"
             )
         case events.ProposingEnded():

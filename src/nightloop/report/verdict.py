@@ -1,5 +1,6 @@
 """A run in plain sentences: what it is about to do, and what it found."""
 
+from nightloop.engine.confirm import FEWEST_FOR_INTERVAL
 from nightloop.engine.evaluation import drift
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.result import RunResult
@@ -65,6 +66,7 @@ def findings(state: RunState) -> list[str]:
         f"It beats {short(state.frozen.champion)} by {gain_with_interval(decision)}, "
         f"over {decision.pairs} fresh pairs.",
         _scope(state, confirmation),
+        *_branch(state),
         *_claims(state),
         *_cautions(state),
     ]
@@ -89,7 +91,7 @@ def _why_not(state: RunState) -> str:
         last = state.confirmations[-1]
         candidate, decision = state.candidates[last.opened.candidate], state.decision(last)
         if decision.verdict == "undecided":
-            so_far = f", at {gain_with_interval(decision)}" if decision.pairs > 1 else ""
+            so_far = f", at {gain_with_interval(decision)}" if decision.pairs >= FEWEST_FOR_INTERVAL else ""
             return (
                 f"{title(candidate)} is undecided after {counted(decision.pairs, 'pair')}{so_far}. "
                 "The next run carries on with it."
@@ -114,6 +116,16 @@ def _scope(state: RunState, confirmation: Confirmation) -> str:
     frozen, earlier = state.frozen, confirmation.opened.earlier_confirmations
     reuse = f" Those targets have served {counted(earlier, 'earlier confirmation')}." if earlier else ""
     return f"The claim covers {frozen.population.describe()}, at {frozen.seconds:g} s a cell.{reuse}"
+
+
+def _branch(state: RunState) -> list[str]:
+    if not (state.promoted and state.promoted.branch):
+        return []
+    text = "a draft pull request, since findings are open" if state.promoted.draft else "a pull request"
+    return [
+        f"The metric is {state.frozen.value_source}.",
+        f"Branch {state.promoted.branch} is ready, with the text of {text}.",
+    ]
 
 
 def _drift(state: RunState) -> list[str]:

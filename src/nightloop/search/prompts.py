@@ -74,6 +74,10 @@ For each finding, quote the line and say what goes wrong and when. End with a la
 `VERDICT: pass` (no finding), `VERDICT: flag` (a finding) or `VERDICT: unsure` (you cannot tell). \
 Flag and unsure both block the change."""
 
+_OPEN_POINTS = """\
+This change becomes a pull request. Before the verdict, put each doubt that a maintainer should settle, but \
+that is no reason to block, on a line of its own that starts with `OPEN:`."""
+
 _POSTMORTEM = """\
 In at most 80 words of plain text, for the author of the next attempt: was the idea wrong, or only its \
 implementation, or is the result too close to call? Name the likeliest cause, pointing at the code and the \
@@ -145,7 +149,7 @@ def review_prompt(briefing: Briefing, champion: Solver, finalist: Solver, idea: 
         section("The author's idea", as_data(idea, MAX_SENTENCE_BYTES)),
         section("The whole diff from the champion", fenced(diff(champion, finalist), "diff")),
         section("The code after the change", listing(briefing, finalist, changed_paths(champion, finalist))),
-        section("Your task", _REVIEW),
+        section("Your task", _REVIEW, _OPEN_POINTS if briefing.repository else ""),
     )
 
 

@@ -1,14 +1,17 @@
 """best/<problem>/solutions/: the best verified solution ever seen on each target, whoever found it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Self
 from urllib.parse import quote
 
 from pydantic import JsonValue
 
-from nightloop.errors import ProblemError
+from nightloop.errors import DamagedError, ProblemError
 from nightloop.files import write_atomically
 from nightloop.problem.manifest import Metric
+from nightloop.store.chain import is_sealed, sealed
 from nightloop.store.champions import Champions
 from nightloop.store.formats import Document
 from nightloop.store.measurements import gain_between
@@ -24,7 +27,14 @@ class BestSolution(Document):
     solution: JsonValue
 
     def to_bytes(self) -> bytes:
-        return self.model_dump_json().encode() + b"\n"
+        return sealed(self.model_dump_json().encode())
+
+    @classmethod
+    def from_bytes(cls, data: bytes, path: Path) -> Self:
+        best = super().from_bytes(data, path)
+        if not is_sealed(data):
+            raise DamagedError(f"{path} does not match its own hash.")
+        return best
 
 
 class BestSolutions:
@@ -47,12 +57,14 @@ class BestSolutions:
         return gain_between(metric, self._to_beat.get(target), value) > 0
 
     def offer(self, metric: Metric, new: BestSolution, evaluate: Callable[[object], float]) -> None:
-        with self._champions.locked():
+        """A damaged file is left for `loop verify` to name; it does not end a night."""
+        with self._champions.locked(), suppress(DamagedError):
             stored = self.get(new.target)
             best = _under_rules_of(new, stored, evaluate) if stored else None
             if best is None or gain_between(metric, best.value, new.value) > 0:
                 best = new
             if best != stored:
+                self._champions.protect_line_ends()
                 write_atomically(self.path(new.target), best.to_bytes())
             self._to_beat[new.target] = best.value
 

@@ -53,17 +53,14 @@ class Chain:
                 if not raw.endswith(b"\n") or (values is None and not file.peek(1)):
                     return
                 refuse_newer(values, self.path)
-                digest = sha256(self.head.hash.encode() + raw[_OPENING_LENGTH:])
-                if values is None or not raw.startswith(_OPENING % digest.encode()):
+                if values is None or not is_sealed(raw, self.head.hash):
                     raise self.damage(self.head.lines + 1, "it does not match its hash")
-                yield self._advance(raw, digest, values)
+                yield self._advance(raw, values)
 
     def append(self, values: Mapping[str, Any]) -> Line:
         """Add a line after `head`, in place of any torn one. Read to the end first."""
         stamped = {"format": FORMAT, "at": round(time.time(), 3), **values}
-        rest = orjson.dumps(stamped)[1:] + b"\n"
-        digest = sha256(self.head.hash.encode() + rest)
-        raw = _OPENING % digest.encode() + rest
+        raw = sealed(orjson.dumps(stamped), self.head.hash)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab") as file:
             if file.tell() > self.head.offset:
@@ -73,16 +70,27 @@ class Chain:
             os.fsync(file.fileno())
         if self.head.lines == 0:
             sync_folder(self.path.parent)
-        return self._advance(raw, digest, stamped)
+        return self._advance(raw, stamped)
 
     def damage(self, number: int, cause: str) -> DamagedError:
         return DamagedError(f"{self.path} is damaged at line {number}: {cause}.")
 
-    def _advance(self, raw: bytes, digest: str, values: dict[str, Any]) -> Line:
+    def _advance(self, raw: bytes, values: dict[str, Any]) -> Line:
         if not isinstance(values.get("at"), int | float):
             raise self.damage(self.head.lines + 1, "it has no time")
+        digest = raw[:_OPENING_LENGTH].split(b'"')[3].decode()
         self.head = Head(self.head.lines + 1, self.head.offset + len(raw), digest)
         return Line(self.head.lines, values["at"], digest, values)
+
+
+def sealed(json_object: bytes, previous: str = "") -> bytes:
+    """The object as a line that begins with its own hash."""
+    rest = json_object[1:] + b"\n"
+    return _OPENING % sha256(previous.encode() + rest).encode() + rest
+
+
+def is_sealed(line: bytes, previous: str = "") -> bool:
+    return line == sealed(b"{" + line[_OPENING_LENGTH:-1], previous)
 
 
 def _parsed(raw: bytes) -> dict[str, Any] | None:

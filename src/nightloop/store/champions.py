@@ -64,6 +64,10 @@ class Champions:
     def locked(self) -> AbstractContextManager[None]:
         return hold(self._workspace.signals / f"best-{self._problem}.lock", str(self._home))
 
+    def protect_line_ends(self) -> None:
+        if not (self.folder / ".gitattributes").exists():
+            write_atomically(self.folder / ".gitattributes", _GIT_ATTRIBUTES)
+
     def history(self) -> list[Succession]:
         chain = Chain(self.folder / HISTORY)
         try:
@@ -102,9 +106,18 @@ class Champions:
         return champion
 
     def promote(
-        self, beaten: Solver, winner: Solver, provenance: Provenance, evidence: Mapping[str, bytes]
+        self,
+        beaten: Solver,
+        winner: Solver,
+        provenance: Provenance,
+        evidence: Mapping[str, bytes],
+        *,
+        from_source: bool = False,
     ) -> Provenance | None:
-        """Crown `winner`, keeping the `evidence` files. None if `beaten` no longer holds the title."""
+        """Crown `winner`, keeping the `evidence` files. None if `beaten` no longer holds the title.
+
+        With `from_source` the title is not ours to give: `beaten` holds it by being in the user's repository.
+        """
         with self.locked():
             history = self.history()
             for succession in history:
@@ -112,15 +125,17 @@ class Champions:
                 if earlier.evidence_hash == provenance.evidence_hash:
                     return earlier
             current = self.current()
-            if current and current.solver.hash != beaten.hash:
+            on_record = current is not None and current.solver.hash == beaten.hash
+            if current and not on_record and not from_source:
                 return None
-            name = f"{max((past.number for past in history), default=0) + 1:04d}-{winner.hash[:12]}"
+            number = max((past.number for past in history), default=-1) + 1
+            name = f"{number + (not on_record):04d}-{winner.hash[:12]}"
             path = self._workspace.relative(self._home / "champions" / name / EVIDENCE)
             provenance = provenance.model_copy(update={"evidence_path": path})
             with self._draft() as draft:
-                if not history:
+                if not on_record:
                     first = Provenance(problem=self._problem, candidate_hash=beaten.hash)
-                    _crown(draft, "started", f"0000-{beaten.hash[:12]}", beaten, first.to_bytes())
+                    _crown(draft, "started", f"{number:04d}-{beaten.hash[:12]}", beaten, first.to_bytes())
                 write_tree(draft / "champions" / name, evidence)
                 _crown(draft, "promoted", name, winner, provenance.to_bytes())
             return provenance

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from nightloop.mission import Mission
+from nightloop.problem.floor import Floor
 from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record
 from nightloop.stats.confirmation import Decision, Plan
@@ -33,6 +34,7 @@ Fate = Literal[
     "lost",
     "runner_up",
     "unfinished",
+    "gate_failed",
     "blocked",
     "rejected",
     "undecided",
@@ -96,6 +98,8 @@ class Frozen(Fact):
     """Those of the problem's files that are small enough to keep a copy of."""
     rules_hash: str
     metric: Metric
+    value_source: str
+    floors: dict[str, Floor]
     seconds: float
     champion: str
     champion_seconds: float | None
@@ -252,6 +256,12 @@ class Nominated(Fact):
     candidate: str
 
 
+class SiblingPaired(Fact):
+    type: Literal["sibling_paired"] = "sibling_paired"
+    candidate: str
+    pair: Pair
+
+
 class Reviewed(Fact):
     type: Literal["reviewed"] = "reviewed"
     candidate: str
@@ -273,6 +283,7 @@ class ConfirmationOpened(Fact):
     carried: tuple[Pair, ...] = ()
     carried_from: str | None = None
     carried_review: Reviewed | None = None
+    carried_siblings: tuple[Pair, ...] = ()
 
 
 class Paired(Fact):
@@ -322,6 +333,8 @@ class Promoted(Fact):
     type: Literal["promoted"] = "promoted"
     candidate: str
     evidence_path: str
+    branch: str | None = None
+    draft: bool = False
 
 
 class Ended(Fact):
@@ -348,6 +361,7 @@ Event = Annotated[
     | Measured
     | Judged
     | Nominated
+    | SiblingPaired
     | Reviewed
     | ConfirmationOpened
     | Paired

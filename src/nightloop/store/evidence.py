@@ -15,6 +15,7 @@ class CandidateEvidence(Fact):
     """It chose the finalist, so it flatters. Only a confirmation's gain is an estimate."""
     race_gains: dict[str, float]
     review: Reviewed | None
+    siblings: tuple[Pair, ...]
 
 
 class ConfirmationEvidence(Fact):
@@ -51,9 +52,13 @@ class Evidence(Document):
     def confirmed(self) -> ConfirmationEvidence | None:
         return self.confirmations[-1] if self.claims.beats_champion and self.confirmations else None
 
+    @property
+    def winner(self) -> CandidateEvidence | None:
+        return next((one for one in self.candidates if one.status == "confirmed"), None)
+
     def deciding_cells(self) -> list[CellRecord]:
         """The cells on which a promotion and its claims rest."""
-        pairs = self.confirmed.pairs if self.confirmed else ()
+        pairs = (*self.confirmed.pairs, *self.winner.siblings) if self.confirmed and self.winner else ()
         paired = [cell for pair in pairs for cell in (pair.champion, pair.candidate)]
         return [*paired, *(measured.cell for measured in self.measurements)]
 
@@ -68,6 +73,7 @@ class Provenance(Document):
     evidence_path: str | None = None
     """From the workspace."""
     evidence_hash: str | None = None
+    pull_request_hash: str | None = None
     run_id: str | None = None
     run_path: str | None = None
     """The run's folder, if it is inside the workspace. It may have been deleted since."""

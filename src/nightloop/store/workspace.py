@@ -41,6 +41,10 @@ class RunFolder:
         return self.path / "report.html"
 
     @property
+    def pull_request(self) -> Path:
+        return self.path / "pull_request.md"
+
+    @property
     def lock(self) -> Path:
         return self.path / ".run.lock"
 

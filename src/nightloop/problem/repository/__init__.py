@@ -1,0 +1,1 @@
+"""A git repository and its benchmark commands, as a problem."""

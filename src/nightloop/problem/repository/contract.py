@@ -1,0 +1,72 @@
+"""The problem.toml of a repository."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from nightloop.problem.floor import Floor
+from nightloop.tables import Table
+
+# Variables that steer the loader, the shell, an interpreter or the sandbox.
+_STEERING = re.compile(
+    r"(LD_|DYLD_|BASH|PYTHON|PERL|RUBY|NODE_|LUA_|GIT_|LC_|MALLOC_|GLIBC_|GCONV_|JAVA_|_JAVA_|JDK_|OMP_).*"
+    r"|.*PATH|ENV|IFS|PS[0-4]|SHELL|SHELLOPTS|PROMPT_COMMAND|GLOBIGNORE|POSIXLY_CORRECT|OPTIND|RANDOM"
+    r"|HOME|PWD|OLDPWD|TMPDIR|LANG|TZ|CC|CXX|MAKEFLAGS|MAKEFILES|LOOP_CACHE",
+    re.IGNORECASE,
+)
+
+
+class Benchmark(Table):
+    command: str = Field(min_length=1)
+    metric: str = Field(min_length=1)
+    direction: Literal["min", "max"]
+    seed_variable: str = Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    absolute_floor: Decimal | None = Field(None, ge=0)
+    relative_floor: Decimal | None = Field(None, ge=0)
+    verify: str | None = None
+
+    @field_validator("seed_variable")
+    @classmethod
+    def _harmless(cls, name: str) -> str:
+        if _STEERING.fullmatch(name):
+            raise ValueError(
+                "that variable steers the loader or the shell; use one of your own, such as SEED"
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _one_floor(self) -> Self:
+        if (self.absolute_floor is None) == (self.relative_floor is None):
+            raise ValueError("give exactly one of absolute_floor and relative_floor")
+        return self
+
+    @property
+    def floor(self) -> Floor:
+        relative = self.absolute_floor is None
+        return Floor(amount=self.relative_floor or self.absolute_floor or Decimal(0), relative=relative)
+
+
+class Source(Table):
+    path: Path
+    base: str = Field("HEAD", pattern=r"^[^-]")
+    editable: tuple[str, ...] = Field(min_length=1)
+    shared: tuple[str, ...] = ()
+    protected: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
+    build: str = ""
+    test: str = ""
+    tools: tuple[str, ...] = ()
+    image: str | None = None
+
+
+class Contract(Table):
+    seconds: float = Field(gt=0)
+    repository: Source
+    benchmarks: dict[str, Benchmark] = Field(min_length=1)
+    title: str = ""
+    requirements: tuple[str, ...] = ()
+    memory_mb: int = Field(2048, ge=64)
+    verifier_seconds: float = Field(60, gt=0)

@@ -1,0 +1,44 @@
+"""The solver.py of a repository's cell. It runs inside the sandbox, and imports nothing of nightloop."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+MAX_OUTPUT_BYTES = 1_000_000
+
+
+def warm_up() -> None:
+    """Build and test once. Every cell gets its own copy of the result."""
+    tree, plan = _tree(), json.loads(Path("plan.json").read_bytes())
+    if not tree.exists():
+        shutil.copytree("tree", tree)
+        for path, destination in plan["links"].items():
+            (tree / path).parent.mkdir(parents=True, exist_ok=True)
+            (tree / path).symlink_to(destination)
+        for step in filter(plan.get, ("build", "test")):
+            _run(step, plan[step], {})
+
+
+def solve(instance: dict[str, Any], seconds: float, seed: int) -> dict[str, Any]:
+    output = _run("benchmark", instance["command"], {instance["seed_variable"]: str(seed)})
+    if len(output) > MAX_OUTPUT_BYTES:
+        output = output[-MAX_OUTPUT_BYTES:].partition(b"\n")[2]
+    return {"seed": seed, "output": output.decode(errors="replace")}
+
+
+def _tree() -> Path:
+    return Path(os.environ["LOOP_CACHE"]) / "tree"
+
+
+def _run(step: str, command: str, variables: dict[str, str]) -> bytes:
+    environment = {**os.environ, **variables}
+    done = subprocess.run(
+        ["sh", "-c", command], cwd=_tree(), env=environment, capture_output=True, check=False
+    )
+    if done.returncode:
+        said = (done.stdout[-700:] + done.stderr[-700:]).decode(errors="replace").strip()
+        raise RuntimeError(f"{said}\nthe {step} command exited with status {done.returncode}")
+    return done.stdout

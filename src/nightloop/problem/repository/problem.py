@@ -1,0 +1,221 @@
+"""A problem whose solver is the editable files of a commit, and whose targets are benchmarks."""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import orjson
+
+from nightloop.errors import UsageError
+from nightloop.problem.code import Hooks
+from nightloop.problem.floor import Floor
+from nightloop.problem.folder import BASE_COMMIT, Instance, Problem
+from nightloop.problem.manifest import Manifest, TargetLists
+from nightloop.problem.repository import metric
+from nightloop.problem.repository.contract import Contract
+from nightloop.problem.repository.git import FILE, SYMLINK, Entry, Repository, Tree
+from nightloop.problem.repository.scope import Scope, matches
+from nightloop.solver import ENTRY, Solver, sha256
+from nightloop.tables import read_table, require_readable
+
+
+class RepositoryProblem(Problem):
+    is_repository = True
+
+    def __init__(self, folder: Path) -> None:
+        self.contract = read_table(Contract, folder / "problem.toml")
+        self.source = self.contract.repository
+        self.repository = Repository((folder / self.source.path.expanduser()).resolve())
+        super().__init__(folder, _manifest(self.contract))
+
+    @cached_property
+    def base(self) -> str:
+        return self.repository.commit_of(self.source.base)
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The base commit's files, without this problem's folder should that be among them."""
+        inside = self.folder.resolve().is_relative_to(self.repository.path)
+        own = [self.folder.resolve().relative_to(self.repository.path).as_posix()] if inside else []
+        return {
+            path: entry for path, entry in self.repository.tree(self.base).items() if not matches(path, own)
+        }
+
+    @cached_property
+    def scope(self) -> Scope:
+        benchmarks = self.contract.benchmarks.values()
+        commands = " ".join(f"{each.command} {each.verify or ''}" for each in benchmarks)
+        named = {word.removeprefix("./") for word in re.split(r"[\s;&|<>()='\"]+", commands)}
+        folder = os.path.relpath(self.folder.resolve(), self.repository.path)
+        protected = (*self.source.protected, *sorted(named & self.tree.keys()), folder)
+        return Scope(self.tree, self.source.editable, protected)
+
+    @cached_property
+    def hooks(self) -> Hooks:
+        hooks = SimpleNamespace(
+            load=self._load,
+            evaluate=self._evaluate,
+            display_value=self._signed,
+            release_check=self._release_check,
+        )
+        return Hooks(self.folder, self.contract.verifier_seconds + 5, hooks)
+
+    @cached_property
+    def starting_solver(self) -> Solver:
+        files = {path: entry.data for path, entry in self.tree.items() if not self.scope.objection(path)}
+        if not files:
+            raise UsageError(
+                f"{self.folder / 'problem.toml'}: `editable` matches no committed file that may change."
+            )
+        return Solver(files)
+
+    @cached_property
+    def challengers(self) -> dict[str, Solver]:
+        return {
+            path.name: self.read_candidate(path) for path in sorted(self.folder.glob("challengers/*.patch"))
+        }
+
+    @cached_property
+    def baseline(self) -> None:
+        return None
+
+    @property
+    def brief(self) -> str:
+        source, lines = self.source, [super().brief, ""]
+        for name, each in self.contract.benchmarks.items():
+            aim = "minimise" if each.direction == "min" else "maximise"
+            lines.append(
+                f"Benchmark {name}: `{each.command}` prints {each.metric}, to {aim}; floor {each.floor}."
+            )
+        lines.append(f"You may edit: {', '.join(source.editable)}.")
+        lines += [f"A change to {', '.join(source.shared)} must not worsen any benchmark."] * bool(
+            source.shared
+        )
+        lines += [f"The {step} command is `{command}`." for step, command in self._steps().items() if command]
+        for path in filter(lambda path: matches(path, source.context), self.tree):
+            lines.append(
+                f"\nRead-only file {path}:\n````\n{self.tree[path].data.decode(errors='replace')}````"
+            )
+        return "\n".join(lines).strip()
+
+    @property
+    def floors(self) -> Mapping[str, Floor]:
+        return {name: benchmark.floor for name, benchmark in self.contract.benchmarks.items()}
+
+    def derived_files(self) -> dict[str, bytes]:
+        fixed = (path for path in sorted(self.tree) if path not in self.starting_solver.files)
+        listing = "".join(f"{sha256(self.tree[path].data)}  {path!a}\n" for path in fixed)
+        return {BASE_COMMIT: f"{self.base}\n".encode(), "fixed-files.sha256": listing.encode()}
+
+    def value_source(self, targets: Collection[str]) -> str:
+        if all(self.contract.benchmarks[target].verify for target in targets):
+            return "recomputed by the benchmark's verify command"
+        return "the benchmark's own word: no verify command recomputes it"
+
+    def read_candidate(self, path: Path) -> Solver:
+        """A patch against the base commit, as `git diff` prints it."""
+        require_readable(path)
+        with tempfile.TemporaryDirectory() as scratch:
+            metric.export(self.tree, Path(scratch))
+            try:
+                Repository(Path(scratch)).apply(path.read_bytes())
+            except UsageError as error:
+                cause = str(error).partition(f"{scratch}: ")[2]
+                raise UsageError(
+                    f"{path} is not a patch that applies to {self.source.base}: {cause}"
+                ) from error
+            return self._patched(path, Path(scratch))
+
+    def objection(self, solver: Solver) -> str | None:
+        return self.scope.objection_to_all(self.changes(solver))
+
+    def changes(self, solver: Solver) -> dict[str, Entry]:
+        before = {path: self.tree.get(path) for path in solver.files}
+        return {
+            path: Entry(old.mode if old else FILE, solver.files[path])
+            for path, old in before.items()
+            if old is None or old.data != solver.files[path]
+        }
+
+    def siblings(self, solver: Solver, targets: Collection[str]) -> list[str]:
+        touches_shared = any(matches(path, self.source.shared) for path in self.changes(solver))
+        return [name for name in self.contract.benchmarks if touches_shared and name not in targets]
+
+    def runnable(self, solver: Solver) -> Solver:
+        files = {path: entry.data for path, entry in self.tree.items() if entry.is_file} | dict(solver.files)
+        links = {path: os.fsdecode(entry.data) for path, entry in self.tree.items() if entry.mode == SYMLINK}
+        driver = {
+            ENTRY: Path(__file__).with_name("in_sandbox.py").read_bytes(),
+            "plan.json": orjson.dumps({**self._steps(), "links": links}),
+        }
+        return Solver(driver | {f"tree/{path}": data for path, data in files.items()})
+
+    def evaluate(self, instance: Instance, solution: object, seed: int | None = None) -> float:
+        if seed is not None and not (isinstance(solution, dict) and solution.get("seed") == seed):
+            raise ValueError("the answer is not for this cell's seed")
+        return super().evaluate(instance, solution)
+
+    def _patched(self, patch: Path, folder: Path) -> Solver:
+        links = {path: entry.data for path, entry in self.tree.items() if entry.mode == SYMLINK}
+        found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+        files = {
+            name: path.read_bytes()
+            for name, path in found.items()
+            if path.is_file() and not path.is_symlink()
+        }
+        if links != {name: os.fsencode(path.readlink()) for name, path in found.items() if path.is_symlink()}:
+            raise UsageError(f"{patch} changes a symbolic link, which a candidate may not do.")
+        if gone := [path for path, entry in self.tree.items() if entry.is_file and path not in files]:
+            raise UsageError(f"{patch} deletes {gone[0]}; a candidate can only change and add files.")
+        changed = {path: entry.data for path, entry in self.changes(Solver(files)).items()}
+        return Solver({**self.starting_solver.files, **changed})
+
+    def _steps(self) -> dict[str, str]:
+        return {"build": self.source.build, "test": self.source.test}
+
+    def _load(self, target: str) -> dict[str, Any]:
+        if target not in self.contract.benchmarks:
+            raise ValueError(f"its benchmarks are {', '.join(self.contract.benchmarks)}")
+        benchmark = self.contract.benchmarks[target]
+        return {"benchmark": target, "command": benchmark.command, "seed_variable": benchmark.seed_variable}
+
+    def _evaluate(self, instance: Instance, solution: object) -> float:
+        match solution:
+            case {"seed": int(seed), "output": str(output)}:
+                benchmark = self.contract.benchmarks[instance["benchmark"]]
+                if benchmark.verify:
+                    value = metric.verified_metric(
+                        benchmark, self.tree, output, seed, self.contract.verifier_seconds
+                    )
+                else:
+                    value = metric.printed_metric(output, benchmark.metric)
+                return self._signed(instance, float(value))
+        raise ValueError("the answer is not a benchmark's output")
+
+    def _signed(self, instance: Instance, value: float) -> float:
+        """A problem has one direction, so a benchmark with the other is negated. This also undoes that."""
+        same = self.contract.benchmarks[instance["benchmark"]].direction == self.manifest.direction
+        return value if same else -value
+
+    def _release_check(self, instance: Instance, solution: object, value: float) -> None:
+        if (again := self._evaluate(instance, solution)) != value:
+            raise ValueError(f"its metric reads {again!r} now, and was {value!r}")
+
+
+def _manifest(contract: Contract) -> Manifest:
+    """Runs improve the first benchmark, unless --targets names another."""
+    name, first = next(iter(contract.benchmarks.items()))
+    return Manifest(
+        **contract.model_dump(exclude={"repository", "benchmarks"}),
+        direction=first.direction,
+        targets=TargetLists(name="the repository's benchmarks", development=(name,)),
+        tools=tuple(dict.fromkeys(("sh", *contract.repository.tools)))
+        if not contract.repository.image
+        else (),
+        image=contract.repository.image,
+    )

@@ -1,0 +1,14 @@
+"""What a promotion in a repository proposes: a branch, and the text of its pull request."""
+
+from nightloop.store.formats import Document
+
+PULL_REQUEST = "pull_request.json"
+
+
+class PullRequest(Document):
+    branch: str
+    commit: str
+    base_branch: str | None
+    title: str
+    body: str
+    draft: bool
