@@ -1,0 +1,7 @@
+#include "hash.h"
+
+unsigned hash(const char *key) {
+    unsigned sum = 0;
+    while (*key) sum += (unsigned char)*key++;
+    return sum;
+}
