@@ -1,0 +1,37 @@
+"""loop check"""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from nightloop.cli.options import JsonOption, QuietOption, SandboxOption, TimeOption, WorkspaceOption, given
+from nightloop.cli.output import Output
+from nightloop.errors import UsageError
+
+
+def check(
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="See `loop problems`.")] = None,
+    problem: Annotated[str | None, typer.Option(hidden=True)] = None,
+    time: TimeOption = None,
+    sandbox: SandboxOption = None,
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Run a problem's starting solver, and attack its verifier with altered solutions."""
+    from nightloop.engine.check import check_problem
+    from nightloop.engine.check.findings import status
+    from nightloop.problem.finding import problem_folders
+    from nightloop.store.workspace import Workspace
+
+    name = name or problem
+    if not name:
+        raise UsageError("Name the problem to check: loop check NAME")
+    output, home = Output(json, quiet), Workspace.locate(workspace)
+    settings = home.config.overridden(given(time=time, sandbox=sandbox, workers=1))
+    folder = problem_folders(home.problems).get(name) or home.problem(name).folder
+    report = check_problem(home, folder, settings, output.note)
+    findings = [asdict(finding) | {"status": status(finding).lower()} for finding in report.findings]
+    result = {"ok": report.ok, "problem": name, "findings": findings}
+    output.finish("\n".join(report.lines()), result, int(not report.ok))

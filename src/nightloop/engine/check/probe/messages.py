@@ -1,0 +1,44 @@
+"""What the host asks of the probe, and what comes back. Both cross as JSON."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+PROGRESS = "checking: "
+"""Begins a line on stderr before each call, which names the culprit if the process dies."""
+
+
+@dataclass(frozen=True)
+class Request:
+    direction: str
+    verifier_seconds: float
+    targets: list[str]
+    """The solver runs on the first."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The targets that `read_instance` reads, and their paths."""
+    solution: str | None = None
+    """The starting solver's answer, as JSON. With it the verifier is checked; without it, the instances."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    text: str
+    remedy: str = ""
+    """Empty if the check passed."""
+    fatal: bool = True
+
+    @property
+    def failed(self) -> bool:
+        return self.fatal and bool(self.remedy)
+
+
+@dataclass(frozen=True)
+class Reply:
+    findings: list[Finding]
+    instance: str | None = None
+    """The first target's packed instance, in Base64."""
+
+
+def listed(items: list[Any], limit: int = 3) -> str:
+    more = f"; and {len(items) - limit} more" if len(items) > limit else ""
+    return "; ".join(map(str, items[:limit])) + more
