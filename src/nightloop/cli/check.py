@@ -22,7 +22,6 @@ def check(
     """Run a problem's starting solver, and attack its verifier with altered solutions."""
     from nightloop.engine.check import check_problem
     from nightloop.engine.check.findings import status
-    from nightloop.problem.finding import problem_folders
     from nightloop.store.workspace import Workspace
 
     name = name or problem
@@ -30,8 +29,7 @@ def check(
         raise UsageError("Name the problem to check: loop check NAME")
     output, home = Output(json, quiet), Workspace.locate(workspace)
     settings = home.config.overridden(given(time=time, sandbox=sandbox, workers=1))
-    folder = problem_folders(home.problems).get(name) or home.problem(name).folder
-    report = check_problem(home, folder, settings, output.note)
+    report = check_problem(home, home.problem(name), settings, output.note)
     findings = [asdict(finding) | {"status": status(finding).lower()} for finding in report.findings]
     result = {"ok": report.ok, "problem": name, "findings": findings}
     output.finish("\n".join(report.lines()), result, int(not report.ok))

@@ -11,6 +11,7 @@ from nightloop.engine.check import probing
 from nightloop.engine.check.findings import CheckReport
 from nightloop.engine.check.probe.messages import Finding, Reply, Request
 from nightloop.engine.check.reading import read_findings
+from nightloop.engine.check.repository import benchmark_findings
 from nightloop.engine.check.trial import try_solver
 from nightloop.engine.instances import Instances
 from nightloop.engine.isolation import open_workers
@@ -18,19 +19,26 @@ from nightloop.errors import ProblemError, UsageError
 from nightloop.instances import PackedInstance
 from nightloop.problem.downloads import public_instances
 from nightloop.problem.folder import Problem
+from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.settings import RunSettings
 from nightloop.solver import ENTRY
 from nightloop.store.workspace import Workspace
+from nightloop.tables import read_text
 from nightloop.workers.pool import Pool
 
 OnNote = Callable[[str], None]
 
 
-def check_problem(workspace: Workspace, folder: Path, settings: RunSettings, on_note: OnNote) -> CheckReport:
+def check_problem(workspace: Workspace, problem: Problem, settings: RunSettings, on_note: OnNote) -> CheckReport:
     """Check a trusted problem. Its problem.py runs on the host, as it does in a run."""
-    problem = _read(folder)
-    if isinstance(problem, CheckReport):
-        return problem
+    if isinstance(problem, RepositoryProblem):
+        with closing(open_workers(workspace, problem, settings, on_note)) as pool:
+            seconds = settings.time or problem.manifest.seconds
+            return CheckReport(problem.name, list(benchmark_findings(pool, problem, seconds)))
+    try:
+        _require_runnable(problem)
+    except UsageError as error:
+        return _unrunnable(problem.folder, error)
     findings, request = list(read_findings(problem)), _request(problem, workspace.data(problem.name))
     with closing(open_workers(workspace, problem, settings, on_note)) as pool:
         findings += _run(pool, problem, request, partial(probing.on_host, problem), settings, on_note)
@@ -44,11 +52,11 @@ def check_in_sandbox(workspace: Workspace, folder: Path, settings: RunSettings, 
 
     They find mistakes, not malice: a problem.py could forge its own report. Someone must still read it.
     """
-    if links := [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink()]:
-        return CheckReport(folder.name, [Finding("files", f"{links[0]} is a link.", "Use plain files.")])
-    problem = _read(folder)
-    if isinstance(problem, CheckReport):
-        return problem
+    try:
+        problem = _untrusted(folder)
+        _require_runnable(problem)
+    except UsageError as error:
+        return _unrunnable(folder, error)
     findings = list(read_findings(problem))
     with closing(open_workers(workspace, problem, settings, on_note)) as pool:
         if not pool.environment.isolated and not settings.allow_unisolated:
@@ -62,18 +70,27 @@ def check_in_sandbox(workspace: Workspace, folder: Path, settings: RunSettings, 
     return CheckReport(problem.name, findings)
 
 
-def _read(folder: Path) -> Problem | CheckReport:
-    """The problem, or the report of one that is too broken to run."""
-    try:
-        problem = Problem(folder)
-        missing = [name for name in ("problem.py", ENTRY) if not (folder / name).is_file()]
-        if obstacle := f"There is no {missing[0]}." if missing else problem.missing_requirements():
-            raise UsageError(obstacle)
-        _ = problem.starting_solver, public_instances(problem)
-    except UsageError as error:
-        remedy = "Correct that. `loop new` writes a working folder to compare with."
-        return CheckReport(folder.name, [Finding("files", str(error).replace(f"{folder}/", ""), remedy)])
+def _untrusted(folder: Path) -> Problem:
+    """Nothing in it may make the host fetch or copy anything on its behalf."""
+    if link := next((path for path in folder.rglob("*") if path.is_symlink()), None):
+        raise UsageError(f"{link} is a link, not a plain file.")
+    problem = Problem(folder)
+    if problem.manifest.image or problem.manifest.tools:
+        raise UsageError("problem.toml may not name an `image` or `tools` here.")
     return problem
+
+
+def _require_runnable(problem: Problem) -> None:
+    for name in ("problem.py", ENTRY):
+        read_text(problem.folder / name)
+    if missing := problem.missing_requirements():
+        raise UsageError(missing)
+    public_instances(problem)
+
+
+def _unrunnable(folder: Path, error: UsageError) -> CheckReport:
+    remedy = "Correct that. `loop new` writes a working folder to compare with."
+    return CheckReport(folder.name, [Finding("files", str(error).replace(f"{folder}/", ""), remedy)])
 
 
 def _request(problem: Problem, data: Path | None) -> Request:

@@ -8,13 +8,14 @@ from nightloop.store.evidence import Evidence
 
 def champion_claims(evidence: Evidence) -> list[str]:
     test, frozen = evidence.confirmed, evidence.frozen
-    assert test, "only a promotion's evidence is published"
-    winner = next(one for one in evidence.candidates if one.proposal.candidate == test.candidate)
+    winner = evidence.winner
+    assert test and winner, "only a promotion's evidence is published"
     beaten = "the starting solver" if frozen.champion_seconds is None else "the previous champion"
     lines = [
         f"The solver {short(test.solver)} beats {beaten}, {short(frozen.champion)}, by "
         f"{gain_with_interval(test.decision)}, over {test.decision.pairs} fresh pairs.",
         f"That covers {test.population}, at {frozen.seconds:g} s a cell, and nothing beyond.",
+        f"Each value is {frozen.value_source}.",
         f"{_origin(winner.proposal)} Its stated idea: {one_line(winner.proposal.idea, 200) or 'none'}",
     ]
     if evidence.claims.beats_baseline is not None:

@@ -16,6 +16,7 @@ from nightloop.solver import ENTRY, sha256
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import HISTORY, PROVENANCE, Champion, Champions, read_checked
 from nightloop.store.evidence import Evidence
+from nightloop.store.pull_request import PULL_REQUEST, PullRequest
 from nightloop.store.workspace import Workspace
 
 _OF_THE_CHAMPION = (ENTRY, "solver", PROVENANCE, HISTORY, "champions")
@@ -33,6 +34,8 @@ class Publication:
     """What is not claimed, and why."""
     files: Mapping[str, bytes]
     """The evidence, solvers, solutions and problem, by their paths in a bundle."""
+    pull_request: PullRequest | None
+    on_own_instances: bool
 
     @cached_property
     def digest(self) -> str:
@@ -57,6 +60,7 @@ class Publication:
             f"It would disclose {counted(len(self.files), 'file')}:",
             *contents,
             "  the problem's folder, with the names of its concealed targets",
+            *_pull_request_lines(self.pull_request),
             f"Digest {short(self.digest)}: any change to these files voids an approval.",
         ]
         return list(map(plain, lines))
@@ -77,9 +81,10 @@ def proposal(workspace: Workspace, problem: str) -> Publication:
         champion, evidence = None, None
         withheld.append(f"No solver is published: {objection}.")
     files = _stored_files(champions.folder, problem, with_champion=champion is not None)
-    for path, digest in chosen.file_hashes.items():
-        files[f"problem/{path}"] = read_checked(chosen.folder / path, digest)
-    return Publication(chosen, champion, evidence, solutions, records, withheld, files)
+    for path in chosen.file_hashes.keys() - chosen.derived_files().keys():
+        files[f"problem/{path}"] = read_checked(chosen.folder / path, chosen.file_hashes[path])
+    request, own = _pull_request(champion), problem in workspace.config.problems
+    return Publication(chosen, champion, evidence, solutions, records, withheld, files, request, own)
 
 
 def verified(workspace: Workspace, publication: Publication) -> Verification:
@@ -106,6 +111,23 @@ def _objection(champion: Champion | None, evidence: Evidence | None) -> str:
     if not evidence.claims.publishable:
         return f"the run that promoted the champion is not publishable, because {evidence.claims.why_not}"
     return ""
+
+
+def _pull_request(champion: Champion | None) -> PullRequest | None:
+    if champion is None or champion.provenance.pull_request_hash is None:
+        return None
+    path = champion.folder / PULL_REQUEST
+    return PullRequest.from_bytes(read_checked(path, champion.provenance.pull_request_hash), path)
+
+
+def _pull_request_lines(request: PullRequest | None) -> list[str]:
+    if request is None:
+        return []
+    kind = "draft pull request" if request.draft else "pull request"
+    return [
+        f"It would push the branch {request.branch} at {short(request.commit)}, and open this {kind}:",
+        *(f"  | {line}".rstrip() for line in (request.title, "", *request.body.splitlines())),
+    ]
 
 
 def _stored_files(folder: Path, problem: str, *, with_champion: bool) -> dict[str, bytes]:

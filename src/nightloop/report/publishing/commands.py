@@ -1,0 +1,47 @@
+"""Running git and gh with the user's credentials, but none of their hooks."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from nightloop.errors import NightloopError, UsageError
+
+TIMEOUT_SECONDS = 600
+# Started from a git hook, we would inherit variables that point at the user's own repository.
+_LOCATING = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)"
+)
+
+
+class CommandFailed(NightloopError):
+    """git or gh refused. The message holds what it said."""
+
+
+def git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
+    options = ["-c", f"core.hooksPath={os.devnull}"]
+    return _run(f"git {arguments[0]}", ["git", *options, *arguments], folder, stdin)
+
+
+def gh(folder: Path, *arguments: str) -> str:
+    return _run(f"gh {' '.join(arguments[:2])}", ["gh", *arguments], folder, b"")
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+
+
+def _run(title: str, command: list[str], folder: Path, stdin: bytes) -> str:
+    environment = {name: value for name, value in os.environ.items() if not _LOCATING.fullmatch(name)}
+    try:
+        done = subprocess.run(
+            command, cwd=folder, env=environment, input=stdin, capture_output=True, timeout=TIMEOUT_SECONDS
+        )
+    except FileNotFoundError as error:
+        raise UsageError(f"{title} cannot run: {error.filename} was not found.") from error
+    except subprocess.TimeoutExpired as error:
+        raise CommandFailed(f"{title} did not end within {TIMEOUT_SECONDS} s.") from error
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split())[-600:]
+        raise CommandFailed(f"{title} failed: {without_password(said) or f'exit status {done.returncode}'}")
+    return done.stdout.decode(errors="replace").strip()
