@@ -2,12 +2,24 @@
 
 from nightloop.engine.launch import Launched, launch
 from nightloop.engine.run import Watcher
+from nightloop.report.page.writing import leave_page
 from nightloop.settings import RunSettings
 from nightloop.store.control import Control
+from nightloop.store.events import Mode
 from nightloop.store.workspace import Workspace
 
 
 def run_and_report(
-    workspace: Workspace, settings: RunSettings, watcher: Watcher, control: Control | None = None
+    workspace: Workspace,
+    settings: RunSettings,
+    watcher: Watcher,
+    control: Control | None = None,
+    *,
+    mode: Mode | None = None,
 ) -> Launched:
-    return launch(workspace, settings, watcher, control=control)
+    launched = launch(workspace, settings, watcher, mode=mode, control=control)
+    if launched.state:
+        in_a_hurry = launched.result.status in ("interrupted", "paused")
+        if trouble := leave_page(workspace, launched.folder, launched.state, with_picture=not in_a_hurry):
+            watcher.note(trouble)
+    return launched

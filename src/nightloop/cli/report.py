@@ -1,0 +1,75 @@
+"""loop report"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
+from nightloop.cli.output import Output
+from nightloop.errors import UsageError
+
+if TYPE_CHECKING:
+    from nightloop.store.workspace import Workspace
+
+_OF_A_RUN = {"run_id", "problem", "status", "detail", "promotion", "spent_usd", "cells", "seconds"}
+
+
+def report(
+    problem: Annotated[str | None, typer.Option(metavar="NAME", help="Only this problem.")] = None,
+    providers: Annotated[
+        bool, typer.Option("--providers", help="Compare rotated providers by confirmed gain per dollar.")
+    ] = False,
+    paper: Annotated[bool, typer.Option("--paper", help="Write one run up as a paper.")] = False,
+    run_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="The run for --paper.", show_default="the latest")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Say in ten lines what changed, what it cost, what failed and what needs a decision."""
+    from nightloop.night.activity import existing_workspace
+
+    if providers and (paper or problem):
+        raise UsageError("--providers covers every night, and goes with neither --paper nor --problem.")
+    if run_id and not paper:
+        raise UsageError(f"--run-id goes with --paper. To see that run: loop show {run_id}")
+    home, output = existing_workspace(workspace), Output(json, quiet)
+    if providers:
+        _compare_providers(home, output)
+    elif paper:
+        _write_paper(home, run_id, problem, output)
+    else:
+        _morning(home, problem, output)
+
+
+def _morning(home: "Workspace", problem: str | None, output: Output) -> None:
+    from nightloop.night.record import last_night
+    from nightloop.report.morning import morning
+
+    news = morning(home, last_night(home), home.problem(problem).name if problem else None)
+    result = {
+        "summary": news.title,
+        "changed": news.changed,
+        "spent_usd": news.spent_usd,
+        "failed": news.failed,
+        "decisions": news.decisions,
+        "runs": [run.model_dump(mode="json", include=_OF_A_RUN) for run in news.runs],
+    }
+    output.finish("\n".join(news.lines()), result, needs_a_person=bool(news.failed or news.decisions))
+
+
+def _compare_providers(home: "Workspace", output: Output) -> None:
+    from nightloop.night.comparison import compare_providers
+
+    comparison = compare_providers(home)
+    output.finish("\n".join(comparison.lines()), comparison.model_dump(mode="json"))
+
+
+def _write_paper(home: "Workspace", run_id: str | None, problem: str | None, output: Output) -> None:
+    from nightloop.report.finding import find_run
+    from nightloop.report.paper import write_paper
+
+    folder = find_run(home, run_id, problem)
+    path = write_paper(home, folder)
+    output.finish(f"Wrote {path}", {"run_id": folder.run_id, "problem": folder.problem, "paper": str(path)})

@@ -1,0 +1,1 @@
+"""The workspace, live in a browser on this machine."""

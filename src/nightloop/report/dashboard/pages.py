@@ -1,0 +1,122 @@
+"""The dashboard's pages, from the workspace as it is now."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from nightloop.engine.state import RunState, read_state
+from nightloop.engine.verify import stored_problems
+from nightloop.errors import DamagedError
+from nightloop.report.dashboard.problems import problem_view
+from nightloop.report.morning import Night, morning
+from nightloop.report.outline import read_outlines
+from nightloop.report.page.rendering import Renderer
+from nightloop.report.page.run_view import RunView
+from nightloop.report.publishing.approval import proposal, standing
+from nightloop.solver import sha256
+from nightloop.store.control import Control
+from nightloop.store.ledger import Ledger
+from nightloop.store.locks import holder
+from nightloop.store.workspace import RunFolder, Workspace
+
+TEMPLATES = Path(__file__).parent / "templates"
+RECENT_RUNS = 12
+MORNING_LINES = 16
+
+
+class Pages:
+    def __init__(self, workspace: Workspace, last_night: Callable[[Workspace], Night | None]) -> None:
+        self.workspace = workspace
+        self.renderer = Renderer(workspace, TEMPLATES)
+        self.token = secrets.token_urlsafe(24)
+        """Only a page that we served knows it, and every button sends it."""
+        self._last_night = last_night
+        self._followed: tuple[RunFolder, Ledger, RunState] | None = None
+        self._following = threading.Lock()
+
+    def version(self) -> str:
+        """Changes when a page may have, and costs far less than a page."""
+        home = self.workspace
+        folders = home.run_folders()
+        watched = [
+            *(folder.ledger for folder in folders),
+            *home.runs().glob("*/*.jsonl"),
+            *home.best.glob("*/*"),
+            *home.memory("any").parent.glob("*/*.json"),
+        ]
+        facts: list[object] = [
+            self.token,
+            Control(home).paused,
+            [holder(each.lock) for each in folders[-50:]],
+        ]
+        for path in watched:
+            with suppress(OSError):  # replaced or pruned meanwhile
+                facts.append((path, (stat := path.stat()).st_mtime_ns, stat.st_size))
+        return sha256(repr(facts).encode())[:16]
+
+    def overview(self) -> str:
+        home = self.workspace
+        runs = read_outlines(home, home.run_folders()).runs
+        names = dict.fromkeys([*(run.problem for run in reversed(runs)), *stored_problems(home)])
+        problems = [problem_view(home, name, [run for run in runs if run.problem == name]) for name in names]
+        news = morning(home, self._last_night(home))
+        return self._render(
+            "overview.html",
+            morning=news,
+            sections=news.sections(MORNING_LINES),
+            problems=problems,
+            runs=runs[::-1][:RECENT_RUNS],
+            count=len(runs),
+        )
+
+    def runs(self) -> str:
+        found = read_outlines(self.workspace, self.workspace.run_folders())
+        return self._render("runs.html", runs=found.runs[::-1], unreadable=found.unreadable)
+
+    def run(self, run_id: str, problem: str) -> str | None:
+        """None unless the workspace has that very run, so a request can name no other path."""
+        folders = self.workspace.run_folders()
+        folder = next((each for each in folders if (each.run_id, each.problem) == (run_id, problem)), None)
+        if folder is None:
+            return None
+        running = holder(folder.lock) is not None
+        with self._following:
+            state = self._follow(folder) if running else read_state(folder)
+            if state is None:
+                return None
+            view = RunView(self.workspace, folder, state, running=running, with_picture=True)
+            return self._render("run.html", run=view, frame="frame.html")
+
+    def approval(self, problem: str) -> str:
+        publication = proposal(self.workspace, problem)
+        return self._render(
+            "approval.html",
+            problem=problem,
+            lines=publication.lines(),
+            digest=publication.digest,
+            standing=standing(self.workspace, problem),
+        )
+
+    def message(self, heading: str, words: str) -> str:
+        return self._render("message.html", heading=heading, words=words)
+
+    def _render(self, template: str, **values: object) -> str:
+        paused, name = Control(self.workspace).paused, self.workspace.root.name
+        return self.renderer.render(template, token=self.token, paused=paused, workspace=name, **values)
+
+    def _follow(self, folder: RunFolder) -> RunState | None:
+        """Read only what a live run has added since the last look."""
+        followed, self._followed = self._followed, None
+        if followed and followed[0] == folder:
+            _, ledger, known = followed
+            with suppress(DamagedError):  # it may be a new run of the same name; a fresh read will tell
+                for entry in ledger.read():
+                    known.apply(entry)
+                self._followed = followed
+                return known
+        ledger = Ledger(folder.ledger)
+        state = RunState.fold(ledger.read())
+        self._followed = (folder, ledger, state) if state else None
+        return state

@@ -1,0 +1,119 @@
+"""Each problem's standing: its champion, its progress over the nights, and its best values."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from nightloop.errors import NightloopError
+from nightloop.problem.manifest import Metric
+from nightloop.problem.records import Record, read_records
+from nightloop.report.outline import Outline, moment
+from nightloop.report.page.charts import Axis, Mark, Plot, Series, percent_label
+from nightloop.report.publishing.approval import Standing, standing
+from nightloop.store.best_solutions import BestSolution, BestSolutions
+from nightloop.store.champions import Champions
+from nightloop.store.evidence import Provenance
+from nightloop.store.measurements import gap_to_record
+from nightloop.store.workspace import Workspace
+
+MAX_DATES = 4
+
+
+@dataclass(frozen=True)
+class BestValue:
+    target: str
+    value: float
+    record: Record | None
+    gap: float | None
+
+
+@dataclass(frozen=True)
+class Progress:
+    plot: Plot
+    against_records: bool
+    targets: int
+    cell_seconds: float
+    left_out: int
+    """Runs with other targets or another time per cell, whose gaps cannot be compared."""
+
+
+@dataclass(frozen=True)
+class ProblemView:
+    name: str
+    champion: Provenance | None = None
+    standing: Standing = "nothing"
+    progress: Progress | None = None
+    best: list[BestValue] = field(default_factory=list)
+    trouble: str = ""
+
+
+def problem_view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
+    """`runs` are the problem's own, oldest first."""
+    try:
+        return _view(workspace, name, runs)
+    except (NightloopError, OSError) as error:
+        return ProblemView(name, trouble=str(error))
+
+
+def _view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
+    problem, champions = workspace.problem(name), Champions(workspace, name)
+    metric, records = problem.manifest.metric, read_records(problem, workspace.data(name))
+    solutions = (
+        BestSolution.from_bytes(path.read_bytes(), path) for path in BestSolutions(champions).paths()
+    )
+    best = [_best_value(metric, each, records.get(each.target)) for each in solutions]
+    champion = champions.current()
+    return ProblemView(
+        name,
+        champion.provenance if champion else None,
+        standing(workspace, name),
+        _progress(metric, [run for run in runs if run.values], records, {b.target: b.value for b in best}),
+        best,
+    )
+
+
+def _best_value(metric: Metric, best: BestSolution, record: Record | None) -> BestValue:
+    gap = gap_to_record(metric, record.value, best.value) if record else None
+    return BestValue(best.target, best.value, record, gap)
+
+
+def _progress(
+    metric: Metric, runs: list[Outline], records: Mapping[str, Record], best: Mapping[str, float]
+) -> Progress | None:
+    """The champion's mean gap in each run like the latest; without records, to the best values seen here."""
+    if not runs:
+        return None
+    targets, seconds = set(runs[-1].values[0]), runs[-1].cell_seconds
+    alike = [run for run in runs if (set(run.values[0]), run.cell_seconds) == (targets, seconds)]
+    recorded = {target: records[target].value for target in targets & set(records)}
+    references = recorded or {target: best[target] for target in targets & set(best)}
+    if not references:
+        return None
+    marks, dates = [], {}
+    for run in alike:
+        dates.setdefault(time.strftime("%d %b", time.localtime(run.last_at)), len(marks))
+        for promoted, values in enumerate(run.values):
+            gap = fmean(gap_to_record(metric, value, values[target]) for target, value in references.items())
+            title = (
+                f"{gap:.3%}{' after the promotion' if promoted else ''}, {run.run_id}, {moment(run.last_at)}"
+            )
+            marks.append(Mark((len(marks), gap), "promotion" if promoted else "candidate", title))
+    plot = _plot(marks, dates, "records" if recorded else "best seen here")
+    return Progress(plot, bool(recorded), len(references), seconds, len(runs) - len(alike))
+
+
+def _plot(marks: list[Mark], dates: Mapping[str, int], goal: str) -> Plot:
+    margin = max(0.03 * len(marks), 0.2)
+    ticks: list[tuple[float, str]] = []
+    for date, position in dates.items():
+        if not ticks or position - ticks[-1][0] >= len(marks) / MAX_DATES:
+            ticks.append((position, date))
+    return Plot(
+        f"The champion's mean gap to the {goal}, run by run",
+        Axis(-margin, len(marks) - 1 + margin, ticks),
+        Axis.around([0.0, *(mark.point[1] for mark in marks)], percent_label),
+        [Series("candidate", [mark.point for mark in marks])],
+        [mark for mark in marks if len(marks) <= 60 or mark.style == "promotion"],
+        goal=(0.0, goal),
+    )

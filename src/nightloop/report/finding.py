@@ -1,0 +1,59 @@
+"""From what a person typed to a run and a candidate."""
+
+from pathlib import Path
+
+from nightloop.engine.race_table import Candidate
+from nightloop.engine.state import RunState, read_state
+from nightloop.errors import UsageError
+from nightloop.store.workspace import RunFolder, Workspace
+from nightloop.tables import did_you_mean
+
+LATEST = "latest"
+MAX_LISTED = 5
+
+
+def find_run(workspace: Workspace, wanted: str | None, problem: str | None) -> RunFolder:
+    """By its id, a part that only one id has, or its folder. By default the latest."""
+    if wanted and (Path(wanted) / "ledger.jsonl").is_file():
+        return RunFolder(Path(wanted).resolve())
+    folders = [each for each in reversed(workspace.run_folders()) if problem in (None, each.problem)]
+    scope = f" of {problem}" if problem else ""
+    if not folders:
+        hint = did_you_mean(problem, {each.problem for each in workspace.run_folders()}) if problem else ""
+        raise UsageError(f"There is no run{scope} in {workspace.runs()}.{hint}")
+    matches = [each for each in folders if wanted in (each.run_id, _name(each))]
+    if not matches and wanted in (None, LATEST):
+        return folders[0]
+    matches = matches or [each for each in folders if wanted and wanted in each.run_id]
+    if len(matches) > 1:
+        raise UsageError(f"{wanted!r} fits {len(matches)} runs. Name one: {_listed(matches)}.")
+    if not matches:
+        hint = did_you_mean(wanted or "", {each.run_id for each in folders})
+        raise UsageError(f"There is no run {wanted!r}{scope}.{hint} The latest: {_listed(folders)}.")
+    return matches[0]
+
+
+def recorded_state(folder: RunFolder) -> RunState:
+    state = read_state(folder)
+    if state is None:
+        raise UsageError(f"The run {folder.run_id} has recorded nothing yet.")
+    return state
+
+
+def find_candidate(state: RunState, wanted: str) -> Candidate:
+    """By its name, its number or the start of its hash."""
+    for candidate in state.candidates.values():
+        by_hash = len(wanted) >= 6 and (candidate.proposal.solver or "").startswith(wanted)
+        if by_hash or candidate.name in (wanted, f"c{wanted}"):
+            return candidate
+    names = list(state.candidates)
+    has = f"{names[0]} to {names[-1]}" if len(names) > MAX_LISTED else ", ".join(names) or "none"
+    raise UsageError(f"The run {state.frozen.run_id} has no candidate {wanted!r}. It has {has}.")
+
+
+def _name(folder: RunFolder) -> str:
+    return f"{folder.run_id}/{folder.problem}"
+
+
+def _listed(folders: list[RunFolder]) -> str:
+    return ", ".join([*map(_name, folders[:MAX_LISTED]), *["..."] * (len(folders) > MAX_LISTED)])

@@ -1,0 +1,192 @@
+"""A run in a few facts. They are cached beside its ledger, so that a thousand runs are quick to list."""
+
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Literal
+
+from pydantic import ValidationError
+
+from nightloop.engine.result import result_of
+from nightloop.engine.state import RunState, read_state
+from nightloop.errors import NightloopError
+from nightloop.report import verdict
+from nightloop.report.candidates import cells_of_champion
+from nightloop.report.text import counted, number, short
+from nightloop.stats.confirmation import Decision
+from nightloop.store.events import Status
+from nightloop.store.formats import Fact
+from nightloop.store.locks import holder
+from nightloop.store.measurements import CellRecord
+from nightloop.store.workspace import RunFolder, Workspace
+
+CACHE = ".outline.json"
+
+Tone = Literal["good", "bad", "warn", "live", "plain"]
+Stamp = tuple[int, int]
+
+
+class Outline(Fact):
+    stamp: Stamp
+    """The ledger's size and time when it was read."""
+    run_id: str
+    problem: str
+    status: Status | Literal["running"]
+    detail: str
+    resumable: bool
+    found: str
+    """In a word or two."""
+    promotion: str | None
+    decision: Decision | None
+    records: list[str]
+    mishaps: list[str]
+    held: list[str]
+    """Candidates that were set aside for a person to look at."""
+    candidates: int
+    spent_usd: float
+    cells: int
+    seconds: float
+    last_at: float
+    cell_seconds: float
+    values: list[dict[str, float]]
+    """The champion's mean value on each development target, then its successor's."""
+
+    @property
+    def label(self) -> str:
+        return self.found if self.status == "completed" else self.status.replace("_", " ").capitalize()
+
+    @property
+    def tone(self) -> Tone:
+        if self.status == "completed":
+            return "good" if self.promotion else "plain"
+        if self.status == "running":
+            return "live"
+        return "warn" if self.resumable and self.status not in ("error", "check_failed") else "bad"
+
+
+@dataclass
+class Outlines:
+    runs: list[Outline] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+
+
+def read_outlines(workspace: Workspace, folders: list[RunFolder]) -> Outlines:
+    """One damaged ledger hides no other."""
+    found = Outlines()
+    for folder in folders:
+        try:
+            outline = read_outline(workspace, folder)
+        except FileNotFoundError:
+            continue  # pruned meanwhile
+        except (NightloopError, OSError) as error:
+            found.unreadable.append(workspace.portable(str(error)))
+        else:
+            found.runs += [outline] if outline else []
+    return found
+
+
+def read_outline(workspace: Workspace, folder: RunFolder) -> Outline | None:
+    stamp = stamp_of(folder)
+    with suppress(OSError, ValidationError):
+        cached = Outline.model_validate_json((folder.path / CACHE).read_bytes())
+        if (cached.stamp, cached.run_id) == (stamp, folder.run_id):
+            return cached
+    running = holder(folder.lock) is not None
+    state = read_state(folder)
+    if state is None:
+        return None
+    outline = outline_of(workspace, folder, state, running=running).model_copy(update={"stamp": stamp})
+    if not running:
+        cache_outline(folder, outline)
+    return outline
+
+
+def cache_outline(folder: RunFolder, outline: Outline) -> None:
+    with suppress(OSError):  # a read-only workspace is only slower
+        (folder.path / CACHE).write_bytes(outline.model_dump_json().encode())
+
+
+def stamp_of(folder: RunFolder) -> Stamp:
+    stat = folder.ledger.stat()
+    return stat.st_size, stat.st_mtime_ns
+
+
+def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, running: bool) -> Outline:
+    result, winner = result_of(workspace, folder, state), state.winner
+    return Outline(
+        stamp=stamp_of(folder),
+        run_id=folder.run_id,
+        problem=folder.problem,
+        status="running" if running and not state.ended else result.status,
+        detail=result.detail if state.ended else "",
+        resumable=result.resumable,
+        found=_found(state),
+        promotion=f"{winner.name} from {winner.proposal.provider}, {short(winner.solver)}"
+        if winner and state.promoted
+        else None,
+        decision=result.confirmation,
+        records=[f"{target} at {number(value)}" for target, value in result.claims.beats_record.items()],
+        mishaps=_mishaps(state),
+        held=[one.id for one in result.candidates if one.status in ("suspect", "blocked")],
+        candidates=len(result.candidates),
+        spent_usd=result.spent_usd,
+        cells=result.cells,
+        seconds=result.seconds,
+        last_at=state.last.at,
+        cell_seconds=state.frozen.seconds,
+        values=_values(state),
+    )
+
+
+def sentences(state: RunState) -> list[str]:
+    """The verdict first. The engine's own findings are empty for a calibration or an unfinished rerun."""
+    found = [line.strip() for line in verdict.findings(state)]
+    if state.frozen.mode == "calibration":
+        return [f"The champion {short(state.frozen.champion)} was run against itself.", *found]
+    return found or [f"The champion {short(state.frozen.champion)} has not been rerun in full."]
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+
+
+def _found(state: RunState) -> str:
+    if state.frozen.mode != "research":
+        return "Evaluated" if state.frozen.mode == "evaluation" else "Calibrated"
+    if state.winner:
+        return "Promoted" if state.promoted else "Confirmed"
+    if state.confirmations and state.decision(state.confirmations[-1]).verdict == "undecided":
+        return "Undecided"
+    return "Probe" if state.frozen.is_probe else "No change"
+
+
+def _mishaps(state: RunState) -> list[str]:
+    """What went wrong without ending the run."""
+    calls = Counter(
+        (call.started.provider, call.failure)
+        for call in state.conversation.calls
+        if call.failure not in (None, "cancelled")
+    )
+    lines = [f"{counted(count, 'call')} to {name} failed ({kind})" for (name, kind), count in calls.items()]
+    if failed := sum(cell.solver == state.frozen.champion for cell in state.all_cells() if cell.failure):
+        lines.append(f"the champion failed {counted(failed, 'cell')}")
+    if state.faults:
+        lines.append(counted(len(state.faults), "worker fault"))
+    return lines
+
+
+def _values(state: RunState) -> list[dict[str, float]]:
+    sides = [cells_of_champion(state)]
+    if state.winner and state.promoted:
+        sides.append(list(state.winner.cells.values()))
+    return [means for means in map(_mean_values, sides) if set(means) == set(state.frozen.targets)]
+
+
+def _mean_values(cells: list[CellRecord]) -> dict[str, float]:
+    by_target = defaultdict(list)
+    for cell in cells:
+        if cell.value is not None:
+            by_target[cell.draw.label].append(cell.value)
+    return {target: fmean(values) for target, values in by_target.items()}

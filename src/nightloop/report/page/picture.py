@@ -1,0 +1,56 @@
+"""A solution, drawn by its problem's own `draw` hook."""
+
+import base64
+import io
+import logging
+import warnings
+from dataclasses import dataclass
+from functools import lru_cache
+
+import orjson
+from markupsafe import Markup
+
+from nightloop.engine.instances import Instances
+from nightloop.errors import NightloopError
+from nightloop.problem.folder import Instance, Problem
+from nightloop.report.text import number
+from nightloop.store.measurements import CellRecord
+from nightloop.store.workspace import RunFolder, Workspace
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    source: Markup | None = None
+    """A data URI. Without one, the caption says why there is no picture."""
+
+
+@lru_cache(maxsize=16)
+def picture_of(workspace: Workspace, folder: RunFolder, cell: CellRecord) -> Picture | None:
+    """None if the problem draws nothing."""
+    try:
+        problem = workspace.problem(folder.problem)
+        if not problem.hooks.has("draw"):
+            return None
+        instance = Instances(workspace.targets(problem)).of_cell(cell)
+        if instance is None:
+            return Picture(f"No picture: {cell.draw.label} is not installed, or has changed since.")
+        image = _drawn(problem, instance.values, orjson.loads(folder.blobs.get(cell.solution or "")))
+    except (NightloopError, ValueError, ImportError, OSError) as error:
+        return Picture(f"No picture: {error}")
+    source = Markup(f"data:image/png;base64,{base64.b64encode(image).decode()}")
+    return Picture(f"{cell.draw.label}, with the value {number(cell.value)}", source)
+
+
+def _drawn(problem: Problem, instance: Instance, solution: object) -> bytes:
+    """A bitmap, whose size does not grow with the instance."""
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it talks about its font cache
+    from matplotlib.figure import Figure
+
+    figure, image = Figure(figsize=(6, 4.5), dpi=150), io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        problem.hooks.call("draw", figure.add_subplot(), instance, solution)
+        figure.savefig(
+            image, format="png", transparent=True, bbox_inches="tight", metadata={"Software": None}
+        )
+    return image.getvalue()

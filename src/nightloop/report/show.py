@@ -1,0 +1,152 @@
+"""A run, or one candidate, for the terminal."""
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from nightloop.engine.confirm import describe
+from nightloop.engine.launch import Launched
+from nightloop.engine.race_table import Candidate
+from nightloop.engine.result import CandidateResult, RunResult
+from nightloop.engine.state import RunState
+from nightloop.report import candidates, verdict
+from nightloop.report.outline import sentences
+from nightloop.report.progress import activity, candidates_table
+from nightloop.report.summary import run_summary
+from nightloop.report.text import percent, plain, short
+from nightloop.stats.confirmation import Decision
+from nightloop.store.events import Reviewed
+from nightloop.store.formats import Fact
+from nightloop.store.workspace import RunFolder
+
+MAX_LOGS = 3
+LOG_LINES = 30
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+class Log(Fact):
+    cell: str
+    text: str
+
+
+class CandidateDetail(CandidateResult):
+    run_id: str
+    problem: str
+    parent: str | None
+    gains: dict[str, list[float]]
+    """In the race, by target."""
+    confirmation: Decision | None
+    review: Reviewed | None
+    lesson: str
+    diff: str
+    """Against its parent in this run, else against the champion."""
+    logs: list[Log]
+
+
+def shown_run(folder: RunFolder, state: RunState, result: RunResult, *, running: bool) -> RenderableType:
+    parts: list[RenderableType] = [Text(plain("\n".join(_header(state)) + "\n"))]
+    if running:
+        parts += [candidates_table(state, len(state.candidates)), ""] * bool(state.candidates)
+        parts += [Text(plain(f"Running. {activity(state)}"), style="bold"), Text(plain(sentences(state)[0]))]
+    else:
+        parts.append(run_summary(Launched(folder, result, state)))
+    if state.retrospective:
+        parts += _section("Retrospective", state.retrospective)
+    if one := candidates.featured(state):
+        parts.append(Text(f"A candidate: loop show {folder.run_id}/{folder.problem} {one.name}"))
+    return Group(*parts)
+
+
+def detail_of(folder: RunFolder, state: RunState, result: RunResult, one: Candidate) -> CandidateDetail:
+    parent = candidates.parent_of(state, one)
+    parent = parent if parent and parent.proposal.solver else None
+    trials = [each for each in state.confirmations if each.opened.candidate == one.name]
+    return CandidateDetail(
+        **dict(next(each for each in result.candidates if each.id == one.name)),
+        run_id=folder.run_id,
+        problem=folder.problem,
+        parent=parent.name if parent else None,
+        gains=one.gains_by_target(),
+        confirmation=state.decision(trials[-1]) if trials else None,
+        review=one.review,
+        lesson=one.lesson,
+        diff=candidates.diff_against(folder.blobs, parent.solver if parent else state.frozen.champion, one),
+        logs=_logs(folder, state, one),
+    )
+
+
+def shown_candidate(detail: CandidateDetail) -> RenderableType:
+    status = detail.status.replace("_", " ")
+    lines = [
+        f"Idea       {detail.idea or 'none stated'}",
+        f"From       {detail.provider}, solver {short(detail.hash)}",
+        f"Status     {status}{': ' + detail.reason if detail.reason else ''}",
+    ]
+    parts: list[RenderableType] = [
+        Text(f"{detail.id} of run {detail.run_id} on {detail.problem}", style="bold"),
+        Text(plain("\n".join(lines))),
+    ]
+    if detail.gains:
+        parts += [_heading("Race gains, which flatter"), _gains_table(detail)]
+    if detail.confirmation:
+        parts += _section("Confirmation, the estimate", _decided(detail.confirmation))
+    if review := detail.review:
+        by = f"{review.provider or 'nobody'}{'' if review.independent else ', not independent'}"
+        parts += _section(f"Review by {by}: {review.verdict}", review.text)
+    if detail.lesson:
+        parts += _section("Lesson", detail.lesson)
+    if detail.diff:
+        parts += [_heading(f"Diff against {detail.parent or 'the champion'}"), _coloured(detail.diff)]
+    for log in detail.logs[:MAX_LOGS]:
+        parts += _section(f"Log of {log.cell}", "\n".join(log.text.splitlines()[-LOG_LINES:]))
+    if len(detail.logs) > MAX_LOGS:
+        parts.append(Text(f"\n--json holds all {len(detail.logs)} logs, in full.", style="dim"))
+    return Group(*parts)
+
+
+def _decided(decision: Decision) -> str:
+    evidence = f"evidence {decision.wealth:.3g} of {decision.threshold:.0f}"
+    return f"{decision.verdict.capitalize()}: {describe(decision)}; {evidence}."
+
+
+def _header(state: RunState) -> list[str]:
+    """The engine's header takes any run past its first line for a resumed one."""
+    return [f"Run        {state.frozen.run_id} on {state.frozen.problem}", *verdict.header(state)[1:]]
+
+
+def _logs(folder: RunFolder, state: RunState, candidate: Candidate) -> list[Log]:
+    """Those of failed cells first. A reply that held no solver stands in for a log."""
+    logs = []
+    for cell in sorted(candidates.cells_of(state, candidate), key=lambda cell: cell.failure is None):
+        failure = f"{cell.failure}: {cell.detail}" if cell.failure else ""
+        if text := "\n".join(filter(None, [folder.blobs.text(cell.log).rstrip(), failure])):
+            logs.append(Log(cell=f"{cell.draw.label}, seed {cell.draw.seed}", text=text))
+    if candidate.proposal.solver is None and candidate.proposal.question is not None:
+        answer = state.conversation.exchanges[candidate.proposal.question].answer
+        if answer and answer.reply:
+            logs.append(Log(cell="the model's reply", text=folder.blobs.text(answer.reply)))
+    return logs
+
+
+def _gains_table(detail: CandidateDetail) -> Table:
+    table = Table("target", box=None, header_style="dim", pad_edge=False)
+    for heading in ("pairs", "mean", "worst", "best"):
+        table.add_column(heading, justify="right")
+    for target, gains in detail.gains.items():
+        figures = (sum(gains) / len(gains), min(gains), max(gains))
+        table.add_row(Text(plain(target)), str(len(gains)), *map(percent, figures))
+    table.add_row("all", str(sum(map(len, detail.gains.values()))), percent(detail.race_gain), style="bold")
+    return table
+
+
+def _coloured(diff: str) -> Text:
+    lines = plain(diff).removesuffix("\n").split("\n")
+    return Text("\n").join(Text(line, style=_DIFF_STYLES.get(line[:1], "")) for line in lines)
+
+
+def _section(heading: str, words: str) -> list[RenderableType]:
+    return [_heading(heading), Text(plain(words).strip())]
+
+
+def _heading(words: str) -> Text:
+    return Text(f"\n{plain(words)}", style="bold")
