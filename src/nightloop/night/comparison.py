@@ -49,8 +49,8 @@ class ProviderComparison(BaseModel):
         lines.append(f"Left out: {left_out} ({reasons})." if reasons else "No night was left out.")
         if self.uncredited:
             lines.append(
-                f"Credited to no arm: {counted(self.uncredited, 'promotion')} of a solver that was "
-                "bundled, given as a file, tuned or carried over from an earlier run."
+                f"Credited to no arm: {counted(self.uncredited, 'promotion')}, "
+                "such as that of a bundled solver, which no arm proposed."
             )
         if any(arm.promotions < FEW_PROMOTIONS for arm in self.arms):
             lines.append(
@@ -64,20 +64,19 @@ class ProviderComparison(BaseModel):
 
 def compare_providers(workspace: Workspace) -> ProviderComparison:
     records, faults = read_nights(workspace)
-    nights = [each.summary() for each in records if any(slot.rotate for slot in each.plan.slots)]
-    nights = [night for night in nights if _trials(night)]
-    fair = [night for night in nights if _flaw(night) is None]
-    by_arm: dict[tuple[str, str], list[SlotSummary]] = defaultdict(list)
-    for night in fair:
-        for slot in _trials(night):
-            by_arm[slot.problem, slot.provider or ""].append(slot)
-    arms = [_arm(problem, provider, slots) for (problem, provider), slots in by_arm.items()]
+    nights = [record.summary() for record in records]
+    fair = [night for night in nights if _trials(night) and _flaw(night) is None]
+    trials = [slot for night in fair for slot in _trials(night)]
+    wins = [slot for night in nights for slot in night.slots if slot.promoted]
+    by_arm: dict[tuple[str, str | None], list[SlotSummary]] = defaultdict(list)
+    for trial in trials:
+        by_arm[trial.problem, trial.provider].append(trial)
+    arms = [_arm(slots, wins) for slots in by_arm.values()]
     return ProviderComparison(
         arms=sorted(arms, key=lambda arm: (arm.problem, -(arm.gain_per_dollar or 0), arm.provider)),
         nights=len(fair),
         left_out=Counter([*filter(None, map(_flaw, nights)), *["unreadable"] * len(faults)]),
-        uncredited=sum(slot.promoted for slots in by_arm.values() for slot in slots)
-        - sum(arm.promotions for arm in arms),
+        uncredited=sum(win.promoted and not any(_earned(each, win) for each in trials) for win in trials),
     )
 
 
@@ -95,13 +94,18 @@ def _flaw(night: NightSummary) -> str | None:
     return None if all(slot.final for slot in trials) else "unfinished"
 
 
-def _arm(problem: str, provider: str, slots: list[SlotSummary]) -> Arm:
-    gains = [slot.gain or 0 for slot in slots if slot.won_by_model]
-    spent = sum(slot.spent_usd for slot in slots)
+def _earned(trial: SlotSummary, win: SlotSummary) -> bool:
+    beside_the_arm = {"bundled", "file", "tuner"} - {trial.provider}
+    return win.proposed_in == trial.run_id and win.proposed_by not in beside_the_arm
+
+
+def _arm(trials: list[SlotSummary], wins: list[SlotSummary]) -> Arm:
+    gains = [win.gain or 0 for win in wins if any(_earned(trial, win) for trial in trials)]
+    spent = sum(trial.spent_usd for trial in trials)
     return Arm(
-        problem=problem,
-        provider=provider,
-        slots=len(slots),
+        problem=trials[0].problem,
+        provider=trials[0].provider or "",
+        slots=len(trials),
         promotions=len(gains),
         gain=sum(gains),
         spent_usd=round(spent, 8),

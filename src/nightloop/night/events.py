@@ -36,8 +36,9 @@ class Outcome(Fact):
     promoted: bool = False
     gain: float | None = None
     """The mean over the confirmation's pairs, if it promoted."""
-    won_by_model: bool = False
-    """One of this run's models wrote the promoted candidate."""
+    proposed_by: str | None = None
+    proposed_in: str | None = None
+    """The run that the promoted candidate comes from, since a confirmation can span nights."""
     fell_back: bool = False
     spent_usd: float = 0
     cells: int = 0
@@ -51,6 +52,8 @@ class Opened(Fact):
     deadline_epoch: float
     minutes: float
     budget: float
+    provider: str | None
+    """From `loop night --provider`, for every research slot."""
     slots: tuple[Slot, ...]
 
 

@@ -1,0 +1,77 @@
+"""loop night"""
+
+import os
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
+from nightloop.cli.output import Output
+from nightloop.errors import UsageError
+
+if TYPE_CHECKING:
+    from nightloop.store.workspace import Workspace
+
+
+def night(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check every slot and show the plan.")] = False,
+    night_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="Resume this night, or start an extra one by this name.")
+    ] = None,
+    provider: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use it in every research slot, for this night only.")
+    ] = None,
+    scheduled: Annotated[
+        bool, typer.Option("--scheduled", help="If a different night is at work, wait for it to end.")
+    ] = False,
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Run the slots in loop.toml under one deadline and one budget. Run it again to resume."""
+    from nightloop.night.launch import choose_night
+    from nightloop.store.workspace import Workspace
+
+    home, output = Workspace.locate(workspace), Output(json, quiet)
+    chosen = choose_night(home, night_id)
+    if dry_run:
+        _preview(home, chosen, provider, output)
+    else:
+        _run(home, chosen, provider, scheduled, output)
+
+
+def _preview(home: "Workspace", night_id: str, provider: str | None, output: Output) -> None:
+    from nightloop.night.env_file import night_variables
+    from nightloop.night.plan import plan_night
+    from nightloop.night.preview import preview
+    from nightloop.night.record import NightRecord
+
+    night_variables(home)
+    record, now = NightRecord(home, night_id), time.time()
+    plan = plan_night(record, now, provider)
+    shown, exit_code = preview(record, plan, now), UsageError.exit_code if plan.faults else 0
+    output.finish("\n".join(shown.lines()), shown.model_dump(mode="json"), exit_code, needs_a_person=True)
+
+
+def _run(home: "Workspace", night_id: str, provider: str | None, scheduled: bool, output: Output) -> None:
+    from nightloop.night.env_file import night_variables
+    from nightloop.night.launch import launch_night
+    from nightloop.night.notify import notify
+    from nightloop.night.plan import night_settings
+    from nightloop.night.wording import summary_lines
+    from nightloop.report.progress import watch
+
+    warnings = Output(output.json)
+    try:
+        os.environ.update(night_variables(home))
+    except UsageError as error:
+        warnings.note(f"{error} The night goes on without it.")
+    with watch(output.stderr, quiet=output.quiet) as watcher:
+        launched = launch_night(home, night_id, watcher, provider=provider, queue=scheduled)
+    summary, command = launched.summary, night_settings(home).notify
+    if launched.had_finished:
+        output.note("This night has finished already. For an extra one: loop night --night-id NAME")
+    elif command and (trouble := notify(command, summary, home.root)):
+        warnings.note(trouble)
+    output.finish("\n".join(summary_lines(summary)), summary.model_dump(mode="json"), summary.exit_code)

@@ -1,0 +1,45 @@
+"""loop prune"""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
+from nightloop.cli.output import Output
+from nightloop.errors import UsageError
+from nightloop.report.text import counted
+
+
+def prune(
+    older_than: Annotated[
+        float, typer.Option(metavar="DAYS", help="Keep runs that were written to since.")
+    ] = 30,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Delete old runs, but none that is live, can be resumed or is behind a champion."""
+    from rich.filesize import decimal
+
+    from nightloop.night import pruning
+    from nightloop.night.activity import existing_workspace
+
+    if not older_than >= 0:
+        raise UsageError(f"--older-than cannot be {older_than:g}: give a number of days, 0 or more.")
+    home = existing_workspace(workspace)
+    rulings = list(pruning.rulings(home, older_than))
+    gone = [each for each in rulings if not each.kept_because and (dry_run or pruning.remove(each.folder))]
+    if not dry_run:
+        pruning.sweep(home)
+    names, freed = (
+        [f"{each.folder.run_id}/{each.folder.problem}" for each in gone],
+        sum(e.bytes for e in gone),
+    )
+    kept = Counter(each.kept_because for each in rulings if each.kept_because)
+    lines = [f"{'Would delete' if dry_run else 'Deleted'} {counted(len(gone), 'run')}, {decimal(freed)}."]
+    lines += [f"  {name}" for name in names]
+    lines += [f"Kept {counted(count, 'run')}: {reason}." for reason, count in kept.items()]
+    result = {"ok": True, "dry_run": dry_run, "removed": names, "freed_bytes": freed, "kept": dict(kept)}
+    Output(json, quiet).finish("\n".join(lines), result, needs_a_person=dry_run)

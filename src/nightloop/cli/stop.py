@@ -1,0 +1,22 @@
+"""loop stop"""
+
+from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
+from nightloop.cli.output import Output
+
+
+def stop(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
+    """End what is at work now, for good. Each run still writes its evidence."""
+    from nightloop.night.activity import existing_workspace, survey
+    from nightloop.store.control import Control
+
+    home = existing_workspace(workspace)
+    try:
+        reached = survey(home).at_work  # first, or a quick run would be gone before it is seen
+    finally:
+        Control(home).stop()
+    shown = (
+        f"Stopping {', '.join(reached)}. The evidence is still written, and later nights run as usual."
+        if reached
+        else f"Nothing is running in {home.root}."
+    )
+    Output(json, quiet).finish(shown, {"ok": True, "reached": reached})

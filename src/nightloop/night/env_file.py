@@ -1,0 +1,28 @@
+"""Keys for a night that cron starts, from a file of the user's, so that no schedule holds a secret."""
+
+import re
+from pathlib import Path
+
+from nightloop.errors import UsageError
+from nightloop.store.workspace import Workspace
+from nightloop.tables import read_text
+
+_ASSIGNMENT = re.compile(
+    r"""(?:export\s+)?([A-Za-z_]\w*)=(?:"([^"\0]*)"|'([^'\0]*)'|([^\s"'\0]*))(?:\s+#.*)?"""
+)
+
+
+def night_variables(workspace: Workspace) -> dict[str, str]:
+    path = workspace.config.night.env_file if workspace.config.night else None
+    return _read(workspace.resolve(path)) if path else {}
+
+
+def _read(path: Path) -> dict[str, str]:
+    """Lines of NAME=value. Nothing is expanded, and no message quotes a line."""
+    variables = {}
+    for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
+        if found := _ASSIGNMENT.fullmatch(line):
+            variables[found[1]] = found[2] or found[3] or found[4] or ""
+        elif line and not line.startswith("#"):
+            raise UsageError(f'{path}, line {number}: write NAME=value or NAME="value".')
+    return variables

@@ -1,0 +1,22 @@
+"""Which night `loop night` means."""
+
+from nightloop.night.evening import evening, scheduled_evening
+from nightloop.night.record import NightRecord, read_nights
+from nightloop.night_settings import NightSettings
+from nightloop.store.workspace import Workspace
+
+
+def current_night_id(workspace: Workspace, settings: NightSettings, now: float) -> str:
+    """Only a start within the scheduled hours can begin the scheduled night, so no other can use it up."""
+    scheduled = f"night-{evening(settings, now)}"
+    if scheduled_evening(settings, now):
+        return scheduled
+    nights, _ = read_nights(workspace)
+    if nights and _is_current(nights[-1], settings, now):
+        return nights[-1].id
+    return f"{scheduled}-manual"
+
+
+def _is_current(night: NightRecord, settings: NightSettings, now: float) -> bool:
+    still_open = not night.finished and now < night.plan.deadline_epoch
+    return still_open or night.plan.evening == evening(settings, now)

@@ -1,0 +1,135 @@
+"""Turning loop.toml into tonight's slots, and checking each as its run would."""
+
+from dataclasses import dataclass
+
+from nightloop.engine.preflight import preflight
+from nightloop.errors import NightloopError, UsageError
+from nightloop.night import rotation
+from nightloop.night.evening import deadline, evening
+from nightloop.night.events import Opened, Slot
+from nightloop.night.record import NightRecord, read_nights
+from nightloop.night_settings import NightSettings, SlotSettings
+from nightloop.settings import RunSettings
+from nightloop.store.workspace import Workspace
+
+_SET_BY_THE_NIGHT = {"wall_minutes": None, "deadline_epoch": None, "dry_run": False}
+
+
+@dataclass(frozen=True)
+class Planned:
+    slot: Slot
+    settings: RunSettings
+    """For a run that has not begun. One that has keeps its own."""
+    asks: str = ""
+    seconds: float | None = None
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    opened: Opened
+    slots: list[Planned]
+
+    @property
+    def faults(self) -> list[str]:
+        bad = (each for each in self.slots if each.fault)
+        return [f"Slot {each.slot.number} ({each.slot.problem}) cannot run: {each.fault}" for each in bad]
+
+
+def night_settings(workspace: Workspace) -> NightSettings:
+    settings = workspace.config.night
+    if settings is None or not settings.slots:
+        raise UsageError(
+            f"{workspace.config_file} has no slots. Add at least these two lines to it "
+            '(`loop init` writes a whole night in a new workspace):\n[[night.slots]]\nproblem = "cvrp"'
+        )
+    return settings
+
+
+def plan_night(record: NightRecord, now: float, provider: str | None = None) -> Plan:
+    """A slot that has begun stays as it was planned. The others follow loop.toml, so they can be mended."""
+    settings = night_settings(record.workspace)
+    provider = provider or (record.plan.provider if record.exists else None)
+    begun = {each.slot.number: each for each in begun_slots(record)}
+    earlier = [night for night in read_nights(record.workspace)[0] if night.id != record.id]
+    fresh = {
+        number: _plan_slot(
+            record, number, table, provider or _turn(settings, number, earlier), bool(provider)
+        )
+        for number, table in enumerate(settings.slots, 1)
+        if number not in begun
+    }
+    slots = [each for _, each in sorted((fresh | begun).items())]
+    started_at = record.started_at or now
+    opened = Opened(
+        evening=record.plan.evening if record.exists else evening(settings, now),
+        deadline_epoch=deadline(settings, started_at),
+        minutes=settings.minutes or sum(each.slot.minutes for each in slots),
+        budget=settings.budget,
+        provider=provider,
+        slots=tuple(each.slot for each in slots),
+    )
+    return Plan(opened, slots)
+
+
+def begun_slots(record: NightRecord) -> list[Planned]:
+    slots = record.plan.slots if record.exists else ()
+    begun = (slot for slot in slots if record.progress(slot).outcome.final or record.run_state(slot))
+    return [Planned(slot, _settings_to_go_on(record.workspace, slot)) for slot in begun]
+
+
+def _turn(settings: NightSettings, number: int, earlier: list[NightRecord]) -> str | None:
+    """Slots of the same night begin at different arms."""
+    table = settings.slots[number - 1]
+    offset = sum(bool(other.rotate) for other in settings.slots[: number - 1])
+    return rotation.arm(table.rotate, rotation.turns_taken(table, earlier), offset) if table.rotate else None
+
+
+def _plan_slot(
+    record: NightRecord, number: int, table: SlotSettings, provider: str | None, by_hand: bool
+) -> Planned:
+    run_id = f"{record.id}-{number}"
+    values = {**table.run_values(), **_SET_BY_THE_NIGHT, "run_id": run_id}
+    if table.eval_only:
+        values = {"candidate": (), "time": None, **values}  # so it reruns at the time it was confirmed at
+    elif provider:
+        values["provider"] = provider
+    settings = record.workspace.config.overridden(values)
+    slot = Slot(
+        number=number,
+        run_id=run_id,
+        problem=table.problem,
+        eval_only=settings.eval_only,
+        minutes=table.minutes,
+        budget=0,
+        provider=None if settings.eval_only else settings.provider,
+        rotate=table.rotate,
+        overridden=by_hand or settings.routing_override or bool(settings.model),
+    )
+    return _checked(record.workspace, slot, settings)
+
+
+def _checked(workspace: Workspace, slot: Slot, settings: RunSettings) -> Planned:
+    try:
+        problem = workspace.problem(slot.problem)
+        setup = preflight(workspace, problem, settings, "evaluation" if slot.eval_only else "research")
+    except (NightloopError, OSError) as error:
+        return Planned(slot, settings, fault=workspace.portable(str(error)))
+    budget = setup.settings.budget if setup.lineup.seats else 0
+    asks = "nobody" if slot.eval_only else " and ".join(setup.lineup.seats) or "the tuner"
+    slot = slot.model_copy(update={"problem": problem.name, "budget": budget})
+    return Planned(slot, settings, asks, setup.seconds)
+
+
+def _settings_to_go_on(workspace: Workspace, slot: Slot) -> RunSettings:
+    """Only what a ledger does not keep, so that editing loop.toml cannot strand the run."""
+    tables = workspace.config.night.slots if workspace.config.night else ()
+    own = next((each for each in tables[slot.number - 1 :][:1] if each.problem == slot.problem), None)
+    now = workspace.config.overridden(own.run_values() if own else {})
+    return RunSettings(
+        problem=slot.problem,
+        run_id=slot.run_id,
+        ledger=now.ledger,
+        workers=now.workers,
+        cluster_address=now.cluster_address,
+    )

@@ -1,0 +1,72 @@
+"""What a night would do and could cost, without doing any of it."""
+
+from pydantic import BaseModel
+
+from nightloop.night.events import Slot
+from nightloop.night.plan import Plan
+from nightloop.night.record import NightRecord
+from nightloop.night.wording import clock, spoken, title
+from nightloop.report.text import duration, money
+
+
+class SlotPreview(Slot):
+    asks: str
+    seconds_per_cell: float | None
+    status: str
+    fault: str | None
+
+
+class NightPreview(BaseModel):
+    dry_run: bool = True
+    id: str
+    finished: bool
+    deadline_epoch: float
+    seconds: float
+    budget_usd: float
+    worst_case_usd: float
+    slots: list[SlotPreview]
+
+    def lines(self) -> list[str]:
+        lines = [f"Dry run of {self.id}: nothing is run, sent or written."]
+        lines += [f"  {title(slot)}: {_intention(slot)}" for slot in self.slots]
+        if self.finished:
+            return [*lines, "This night has finished, so `loop night` would only print its result."]
+        cut = self.seconds < 60 * sum(slot.minutes for slot in self.slots if slot.status == "waiting") - 1
+        return [
+            *lines,
+            f"Time       {duration(self.seconds)} of work, ending by {clock(self.deadline_epoch)}"
+            + "; the slots ask for more, so each is cut in proportion" * cut,
+            f"Worst case {money(self.worst_case_usd)}, with a budget of {money(self.budget_usd)}",
+        ]
+
+
+def preview(record: NightRecord, plan: Plan, now: float) -> NightPreview:
+    opened = plan.opened
+    worked = record.summary().seconds if record.exists else 0
+    return NightPreview(
+        id=record.id,
+        finished=record.finished,
+        deadline_epoch=opened.deadline_epoch,
+        seconds=max(min(opened.minutes * 60 - worked, opened.deadline_epoch - now), 0),
+        budget_usd=opened.budget,
+        worst_case_usd=min(opened.budget, sum(slot.budget for slot in opened.slots)),
+        slots=[
+            SlotPreview(
+                **dict(each.slot),
+                asks=each.asks,
+                seconds_per_cell=each.seconds,
+                status=record.standing(each.slot)[0].status,
+                fault=each.fault,
+            )
+            for each in plan.slots
+        ],
+    )
+
+
+def _intention(slot: SlotPreview) -> str:
+    if slot.fault:
+        return f"CANNOT RUN. {slot.fault}"
+    if slot.seconds_per_cell is None:
+        return f"has begun, and is {spoken(slot.status)}."
+    asks = "" if slot.eval_only else f", asks {slot.asks}, at most {money(slot.budget)}"
+    return f"{duration(slot.minutes * 60)}, {slot.seconds_per_cell:g} s a cell{asks}."

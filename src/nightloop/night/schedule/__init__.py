@@ -1,0 +1,1 @@
+"""Having cron or systemd start the night."""

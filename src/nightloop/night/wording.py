@@ -1,0 +1,39 @@
+"""A night in plain sentences."""
+
+import time
+
+from nightloop.night.events import Slot
+from nightloop.night.record import NightSummary, SlotSummary
+from nightloop.report.text import duration, money, one_line, percent
+
+
+def summary_lines(night: NightSummary) -> list[str]:
+    used = f"{duration(night.seconds)}, {money(night.spent_usd)} of {money(night.budget_usd)}"
+    lines = [f"{night.id}: {spoken(night.status)}; {used}.", *map(slot_line, night.slots)]
+    return lines + [f"To go on: {resume_command(night.id)}"] * night.resumable
+
+
+def slot_line(slot: SlotSummary) -> str:
+    if slot.status in ("waiting", "skipped"):
+        return f"  {title(slot)}: {slot.status}. {slot.detail}".rstrip(". ") + "."
+    facts = [spoken(slot.status) + (f" ({spoken(slot.stop_reason)})" if slot.stop_reason else "")]
+    facts += [f"new champion, {percent(slot.gain)}"] * slot.promoted
+    facts += [duration(slot.seconds), money(slot.spent_usd)]
+    return f"  {title(slot)}: {', '.join(facts)}. {one_line(slot.detail, 400)}".rstrip()
+
+
+def resume_command(night_id: str) -> str:
+    return f"loop night --night-id {night_id}"
+
+
+def clock(epoch: float) -> str:
+    return time.strftime("%a %H:%M", time.localtime(epoch))
+
+
+def title(slot: Slot) -> str:
+    kind = "eval-only" if slot.eval_only else slot.provider
+    return f"{slot.number}. {slot.problem}" + (f" ({kind})" if kind else "")
+
+
+def spoken(word: str) -> str:
+    return "CHECK FAILED" if word == "check_failed" else word.replace("_", " ")
