@@ -29,7 +29,9 @@ from nightloop.workers.pool import Pool
 OnNote = Callable[[str], None]
 
 
-def check_problem(workspace: Workspace, problem: Problem, settings: RunSettings, on_note: OnNote) -> CheckReport:
+def check_problem(
+    workspace: Workspace, problem: Problem, settings: RunSettings, on_note: OnNote
+) -> CheckReport:
     """Check a trusted problem. Its problem.py runs on the host, as it does in a run."""
     if isinstance(problem, RepositoryProblem):
         with closing(open_workers(workspace, problem, settings, on_note)) as pool:
@@ -47,7 +49,9 @@ def check_problem(workspace: Workspace, problem: Problem, settings: RunSettings,
     return CheckReport(problem.name, findings)
 
 
-def check_in_sandbox(workspace: Workspace, folder: Path, settings: RunSettings, on_note: OnNote) -> CheckReport:
+def check_in_sandbox(
+    workspace: Workspace, folder: Path, settings: RunSettings, on_note: OnNote
+) -> CheckReport:
     """The same checks, with nothing of the folder imported on the host.
 
     They find mistakes, not malice: a problem.py could forge its own report. Someone must still read it.

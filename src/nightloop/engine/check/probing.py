@@ -24,7 +24,10 @@ def on_host(problem: Problem, request: Request) -> Reply:
 
 
 def in_sandbox(pool: Pool, problem: Problem, request: Request) -> Reply:
-    shipped = {f"{main.FOLDER_IN_SANDBOX}/{path}": (problem.folder / path).read_bytes() for path in problem.file_hashes}
+    shipped = {
+        f"{main.FOLDER_IN_SANDBOX}/{path}": (problem.folder / path).read_bytes()
+        for path in problem.file_hashes
+    }
     # The probe times each call itself. This limit is for code that defeats that.
     seconds = min(60 + 5 * request.verifier_seconds, 900)
     cell = Cell(Solver({**_probe_files(), **shipped}), pack(asdict(request)), seconds, seed=0)
@@ -35,7 +38,10 @@ def in_sandbox(pool: Pool, problem: Problem, request: Request) -> Reply:
 
 def _probe_files() -> dict[str, bytes]:
     """Without any __init__.py, so that nothing else of nightloop is imported."""
-    sources = {f"nightloop/engine/check/probe/{path.name}": path for path in Path(main.__file__).parent.glob("[!_]*.py")}
+    sources = {
+        f"nightloop/engine/check/probe/{path.name}": path
+        for path in Path(main.__file__).parent.glob("[!_]*.py")
+    }
     return {
         **{name: path.read_bytes() for name, path in sources.items()},
         "nightloop/instances.py": (files("nightloop") / "instances.py").read_bytes(),

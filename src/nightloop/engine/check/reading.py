@@ -38,7 +38,9 @@ def _targets(problem: Problem) -> Iterator[Finding]:
             "Keep each name in one list of problem.toml. A target that was raced on confirms nothing.",
         )
     else:
-        yield Finding("targets", f"{len(development)} development and {len(concealed)} concealed; none is both.")
+        yield Finding(
+            "targets", f"{len(development)} development and {len(concealed)} concealed; none is both."
+        )
 
 
 def _brief(problem: Problem) -> Iterator[Finding]:

@@ -46,7 +46,9 @@ def publish(workspace: Workspace, problem: str, options: PublishOptions) -> Publ
     done = Published(as_approved.digest, publication.claims(), records)
     if not options.no_bundle:
         bundle = assemble(workspace, publication, found)
-        refuse_private(workspace, bundle.files, "--no-bundle opens only the pull request." if delivery else "")
+        refuse_private(
+            workspace, bundle.files, "--no-bundle opens only the pull request." if delivery else ""
+        )
         folder = _destination(workspace, options.out, bundle.name)
         bundle.write(folder)
         commit = push_bundle(bundle, options.push, workspace.root) if options.push else None
@@ -57,9 +59,13 @@ def publish(workspace: Workspace, problem: str, options: PublishOptions) -> Publ
     return done
 
 
-def _with_latest_records(workspace: Workspace, publication: Publication, options: PublishOptions) -> Publication:
+def _with_latest_records(
+    workspace: Workspace, publication: Publication, options: PublishOptions
+) -> Publication:
     if not options.without_records:
-        return replace(publication, records=against_latest(workspace, publication.problem, publication.records))
+        return replace(
+            publication, records=against_latest(workspace, publication.problem, publication.records)
+        )
     if publication.champion is None:
         raise NightloopError(f"Without its record claims, {publication.problem.name} has nothing to publish.")
     return replace(publication, records=[])
@@ -83,5 +89,7 @@ def _destination(workspace: Workspace, out: Path | None, name: str) -> Path:
     folder = out.expanduser().resolve() if out else workspace.root / "bundles" / name
     for kept in (workspace.best, workspace.problems):
         if folder.is_relative_to(kept):
-            raise UsageError(f"--out {out} is inside {kept.name}/, whose files are hashed. Name another folder.")
+            raise UsageError(
+                f"--out {out} is inside {kept.name}/, whose files are hashed. Name another folder."
+            )
     return folder

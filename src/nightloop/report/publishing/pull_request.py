@@ -32,7 +32,7 @@ class Delivery:
         known = [*there, f"--remotes={self.remote}"]
         if self._git("rev-list", "--ignore-missing", f"{commit}^", "--not", *known):
             raise NightloopError(
-                f"{branch} builds on commits that {self.remote} lacks, and the approval does not cover those. "
+                f"{branch} builds on commits that {self.remote} lacks, and nobody approved those. "
                 f"Push {self.request.base_branch or 'its base'} yourself first. Nothing was published."
             )
 

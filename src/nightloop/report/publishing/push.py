@@ -1,4 +1,4 @@
-"""Committing a bundle to a git remote from a scratch clone with no working tree, where nothing converts it."""
+"""Committing a bundle to a git remote from a bare scratch clone, where nothing converts it."""
 
 import tempfile
 import time

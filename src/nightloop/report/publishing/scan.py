@@ -29,7 +29,9 @@ def refuse_private(workspace: Workspace, files: Mapping[str, bytes], advice: str
             leaks.append(f"{path} holds {leak}")
     if leaks:
         more = f"; and {len(leaks) - MAX_LISTED} more" * (len(leaks) > MAX_LISTED)
-        raise NightloopError(f"Nothing was published: {'; '.join(leaks[:MAX_LISTED])}{more}. {advice}".strip())
+        raise NightloopError(
+            f"Nothing was published: {'; '.join(leaks[:MAX_LISTED])}{more}. {advice}".strip()
+        )
 
 
 def _leak(text: str, secrets: list[str], roots: list[Path]) -> str | None:

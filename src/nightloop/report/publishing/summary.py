@@ -45,7 +45,9 @@ def _unchecked(publication: Publication, found: Verification) -> list[str]:
             "was published: the instance was not installed, or the problem had changed."
         )
     if publication.evidence and publication.evidence.frozen.rules_hash != publication.problem.rules_hash:
-        lines.append("The problem has changed since the solver was measured. Its evidence keeps it as it was.")
+        lines.append(
+            "The problem has changed since the solver was measured. Its evidence keeps it as it was."
+        )
     return lines
 
 
@@ -56,7 +58,9 @@ def _table(submissions: list[Submission]) -> str:
         f"| {_inert(one.best.target)} | {number(one.value)} | {short(one.best.solver)} | `{one.path}` |"
         for one in submissions
     ]
-    note = "Each passed the release check. It is the best seen in any cell, not what a solver usually reaches."
+    note = (
+        "Each passed the release check. It is the best seen in any cell, not what a solver usually reaches."
+    )
     return "\n".join([note, "", "| Target | Value | Found by | File |", "|---|---|---|---|", *rows])
 
 
@@ -80,7 +84,9 @@ def _how_to_verify(publication: Publication) -> str:
         "It lists any solution whose value it could not recompute.",
     ]
     if problem.is_repository:
-        paragraphs.append("To recompute the values you need the repository that `problem/problem.toml` names.")
+        paragraphs.append(
+            "To recompute the values you need the repository that `problem/problem.toml` names."
+        )
     else:
         built_in = problem.folder.parent == BUILT_IN
         why = "If your nightloop's version of this problem differs" if built_in else "To recompute the values"

@@ -44,7 +44,9 @@ class Subject:
         sys.modules[package.__name__] = package
         sys.dont_write_bytecode = True
         self.imported = self._guarded(
-            "importing problem.py", lambda: importlib.import_module("checked_problem.problem"), max(seconds, 60)
+            "importing problem.py",
+            lambda: importlib.import_module("checked_problem.problem"),
+            max(seconds, 60),
         )
 
     def has(self, hook: str) -> bool:

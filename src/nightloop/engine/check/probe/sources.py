@@ -9,7 +9,9 @@ from nightloop.engine.check.probe.messages import Finding, Request, listed
 from nightloop.instances import PackedInstance, pack
 
 SEEDS = (1, 2**63 - 1)
-_SEEDED = "Draw every random number from np.random.default_rng(seed): `loop verify` makes each instance again."
+_SEEDED = (
+    "Draw every random number from np.random.default_rng(seed): `loop verify` makes each instance again."
+)
 
 
 class Unusable(Exception):
@@ -81,7 +83,7 @@ def _generator(subject: Subject) -> Iterator[Finding]:
 
 
 def _holds_name(instance: PackedInstance, target: str) -> bool:
-    """As a whole text, or a file name. A name as short as `a` may be data: it counts only under a telling key."""
+    """As a whole text or a file name. A name like `a` may be data: it counts only under a telling key."""
     header, name = instance.data.partition(b"\n")[0].decode(), re.escape(target)
     key = ":" if len(target) >= 4 else r'"(?:name|target|id|instance)":'
     return bool(re.search(rf'{key}"(?:[^"]*/)?{name}(?:\.\w+)*"', header))

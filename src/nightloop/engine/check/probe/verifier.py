@@ -87,7 +87,7 @@ class Attack:
             if not _is_number(again.value) or again.value != honest.value:
                 return Finding(
                     "verifier",
-                    f"evaluate() is not deterministic: one solution gave {honest.value}, then {_outcome(again)}.",
+                    f"evaluate() is not deterministic: it gave {honest.value}, then {_outcome(again)}.",
                     "Use no clock, unseeded random numbers or state: `loop verify` recomputes every value.",
                 )
         return Finding("verifier", f"The answer is worth {honest.value:.10g}, {repeats + 1} times in a row.")
