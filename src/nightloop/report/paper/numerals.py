@@ -1,0 +1,49 @@
+"""Finding the numbers in a model's text, whether in digits or in English words."""
+
+import re
+import unicodedata
+
+MASK = "(n)"
+
+_CARDINAL = (
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
+    "|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ie)|hundred|thousand|(?:m|b|tr)illion|dozen"
+)
+_NUMBER_WORD = re.compile(
+    rf"(?:{_CARDINAL})(?:s|ths?|fold)?|(?:third|fifth|eighth|ninth|twelfth|quarter)s?|half|halv(?:e[sd]?|ing)"
+    r"|twice|thrice|(?:doubl|tripl|trebl|quadrupl|quintupl)(?:e[sd]?|ing)|percent|magnitude",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(r"\w+(?:[-.,]\w+)*%?")
+_MOVE = re.compile(r"(?:\d|two|three)-opt|double-bridge", re.IGNORECASE)
+
+
+def stray_numbers(text: str, known: str) -> list[str]:
+    """A name such as `h1` or `X-n101` is no number, if the `known` text has it too."""
+    names = _names(known)
+    return list(dict.fromkeys(token for token in _TOKEN.findall(_as_read(text)) if _is_number(token, names)))
+
+
+def masked(text: str, known: str = "") -> str:
+    """For quoting what a model wrote before anything was measured."""
+    names = _names(known)
+    return _TOKEN.sub(lambda token: MASK if _is_number(token[0], names) else token[0], _as_read(text))
+
+
+def _as_read(text: str) -> str:
+    """Without the emphasis and invisible characters that could split a word."""
+    visible = (each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
+    return re.sub(r"[*`~\\]", "", "".join(visible))
+
+
+def _names(known: str) -> set[str]:
+    return {token.lower() for token in _TOKEN.findall(known) if token[0].isalpha() and token[-1] != "%"}
+
+
+def _is_number(token: str, names: set[str]) -> bool:
+    if _MOVE.fullmatch(token):
+        return False
+    if any(character.isnumeric() for character in token):
+        return token.lower() not in names
+    words = re.split(r"[-.,_%]", token)
+    return token.lower() != "ones" and any(map(_NUMBER_WORD.fullmatch, words))
