@@ -1,0 +1,112 @@
+"""Starting a study or resuming it. Each step does only what its log lacks, so both take the same path."""
+
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from nightloop.engine.run import Watcher
+from nightloop.errors import MachineError, UsageError
+from nightloop.providers.lineup import Lineup
+from nightloop.report.paper.adviser import NoMoney, NoProvider, Unusable, lineup_of
+from nightloop.report.paper.log import Log
+from nightloop.store.workspace import Workspace
+from nightloop.study import directions, drafting, experiments, gaps, options, statement, writeup
+from nightloop.study.context import Halt, Study, screen_for
+from nightloop.study.events import Adjusted, Opened, Snapshot
+from nightloop.study.folder import StudyFolder
+from nightloop.study.result import StudyResult, result_of
+from nightloop.study.state import StudyState
+
+Flags = Mapping[str, Any]
+
+
+def conduct(
+    workspace: Workspace, path: Path, flags: Flags, watcher: Watcher, ask_user: gaps.AskUser | None = None
+) -> StudyResult:
+    """Go to the write-up, or as far as possible. Bad input, damage and a busy study raise."""
+    folder = StudyFolder(path)
+    material = statement.read_material(folder)
+    if not folder.record.exists():
+        _opening(workspace, folder, material, flags)  # so that a refused study leaves nothing behind
+    with folder.locked():
+        log = folder.read_log()
+        state = StudyState.fold(log) or _open(workspace, folder, log, material, flags)
+        statement.require_unchanged(folder, state.opened, material)
+        _check_usable(workspace, {**state.flags, **flags})
+        if changes := options.changed_flags(state.flags, flags):
+            state.apply(log.record(Adjusted(flags=changes)))
+        study = Study(workspace, folder, log, state, watcher)
+        return result_of(study, _advance(study, ask_user))
+
+
+def _advance(study: Study, ask_user: gaps.AskUser | None) -> Halt | None:
+    try:
+        gaps.review(study, ask_user)
+        drafting.settle_problem(study)
+        directions.register(study)
+        experiments.run_all(study)
+        writeup.write_up(study)
+    except Halt as halt:
+        return halt
+    except KeyboardInterrupt:
+        return Halt("interrupted", "The study was interrupted.")
+    except NoProvider as error:
+        return Halt("provider_unavailable", str(error))
+    except MachineError as error:
+        return Halt("worker_unavailable", str(error))
+    except Unusable as error:
+        return Halt("check_failed" if study.state.registered else "no_work", str(error))
+    except NoMoney as error:
+        command = f"{study.folder.command(study.workspace, 'study')} --budget USD"
+        return Halt("paused", f"{error} Raise the budget of ${study.settings.budget:g}.", command=command)
+    return None
+
+
+def _opening(
+    workspace: Workspace, folder: StudyFolder, material: statement.Material, flags: Flags
+) -> tuple[dict[str, Any], bool]:
+    """The flags to record, and whether the problem has to be drafted."""
+    _check_usable(workspace, flags)
+    problem, needs_draft = statement.choose_problem(
+        workspace, folder, material.statement, flags.get("problem")
+    )
+    return options.opening_flags(workspace, flags, problem), needs_draft
+
+
+def _open(
+    workspace: Workspace, folder: StudyFolder, log: Log, material: statement.Material, flags: Flags
+) -> StudyState:
+    settled, needs_draft = _opening(workspace, folder, material, flags)
+    screen, uid = screen_for(workspace, folder, _check_usable(workspace, settled)), uuid.uuid4().hex
+
+    def snapshot(text: str) -> Snapshot:
+        return Snapshot(hash=statement.text_hash(text), text=log.blobs.put(screen.storable(text).encode()))
+
+    opened = Opened(
+        uid=uid,
+        run_prefix=f"{statement.slug(folder.path.name)}-{uid[:6]}",
+        statement=snapshot(material.statement),
+        references={name: snapshot(text) for name, text in material.references.items()},
+        problem=settled["problem"],
+        needs_draft=needs_draft,
+        flags=settled,
+    )
+    return StudyState(log.record(opened), settled)
+
+
+def _check_usable(workspace: Workspace, flags: Flags) -> Lineup:
+    """What would stop the first run should stop the study before it has spent anything."""
+    settings = options.run_settings(workspace, flags)
+    lineup = lineup_of(workspace, settings)
+    if not lineup.seats:
+        raise UsageError(
+            "A study needs a model, and none is configured or named. Add a provider to loop.toml "
+            "(`loop init` shows how), or name one with --provider NAME."
+        )
+    if settings.sandbox == "process" and not settings.allow_unisolated:
+        raise UsageError(
+            "The process sandbox isolates nothing, and a study runs code from a model. Use Docker or "
+            "bubblewrap (see `loop doctor`), or pass --allow-unisolated to run it with your own rights."
+        )
+    return lineup

@@ -1,0 +1,92 @@
+"""From suggested directions to registered hypotheses."""
+
+from functools import partial
+
+from nightloop.engine.history import History
+from nightloop.engine.preflight import reigning_champion
+from nightloop.report.paper.adviser import Question
+from nightloop.search.briefing import joined
+from nightloop.search.history import memory_sections
+from nightloop.solver import Solver
+from nightloop.study import checkpoint, prompts, replies
+from nightloop.study.context import Study
+from nightloop.study.events import Direction, Hypothesis, Registered, Suggested, Weighed
+
+
+def register(study: Study) -> None:
+    state = study.state
+    if state.registered:
+        return
+    suggested = state.suggested or _suggest(study)
+    while len(state.weighed) < len(suggested.directions):
+        _weigh(study, suggested, len(state.weighed))
+    chosen = _kept(study)
+    if study.options.checkpoint or state.offered or not chosen:
+        chosen = checkpoint.users_choice(study, chosen)
+    hypotheses = tuple(
+        Hypothesis(
+            **direction.model_dump(),
+            id=f"h{number}",
+            run_id=f"{state.opened.run_prefix}-h{number}",
+            alpha=study.settings.alpha / len(chosen),
+        )
+        for number, direction in enumerate(chosen, start=1)
+    )
+    problem = study.problem
+    study.record(
+        Registered(metric=problem.manifest.metric, rules_hash=problem.rules_hash, hypotheses=hypotheses)
+    )
+
+
+def _suggest(study: Study) -> Suggested:
+    study.watcher.note("Asking for research directions.")
+    reigning = reigning_champion(study.workspace, study.problem)
+    champion = reigning.solver if reigning else study.problem.starting_solver
+    history, count = History(study.workspace, study.problem.name), study.options.directions
+    memory = memory_sections(history.memory(), champion.hash, (), history.blobs.solver)
+    prompt = prompts.directions(_background(study, memory), _source(champion), count)
+    read = partial(replies.read_directions, least_threshold=study.settings.min_effect)
+    answer = study.ask(Question("directions", "directions", prompt), read)
+    suggested = Suggested(
+        directions=tuple(answer.value[:count]),
+        family=answer.by.family,
+        memory=study.log.blobs.put(memory.encode()),
+    )
+    study.record(suggested)
+    return suggested
+
+
+def _weigh(study: Study, suggested: Suggested, index: int) -> None:
+    """One that has been tried is reframed once, and dropped if that has been tried too."""
+    context, direction = (
+        _background(study, study.log.blobs.text(suggested.memory)),
+        suggested.directions[index],
+    )
+
+    def judge(key: str, wording: Direction) -> replies.Novelty:
+        prompt = prompts.novelty(context, wording, _kept(study))
+        return study.ask(Question(key, "novelty", prompt, suggested.family), replies.read_novelty).value
+
+    novelty = first = judge(f"novelty/{index}", direction)
+    if not first.is_new:
+        question = Question(f"reframe/{index}", "reframe", prompts.reframe(context, direction, first.reason))
+        read = partial(replies.read_directions, least_threshold=study.settings.min_effect)
+        direction = study.ask(question, read).value[0]
+        novelty = judge(f"novelty/{index}/reframed", direction)
+    study.record(
+        Weighed(direction=direction, kept=novelty.is_new, reframed=not first.is_new, reason=novelty.reason)
+    )
+    verdict = "New" if first.is_new else "Reframed" if novelty.is_new else "Dropped as already tried"
+    study.watcher.note(f"{verdict}: {direction.title}")
+
+
+def _kept(study: Study) -> list[Direction]:
+    return [each.direction for each in study.state.weighed if each.kept]
+
+
+def _background(study: Study, memory: str) -> str:
+    return joined(prompts.background(study.statement, study.references, study.problem.brief), memory)
+
+
+def _source(solver: Solver) -> str:
+    return joined(*(f"FILE: {name}\n{data.decode(errors='replace')}" for name, data in solver.files.items()))

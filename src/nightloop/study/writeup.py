@@ -1,0 +1,106 @@
+"""The study's paper: every hypothesis, whatever its ending."""
+
+import math
+from collections.abc import Iterator
+from typing import get_args
+
+from nightloop.errors import DamagedError
+from nightloop.report.paper.build import NOTEBOOK, PAPER, ask_for_prose, build
+from nightloop.report.paper.facts import Number, plain_number
+from nightloop.report.paper.numerals import masked
+from nightloop.report.paper.subject import Experiment, Source, Subject, read_run
+from nightloop.solver import sha256
+from nightloop.study.context import Study
+from nightloop.study.events import Direction, Ending, Hypothesis, Registered, Tested, Written
+from nightloop.study.statement import title_of
+
+
+def write_up(study: Study) -> None:
+    """A paper that has been deleted is built again, from the recorded prose."""
+    folder = study.folder.paper
+    if study.state.written and (folder / PAPER).exists() and (folder / NOTEBOOK).exists():
+        return
+    study.obey_control()
+    study.watcher.note("Writing the paper.")
+    prose = ask_for_prose(_subject(study), study.adviser, study.screen)
+    paper = build(_subject(study), prose, folder)  # read again, so that the log's hash covers the prose
+    study.record(Written(paper=sha256(paper.read_bytes())))
+
+
+def _subject(study: Study) -> Subject:
+    chain, problem = study.log.chain, study.state.opened.problem
+    return Subject(
+        title=title_of(study.statement) or f"A study of {problem}",
+        problem=problem,
+        experiments=[*_start(study), *(_experiment(study, each) for each in study.state.hypotheses)],
+        question=study.statement,
+        references=study.references,
+        study=Source("study", chain.path, chain.head.lines, chain.head.hash, list(_numbers(study))),
+        not_tested=tuple(_not_tested(study)),
+        cautions=tuple(_cautions(study)),
+    )
+
+
+def _start(study: Study) -> Iterator[Experiment]:
+    run_id = study.state.prepared.run_id if study.state.prepared else None
+    source = read_run("start", study.run_folder(run_id)) if run_id else None
+    if source and source.state and source.state.cells:
+        ending = "new champion" if source.state.promoted else "champion unchanged"
+        reason = "No model took part in this run, and it counts for no hypothesis."
+        yield Experiment("start", "Solvers from before the study", "", ending, reason, source)
+
+
+def _experiment(study: Study, hypothesis: Hypothesis) -> Experiment:
+    tested, folder = study.state.tested[hypothesis.id], study.run_folder(hypothesis.run_id)
+    source = read_run(hypothesis.id, folder)
+    if source is None and hypothesis.id in study.state.budgets and tested.ending != "broken_harness":
+        raise DamagedError(
+            f"The paper needs {folder.ledger}, which is missing. Is this the study's workspace?"
+        )
+    return Experiment(
+        key=hypothesis.id,
+        title=_quoted(study, hypothesis, hypothesis.title),
+        hypothesis=_quoted(study, hypothesis, hypothesis.hypothesis),
+        ending=tested.ending.replace("_", " "),
+        reason=tested.reason,
+        source=source,
+    )
+
+
+def _numbers(study: Study) -> Iterator[Number]:
+    hypotheses, registered = study.state.hypotheses, study.log.lines(Registered)
+    alpha = math.fsum(each.alpha for each in hypotheses)
+    yield plain_number("study.alpha", "allowed chance of any wrong confirmation", alpha, registered)
+    yield plain_number("study.hypotheses", "count of hypotheses", len(hypotheses), registered)
+    endings = dict(zip(study.log.lines(Tested), study.log.all(Tested), strict=True))
+    for ending in get_args(Ending):
+        lines = tuple(line for line, tested in endings.items() if tested.ending == ending)
+        meaning = f"count of hypotheses that ended as {ending.replace('_', ' ')}"
+        yield plain_number(f"study.{ending}", meaning, len(lines), lines)
+
+
+def _not_tested(study: Study) -> Iterator[str]:
+    hypotheses = study.state.hypotheses
+    registered = {text for each in hypotheses for text in (each.title, each.hypothesis)}
+    for weighed in study.state.weighed:
+        direction = weighed.direction
+        if not registered & {direction.title, direction.hypothesis}:
+            why = "dropped at the checkpoint" if weighed.kept else "a model judged it already tried"
+            yield f"{_quoted(study, direction, direction.title)}: {why}."
+
+
+def _cautions(study: Study) -> Iterator[str]:
+    if draft := study.state.draft:
+        yield "A model drafted the problem, its instances and its verifier, which were then approved to run."
+        if draft.attack is None:
+            yield "The draft was edited afterwards, and no model attacked that version."
+        elif draft.attack.verdict != "pass":
+            yield "The last attack on that verifier left findings open."
+    for gap in study.state.open_gaps:
+        yield f"A model's question about the statement went unanswered: {masked(gap, study.statement)}"
+
+
+def _quoted(study: Study, direction: Direction, text: str) -> str:
+    return (
+        text if direction.by_user else masked(text, " ".join([study.statement, *study.references.values()]))
+    )
