@@ -7,6 +7,8 @@ import time
 import uuid
 from pathlib import Path
 
+import pytest
+
 from nightloop.instances import pack
 from nightloop.solver import Solver
 from nightloop.workers.pool import Cell
@@ -19,6 +21,8 @@ AMPLE_SECONDS = 60
 
 def require(sandbox):
     if obstacle := diagnose(sandbox):
+        if sandbox == "apptainer":  # the one sandbox that CI need not have
+            pytest.skip(obstacle)
         unavailable(obstacle)
 
 
@@ -55,9 +59,13 @@ class Marker:
         self.code = f"os.write(os.open('/proc/self/comm', os.O_WRONLY), b'{self.name}')"
 
     def running(self):
-        count = 0
+        return len(self.pids())
+
+    def pids(self):
+        found = []
         for status in Path("/proc").glob("[0-9]*/stat"):
             with contextlib.suppress(OSError):
                 text = status.read_bytes()
-                count += f"({self.name})".encode() in text and b") Z" not in text
-        return count
+                if f"({self.name})".encode() in text and b") Z" not in text:
+                    found.append(int(status.parent.name))
+        return found

@@ -83,7 +83,7 @@ def test_killing_the_host_ends_its_solver_and_the_next_start_tidies_up(host_proc
             else list(Path(tempfile.gettempdir()).glob(f"*{mark}-*"))
         )
 
-    assert remains() or sandbox == "bubblewrap"
+    assert remains() or sandbox in ("bubblewrap", "apptainer")
     host.kill()
     host.wait()
     assert eventually(lambda: not theirs.running(), seconds=10)

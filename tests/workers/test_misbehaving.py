@@ -31,6 +31,10 @@ FAILURES = {
         "with open('f', 'wb') as f:\n for _ in range(200): f.write(bytes(2**20))",
         "scratch_limit",
     ),
+    "a scratch disk full of small files": (
+        "for name in range(200): open(str(name), 'wb').write(bytes(2**20))\ntime.sleep(30)",
+        "scratch_limit",
+    ),
     "a gigabyte of prints": ("for _ in range(1024): print('x' * 2**20)", "output_limit"),
     "a huge answer": ("return 'x' * 2**24", "output_limit"),
     "a deeply nested answer": ("a = []\nfor _ in range(500): a = [a]\nreturn a", "bad_answer"),

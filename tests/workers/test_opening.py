@@ -11,6 +11,7 @@ from nightloop.errors import UsageError
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.local import open_pool
 from nightloop.workers.pool import ImageSpec
+from nightloop.workers.sandboxes import SANDBOXES
 from tests.support import unavailable
 from tests.workers.cells import last_answer, require, run
 
@@ -47,7 +48,7 @@ def test_auto_takes_the_best_that_works_and_says_why(best, monkeypatch, tmp_path
     assert notes[0].startswith("Not using docker: ")
 
 
-@pytest.mark.parametrize("sandbox", ["docker", "bubblewrap"])
+@pytest.mark.parametrize("sandbox", ["docker", "bubblewrap", "apptainer"])
 def test_an_image_is_built_once(opened, sandbox):
     first, notes = opened(sandbox), []
     assert opened(sandbox, on_note=notes.append).environment == first.environment
@@ -61,7 +62,7 @@ def test_the_image_id_follows_the_packages_and_nothing_else():
     assert numba.id != Recipe.of(ImageSpec()).id
 
 
-@pytest.mark.parametrize("sandbox", ["docker", "bubblewrap", "process"])
+@pytest.mark.parametrize("sandbox", SANDBOXES)
 def test_a_c_program_built_in_warm_up_runs_in_solve(opened, sandbox):
     if not all(map(shutil.which, ("gcc", "make", "dpkg-query"))):
         unavailable("needs Debian's gcc and make")

@@ -147,9 +147,10 @@ class Conversation:
         return SolverFailed("memory", f"it was killed, as happens at the limit of {self._terms.memory_mb} MB")
 
     def _limit_behind(self, kind: str) -> str:
+        scratch = self._box.confinement.scratch_mb or scratch_mb(self._terms.memory_mb)
         limits = {
             "process_limit": f"{MAX_PROCESSES} processes and threads",
-            "scratch_limit": f"{scratch_mb(self._terms.memory_mb)} MB of files",
+            "scratch_limit": f"{scratch} MB of files",
         }
         return f"\nA cell may have {limits[kind]}." if kind in limits else ""
 

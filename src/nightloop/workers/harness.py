@@ -84,6 +84,8 @@ def supervise(job: SimpleNamespace, child: int, handover: int) -> tuple[str, str
                 unsent = unsent[os.write(handover, unsent) :] or memoryview(b"")
         elif job.isolated and exceeds_memory(job.memory_mb):
             return "failed", f"memory it used more than {job.memory_mb} MB"
+        elif job.scratch_mb and megabytes_in_files() > job.scratch_mb:
+            return "failed", "scratch_limit it wrote too much"
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
                 return "exited", str(os.waitstatus_to_exitcode(ended[1]))
@@ -100,6 +102,11 @@ def exceeds_memory(limit_mb: int) -> bool:
     return (
         sum(kilobytes(f"/proc/{pid}/smaps_rollup", fields) or rough[pid] for pid in rough) > limit_mb * 1024
     )
+
+
+def megabytes_in_files() -> float:
+    disks = map(os.statvfs, (SCRATCH, "/dev/shm"))
+    return sum((disk.f_blocks - disk.f_bfree) * disk.f_frsize for disk in disks) / 2**20
 
 
 def kilobytes(path: str, fields: tuple[bytes, ...]) -> int:
@@ -121,6 +128,8 @@ def confine(job: SimpleNamespace) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (512, 512))
     if job.max_processes:
         resource.setrlimit(resource.RLIMIT_NPROC, (job.max_processes, job.max_processes))
+    if job.scratch_mb:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (job.scratch_mb * 2**20,) * 2)
     if rules := bytes.fromhex(job.seccomp.get(os.uname().machine, "")):
         code = ctypes.create_string_buffer(rules)
         program = ctypes.create_string_buffer(struct.pack("HP", len(rules) // 8, ctypes.addressof(code)))
@@ -203,7 +212,7 @@ def from_numpy(value: object) -> object:
 def kind_of(error: BaseException, otherwise: str) -> str:
     if isinstance(error, MemoryError):
         return "memory"
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
         return "scratch_limit"
     if isinstance(error, BlockingIOError) or error.args[:1] == ("can't start new thread",):
         return "process_limit"

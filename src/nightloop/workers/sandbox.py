@@ -50,6 +50,7 @@ class Confinement:
     core: int | None = None
     max_processes: int | None = None
     become_user: int | None = None
+    scratch_mb: int | None = None
 
 
 @dataclass(frozen=True)

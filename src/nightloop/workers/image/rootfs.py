@@ -58,6 +58,11 @@ def is_whole(root: Path) -> bool:
     return all(_inside(root, path).exists() for path in (PYTHON, f"{_STDLIB}/os.py", f"{_PACKAGES}/numpy"))
 
 
+def require_whole(root: Path) -> None:
+    if not is_whole(root):
+        raise MachineError(f"the worker image {root} was deleted; the next start rebuilds it")
+
+
 def _build_atomically(recipe: Recipe, root: Path) -> None:
     draft = root.with_suffix(".draft")
     for stale in (draft, root):

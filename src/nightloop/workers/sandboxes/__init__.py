@@ -9,7 +9,7 @@ from nightloop.errors import MachineError, UsageError
 from nightloop.workers.pool import ImageSpec
 from nightloop.workers.sandbox import Sandbox
 
-SANDBOXES = ("docker", "bubblewrap", "process")
+SANDBOXES = ("docker", "bubblewrap", "apptainer", "process")
 """Best first. Each is a module of this package."""
 
 

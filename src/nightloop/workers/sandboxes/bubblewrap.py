@@ -1,19 +1,16 @@
 """Linux namespaces through bubblewrap: no daemon, and the same files as in Docker."""
 
-import os
 import platform
-import secrets
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from nightloop.errors import MachineError
 from nightloop.workers import seccomp
 from nightloop.workers.cores import usable_cores
 from nightloop.workers.image.recipe import Recipe
-from nightloop.workers.image.rootfs import IMAGE_VARIABLES, PYTHON, ensure_rootfs, is_whole
+from nightloop.workers.image.rootfs import IMAGE_VARIABLES, PYTHON, ensure_rootfs, require_whole
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor
 from nightloop.workers.sandbox import (
@@ -27,7 +24,7 @@ from nightloop.workers.sandbox import (
     compiled_harness,
     scratch_mb,
 )
-from nightloop.workers.sandboxes.child import ChildBox
+from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
 
 
 def diagnose() -> str | None:
@@ -67,13 +64,10 @@ class BubblewrapSandbox:
 
     def start(self, core: int) -> Box:
         self.check()
-        # No process limit binds root, and the limit counts by user, so each cell becomes an unused one.
-        user = 2**30 + secrets.randbelow(2**29) if _is_real_root() else None
-        return ChildBox(self._command, {}, Confinement(core, MAX_PROCESSES, user), self._janitor)
+        return ChildBox(self._command, {}, Confinement(core, MAX_PROCESSES, unused_user()), self._janitor)
 
     def check(self) -> None:
-        if not is_whole(self._root):
-            raise MachineError(f"the worker image {self._root} was deleted; the next start rebuilds it")
+        require_whole(self._root)
 
     def close(self) -> None:
         self._janitor.wait()
@@ -83,7 +77,7 @@ def _launcher(root: Path, scratch: int) -> list[str]:
     command = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--new-session", "--as-pid-1"]
     command += [f"--unshare-{kind}" for kind in ("pid", "net", "ipc", "uts", "cgroup-try")]
     command += ["--hostname", "cell", "--cap-drop", "ALL"]
-    if _is_real_root():
+    if is_real_root():
         command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]  # lost when the harness uses them
     else:
         command += ["--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
@@ -91,15 +85,3 @@ def _launcher(root: Path, scratch: int) -> list[str]:
     for folder, megabytes in (("/tmp", scratch), ("/dev/shm", SHARED_MEMORY_MB)):
         command += ["--perms", "1777", "--size", str(megabytes * 2**20), "--tmpfs", folder]
     return [*command, "--remount-ro", "/dev", "--chdir", "/tmp"]
-
-
-def _is_real_root() -> bool:
-    """Root of the machine, not of a user namespace."""
-    try:
-        return os.geteuid() == 0 and Path("/proc/self/uid_map").read_bytes().split() == [
-            b"0",
-            b"0",
-            b"4294967295",
-        ]
-    except FileNotFoundError:  # a kernel without user namespaces
-        return True

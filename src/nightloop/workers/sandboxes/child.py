@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import selectors
 import socket
 import subprocess
@@ -74,3 +75,20 @@ class ChildBox:
                 self._process.kill()
         if self._scratch:
             rmtree(self._scratch, ignore_errors=True)
+
+
+def unused_user() -> int | None:
+    """No process limit binds root, and the limit counts by user, so each cell becomes an unused one."""
+    return 2**30 + secrets.randbelow(2**29) if is_real_root() else None
+
+
+def is_real_root() -> bool:
+    """Root of the machine, not of a user namespace."""
+    try:
+        return os.geteuid() == 0 and Path("/proc/self/uid_map").read_bytes().split() == [
+            b"0",
+            b"0",
+            b"4294967295",
+        ]
+    except FileNotFoundError:  # a kernel without user namespaces
+        return True
