@@ -1,0 +1,51 @@
+"""Workers on many machines, through Dask. Only this file can be imported without the extra."""
+
+import importlib.util
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from nightloop.cluster_settings import ClusterSettings
+from nightloop.errors import UsageError
+from nightloop.workers.pool import ImageSpec, Pool
+
+
+def open_cluster(
+    spec: ImageSpec,
+    cluster: ClusterSettings | None,
+    *,
+    address: str | None,
+    sandbox: str,
+    workers: int | None,
+    notes: Path,
+    on_note: Callable[[str], None],
+) -> Pool:
+    """A pool with at least one usable worker: on the scheduler at `address`, or else on new Slurm jobs."""
+    if workers is not None and workers < 1:
+        raise UsageError(f"--workers must be at least 1, not {workers}")
+    _require_extra("distributed", *(() if address else ("dask_jobqueue", "cryptography")))
+
+    from nightloop.workers.cluster.coordinator import Coordinator, Wanted
+    from nightloop.workers.cluster.pool import ClusterPool
+    from nightloop.workers.cluster.site import RunningScheduler, Site
+    from nightloop.workers.cluster.slurm_commands import cancel_jobs_of_the_dead
+
+    cancel_jobs_of_the_dead(notes, on_note)
+    settings = cluster or ClusterSettings()
+    site: Site
+    if address:
+        site = RunningScheduler(address)
+    else:
+        from nightloop.workers.cluster.slurm import Slurm
+
+        site = Slurm(settings, spec.memory_mb, workers, notes, on_note)
+    return ClusterPool(Coordinator(site, Wanted(spec, sandbox, workers, settings.wait_minutes), on_note))
+
+
+def _require_extra(*modules: str) -> None:
+    if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
+        raise UsageError(
+            f"A cluster needs {' and '.join(missing)}, from the extra 'cluster'. "
+            f"Install it with: {shlex.quote(sys.executable)} -m pip install 'nightloop[cluster]'"
+        )
