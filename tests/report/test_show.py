@@ -1,5 +1,10 @@
 import shutil
 
+from nightloop.engine.race_table import Candidate
+from nightloop.report.candidates import diff_against
+from nightloop.solver import Solver
+from nightloop.store.blobs import Blobs
+from nightloop.store.events import Proposed
 from tests.report.mornings import page_of, promoted, written_by_a_model
 
 
@@ -46,3 +51,12 @@ def test_mistakes_get_suggestions(inline_toy):
     ambiguous = toy.loop("show", "first")
     assert ambiguous.code == 2 and "first/toy" in ambiguous.stderr and "first/other" in ambiguous.stderr
     assert toy.loop("show", "first", "--problem", "toy").code == 0
+
+
+def test_a_carriage_return_cannot_hide_code_behind_a_comment_in_a_diff(tmp_path):
+    before, after = Solver.from_source("pass\n"), Solver.from_source("# harmless\rimport os\n")
+    blobs = Blobs(tmp_path)
+    proposed = Proposed(
+        candidate="c1", origin="file", provider="file", idea="", solver=blobs.put_solver(after)
+    )
+    assert "+# harmless\n+import os\n" in diff_against(blobs, blobs.put_solver(before), Candidate(proposed))

@@ -1,5 +1,6 @@
 """A run's candidates as a whole: how far they got, where they came from and which one matters most."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -73,7 +74,8 @@ def parent_of(state: RunState, candidate: Candidate) -> Candidate | None:
 def diff_against(blobs: Blobs, solver: str | None, candidate: Candidate) -> str:
     if solver is None or candidate.proposal.solver is None:
         return ""
-    return diff(blobs.solver(solver), blobs.solver(candidate.solver))
+    changes = diff(blobs.solver(solver), blobs.solver(candidate.solver))
+    return re.sub("\r\n?", "\n", changes)  # Python ends a comment at a lone carriage return too
 
 
 def cells_of(state: RunState, candidate: Candidate) -> list[CellRecord]:

@@ -90,7 +90,8 @@ def _progress(
     references = recorded or {target: best[target] for target in targets & set(best)}
     if not references:
         return None
-    marks, dates = [], {}
+    marks: list[Mark] = []
+    dates: dict[str, int] = {}
     for run in alike:
         dates.setdefault(time.strftime("%d %b", time.localtime(run.last_at)), len(marks))
         for promoted, values in enumerate(run.values):

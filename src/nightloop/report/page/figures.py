@@ -18,7 +18,7 @@ from nightloop.store.measurements import CellRecord
 
 MAX_CURVES = 6
 OPENING_SHARE = 0.2
-"""First answers are so poor that they would flatten the rest, so this much of a cell sets no scale."""
+"""Early answers would flatten the rest, so neither the first nor this share of a cell sets the scale."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,8 @@ def _cells_side_by_side(state: RunState, candidate: Candidate | None) -> list[di
 
 def _curves(title: str, cells: Mapping[str, CellRecord], seconds: float) -> Plot:
     series = [Series(side, steps(cell.curve, seconds)) for side, cell in cells.items()]
-    settled = [value for each in series for at, value in each.points if at >= OPENING_SHARE * seconds]
+    improved = (steps(cell.curve[1:] or cell.curve, seconds) for cell in cells.values())
+    settled = [value for points in improved for at, value in points if at >= OPENING_SHARE * seconds]
     x = Axis.between(0, seconds, "{:g} s".format, 2)
     return Plot(title, x, Axis.around(settled, "{:.8g}".format, 4), series)
 

@@ -35,7 +35,7 @@ def _of_research(state: RunState) -> list[str]:
             "and a run with less time cannot promote."
         )
     if not state.winner:
-        return ["Nothing was confirmed. That does not show that no candidate is better.", *lines]
+        return ["Nothing has been confirmed. That does not show that no candidate is better.", *lines]
     plan = state.confirmations[-1].opened.plan
     return [
         f"The claim is that the mean gain, capped at {plan.cap:.2%} a pair, is positive on "
