@@ -123,7 +123,7 @@ def test_the_slots_share_one_budget_and_the_tuner_takes_none_of_it(inline_toy):
 def test_money_granted_to_a_slot_that_can_be_resumed_is_not_granted_again(inline_toy):
     toy = inline_toy()
     paid(toy, excess=20)
-    toy.configure("[night]\nbudget = 0.1\n" + slot(iters=1) + slot(iters=1))
+    toy.configure("[night]\nbudget = 0.1\n" + slot(iters=2) + slot(iters=1))
     toy.pool.faults.append(OSError(5, "Input/output error"))
     assert statuses(night(toy)) == ["interrupted", "completed"]
     assert statuses(night(toy)) == ["completed", "completed"]

@@ -106,6 +106,11 @@ class NightRecord:
             return Outcome(status="interrupted"), progress.seconds
         return outcome_of(state), progress.seconds + max(state.last.at - progress.out_since, 0)
 
+    def seconds(self, slot: Slot) -> float:
+        """Cheap enough to ask all through a pause: only a slot that is out needs its ledger read."""
+        progress = self.progress(slot)
+        return self.standing(slot)[1] if progress.out_since else progress.seconds
+
     def summary(self) -> NightSummary:
         live = self.closed is None and self.holder is not None
         slots = [self._slot_summary(slot, live) for slot in self.plan.slots]

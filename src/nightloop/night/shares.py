@@ -21,7 +21,7 @@ def money_share(available: float, wanted: float, wanted_later: float) -> float:
 
 
 def seconds_left(record: NightRecord, now: float) -> float:
-    worked = sum(record.standing(slot)[1] for slot in record.plan.slots)
+    worked = sum(map(record.seconds, record.plan.slots))
     return min(record.plan.minutes * 60 - worked, record.plan.deadline_epoch - now)
 
 
