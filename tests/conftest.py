@@ -76,6 +76,7 @@ class InlineToy(Toy):
 def inline_toy(tmp_path, monkeypatch, capsys):
     """Makes InlineToy workspaces, from Toy's arguments. A run on one takes a fraction of a second."""
     pool = InlinePool()
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)  # only a power cut would notice
     monkeypatch.setattr("nightloop.engine.isolation.open_pool", lambda *arguments, **options: pool)
 
     def make(name="workspace", **options):

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
+from nightloop.cluster_settings import ClusterSettings
+from nightloop.night_settings import NightSettings
 from nightloop.provider_settings import ProviderSettings
 from nightloop.settings import Names, RunSettings
 from nightloop.tables import Table
@@ -20,4 +22,6 @@ class OwnInstances(Table):
 
 class Config(RunSettings):
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
+    night: NightSettings | None = None
+    cluster: ClusterSettings | None = None
     problems: dict[str, OwnInstances] = Field(default_factory=dict)

@@ -8,14 +8,56 @@ from typing import Annotated
 
 import typer
 
-from nightloop.cli import calibrate, data, doctor, init, problems, rollback, run, score, solve, verify
+from nightloop.cli import (
+    approve,
+    calibrate,
+    check,
+    dashboard,
+    data,
+    doctor,
+    init,
+    new,
+    night,
+    pause,
+    problems,
+    prune,
+    publish,
+    report,
+    resume,
+    rollback,
+    run,
+    schedule,
+    score,
+    show,
+    solve,
+    status,
+    stop,
+    study,
+    verify,
+)
 from nightloop.cli.output import Output
 from nightloop.errors import NightloopError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Improve and solve": [run.run, solve.solve, score.score, verify.verify, calibrate.calibrate],
-    "Set up": [init.init, doctor.doctor, problems.problems],
-    "The morning after": [rollback.rollback],
+    "Improve and solve": [run.run, solve.solve, score.score, verify.verify, calibrate.calibrate, study.study],
+    "Set up": [init.init, doctor.doctor, problems.problems, new.new, check.check],
+    "Unattended": [
+        night.night,
+        schedule.schedule,
+        status.status,
+        pause.pause,
+        resume.resume,
+        stop.stop,
+        prune.prune,
+    ],
+    "The morning after": [
+        report.report,
+        show.show,
+        dashboard.dashboard,
+        approve.approve,
+        publish.publish,
+        rollback.rollback,
+    ],
 }
 
 app = typer.Typer(

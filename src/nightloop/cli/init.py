@@ -5,7 +5,7 @@ from importlib.resources import files
 from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
 
-_IGNORED = "runs/\ndata/\n.nightloop/\nmemory/*/index.sqlite\n"
+_IGNORED = "runs/\ndata/\nbundles/\n.nightloop/\nmemory/*/index.sqlite\n"
 
 
 def init(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:

@@ -36,7 +36,7 @@ def _beats_baseline(run: Run) -> bool | None:
 
 def _record_cells(run: Run) -> dict[str, CellRecord]:
     metric, best = run.frozen.metric, dict[str, CellRecord]()
-    for cell in run.state.all_cells():
+    for cell in (cell for cell in run.state.all_cells() if not cell.failure):
         record = run.frozen.records.get(cell.draw.target or "")
         if (
             record

@@ -49,8 +49,7 @@ class Clock:
 
     def reply_seconds(self) -> float:
         """How long the slowest of the latest calls took."""
-        latest = [call for call in self._state.conversation.calls[-4:] if call.ended]
-        return max((call.ended_at - call.started_at for call in latest), default=0.0)
+        return max((call.seconds for call in self._state.conversation.calls[-4:]), default=0.0)
 
     def _work(self, cells: int, workers: int) -> float:
         return cells * self.cell_seconds() / max(workers, 1)

@@ -13,9 +13,10 @@ PROPOSING = ("generation", "repair", "revision")
 @dataclass
 class Call:
     started: CallStarted
-    started_at: float
+    started_after: float
     ended: CallEnded | None = None
     ended_at: float = 0
+    seconds: float = 0
 
     @property
     def failure(self) -> FailureKind | None:
@@ -62,12 +63,13 @@ class Conversation:
         self.forgiven = 0
         """How many questions came before a resume that gave the providers another chance."""
 
-    def start(self, started: CallStarted, at: float) -> None:
-        self.calls.append(Call(started, at))
+    def start(self, started: CallStarted, elapsed: float) -> None:
+        self.calls.append(Call(started, elapsed))
         self.exchanges[started.question].calls.append(self.calls[-1])
 
-    def end(self, ended: CallEnded, at: float) -> None:
-        self.calls[ended.call].ended, self.calls[ended.call].ended_at = ended, at
+    def end(self, ended: CallEnded, at: float, elapsed: float) -> None:
+        call = self.calls[ended.call]
+        call.ended, call.ended_at, call.seconds = ended, at, elapsed - call.started_after
 
     def about(self, *purposes: str) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.question.purpose in purposes]

@@ -8,7 +8,6 @@ from typing import Any
 from nightloop.engine.preflight import Setup
 from nightloop.engine.state import RunState
 from nightloop.errors import UsageError
-from nightloop.problem.records import read_records
 from nightloop.settings import RunSettings, flag_name
 from nightloop.solver import sha256
 from nightloop.store.blobs import Blobs
@@ -29,7 +28,7 @@ def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
     for solver in (setup.champion, *problem.own_solvers, *(solver for _, solver in setup.files)):
         blobs.put_solver(solver)
     targets, population = setup.instance_hashes(setup.chosen.development), setup.population()
-    records = read_records(problem, setup.workspace.data(problem.name))
+    records = setup.records
     return Frozen(
         uid=uuid.uuid4().hex,
         run_id=run_id,
@@ -38,6 +37,7 @@ def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
         mode=setup.mode,
         settings=_frozen_settings(setup),
         limits=_limits(setup.settings),
+        shares_budget=setup.settings.ledger is not None,
         mission=setup.mission,
         problem_files=problem.file_hashes,
         kept_files=tuple(kept),
@@ -88,6 +88,8 @@ def check_resume(state: RunState, setup: Setup) -> Limits:
     changes += _changed("the provider", frozen.models, _models(setup))
     if setup.files and _entrants(setup) != frozen.entrants:
         changes.append("the --candidate files have changed")
+    if frozen.shares_budget != (setup.settings.ledger is not None):
+        changes.append("--ledger must be given every time or never")
     if setup.mission and setup.mission != frozen.mission:
         changes.append("the --mission has changed")
     if changes:

@@ -102,7 +102,7 @@ def _verified(run: Run, solver: str, outcome: Outcome, draw: Draw, instance: Loa
         host=outcome.host,
         host_class=outcome.host_class,
     )
-    if answer:
+    if answer and not cell.failure:
         _offer_as_best(run, cell, instance, answer)
     return cell
 

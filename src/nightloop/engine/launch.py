@@ -3,7 +3,7 @@
 import secrets
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightloop.engine import calls, jobs
 from nightloop.engine.driver import drive
@@ -61,7 +61,10 @@ def launch(
     else:
         result = result_of(workspace, folder, state)
     if trouble and not (state and state.finished):
-        result = result.model_copy(update={"status": trouble.status, "detail": trouble.detail})
+        resumable = trouble.status in ("interrupted", "worker_unavailable")
+        result = result.model_copy(
+            update={"status": trouble.status, "detail": trouble.detail, "resumable": resumable}
+        )
     return Launched(folder, result, state)
 
 
@@ -89,7 +92,7 @@ def _run(
         raise DamagedError(faults[0])
     with closing(_open_pool(setup, earlier, watcher)) as pool:
         if settings.refresh_records and not earlier:
-            _refresh_records(setup, watcher)
+            setup = _with_fresh_records(setup, watcher)
         with hold(folder.lock, f"The run {folder.run_id}", wait_seconds=1):
             run = _begin(setup, folder, limits, pool, watcher)
             try:
@@ -155,7 +158,7 @@ def _ending(workspace: Workspace, error: BaseException) -> Ended:
             place = f" ({error.filename})" if error.filename else ""
             status, detail = (
                 "interrupted",
-                f"The workspace cannot be written: {error.strerror or error}{place}.",
+                f"The machine failed: {error.strerror or error}{place}.",
             )
         case MachineError():
             status, detail = "worker_unavailable", str(error)
@@ -166,13 +169,14 @@ def _ending(workspace: Workspace, error: BaseException) -> Ended:
     return Ended(status=status, detail=workspace.portable(detail))
 
 
-def _refresh_records(setup: Setup, watcher: Watcher) -> None:
+def _with_fresh_records(setup: Setup, watcher: Watcher) -> Setup:
     try:
         records = refresh_records(setup.problem, setup.workspace.data(setup.problem.name))
     except (MachineError, UsageError) as error:
         watcher.note(f"{error} The old table stays.")
-    else:
-        watcher.note(f"Refreshed {len(records)} records.")
+        return setup
+    watcher.note(f"Refreshed {len(records)} records.")
+    return replace(setup, records=setup.records | records)
 
 
 def _new_run_id() -> str:

@@ -6,12 +6,14 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from nightloop.engine.history import History
 from nightloop.engine.instances import Instances
 from nightloop.engine.isolation import require_isolation
 from nightloop.engine.wallet import check_call_budget
 from nightloop.errors import UsageError
 from nightloop.mission import Mission, read_mission
 from nightloop.problem.folder import Problem
+from nightloop.problem.records import Record, read_records
 from nightloop.problem.targets import Targets, TargetSet
 from nightloop.providers.lineup import Lineup, choose_lineup
 from nightloop.secrets import configured_secrets
@@ -43,6 +45,7 @@ class Setup:
     targets: Targets
     chosen: TargetSet
     instances: Instances
+    records: dict[str, Record]
 
     @property
     def champion(self) -> Solver:
@@ -119,9 +122,11 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
         targets=targets,
         chosen=targets.choose(settings.targets),
         instances=Instances(targets),
+        records=read_records(problem, workspace.data(problem.name)),
     )
     setup.instance_hashes(setup.chosen.development)
     setup.population()
+    History(workspace, problem.name).memory()
     check_call_budget(
         setup.lineup, settings, len(problem.brief) + sum(map(len, setup.champion.files.values()))
     )

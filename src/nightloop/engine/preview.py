@@ -40,8 +40,8 @@ class Preview(BaseModel):
     policy: str
     calls: list[CallPreview]
     budget_usd: float
+    proposals_usd: float
     worst_case_usd: float
-
     prompt: str | None
 
 
@@ -77,6 +77,8 @@ def preview(workspace: Workspace, settings: RunSettings) -> Preview:
         policy=setup.lineup.policy,
         calls=calls,
         budget_usd=setup.settings.budget,
+        proposals_usd=setup.iterations
+        * sum(call.worst_case_usd for call in calls if call.asked_each_iteration),
         # Repairs, retries and reviews are not bounded by --iters alone, so only the budget is a bound.
         worst_case_usd=setup.settings.budget if prompt and any(call.worst_case_usd for call in calls) else 0,
         prompt=prompt,

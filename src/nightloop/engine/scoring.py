@@ -41,7 +41,7 @@ def score(
         detail = (
             f"Its value {value:.10g} is too far beyond the record {record.value:.10g}: check the verifier."
         )
-        return Score(failure=Failure("suspect", detail))
+        return Score(value, Failure("suspect", detail))
     curve = []
     for answer in earlier:
         with suppress(ValueError):  # only the last answer is scored

@@ -37,8 +37,6 @@ class RunState:
         self.limits = self.frozen.limits
         self.started_at = first.at
         self.last = first
-        self.elapsed = 0.0
-        """Seconds at work. The time between an interruption and the resume does not count."""
         self.race = RaceTable(_race_rule(self.frozen, self.settings), self.frozen.metric)
         self.conversation = Conversation()
         self.iterations = 0
@@ -65,8 +63,6 @@ class RunState:
         return state
 
     def apply(self, entry: Entry) -> None:
-        if not isinstance(entry.event, events.Resumed):
-            self.elapsed += max(0.0, entry.at - self.last.at)
         self.last = entry
         match event := entry.event:
             case events.Frozen() | events.JobStarted():
@@ -77,9 +73,9 @@ class RunState:
                 self.conversation.exchanges += map(Exchange, event.questions)
                 self.iterations += event.questions[0].purpose == "generation"
             case events.CallStarted():
-                self.conversation.start(event, entry.at)
+                self.conversation.start(event, entry.elapsed)
             case events.CallEnded():
-                self.conversation.end(event, entry.at)
+                self.conversation.end(event, entry.at, entry.elapsed)
             case events.Unanswered():
                 self.conversation.exchanges[event.question].unanswered = event
             case events.Proposed():
@@ -126,6 +122,10 @@ class RunState:
                 self.ended = event
             case _:
                 assert_never(event)
+
+    @property
+    def elapsed(self) -> float:
+        return self.last.elapsed
 
     @property
     def candidates(self) -> dict[str, Candidate]:
@@ -186,9 +186,10 @@ class RunState:
     def _resume(self, event: events.Resumed) -> None:
         """Proposing starts again if what ended it may have been put right."""
         outage = self.ended is not None and self.ended.status == "provider_unavailable"
+        past_proposing = self.nominee or self.confirming or self.winner or self.concluded
         if outage:
             self.iterations = 0
-        if outage or (self.proposing_ended and event.limits != self.limits):
+        if outage or (self.proposing_ended and event.limits != self.limits and not past_proposing):
             self.conversation.forgiven = len(self.conversation.exchanges)
             self.proposing_ended = None
         self.limits, self.ended = event.limits, None

@@ -18,6 +18,7 @@ from nightloop.stats.confirmation import Decision, decide
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import EVIDENCE, Champion, Champions, read_checked
 from nightloop.store.evidence import Evidence
+from nightloop.store.formats import NewerFormatError
 from nightloop.store.ledger import Ledger
 from nightloop.store.measurements import CellRecord, Draw
 from nightloop.store.pull_request import PULL_REQUEST
@@ -152,7 +153,7 @@ class _Verifier:
     def _noting_faults(self) -> Iterator[None]:
         try:
             yield
-        except DamagedError as error:
+        except (DamagedError, NewerFormatError) as error:
             fault = str(error).replace(f"{self._workspace.root}/", "")
             if fault not in self._found.faults:
                 self._found.faults.append(fault)

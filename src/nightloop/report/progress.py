@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -47,7 +47,8 @@ class Lines:
         self._console = console
 
     def note(self, text: str) -> None:
-        self._console.print(Text(plain(text)))
+        with suppress(OSError):  # a log that cannot be written must not end the night
+            print(plain(text), file=self._console.file, flush=True)
 
     def event(self, state: RunState, seconds_left: float) -> None:
         if isinstance(state.last.event, events.Frozen | events.Resumed):

@@ -48,7 +48,13 @@ def preview_summary(preview: Preview) -> RenderableType:
         lines.append(
             f"Call       {call.provider} ({call.model or call.family}): {basis} {money(call.worst_case_usd)}"
         )
-    lines.append(f"Worst case {money(preview.worst_case_usd)}, with a budget of {money(preview.budget_usd)}")
+    if preview.worst_case_usd:
+        asking = (
+            f"The iterations alone can cost {money(preview.proposals_usd)}; repairs and reviews come on top."
+        )
+        lines.append(f"Worst case {money(preview.worst_case_usd)}, the budget. {asking}")
+    else:
+        lines.append("Worst case $0.00")
     prompt = ["The first prompt:", "", preview.prompt, ""] if preview.prompt else []
     return Text(plain("\n".join([*prompt, *lines])))
 

@@ -80,7 +80,7 @@ def ending(result: RunResult) -> list[str]:
         f"{result.status.replace('_', ' ').capitalize()}{reason}: {cost}. {plain(result.detail)}".strip()
     ]
     if result.resumable:
-        lines.append(f"To go on: loop run --problem {result.problem} --run-id {result.run_id}")
+        lines.append(f"To go on, repeat the command with --run-id {result.run_id}")
     if result.evidence_path:
         lines.append(f"Evidence: {result.evidence_path}")
     return lines
@@ -175,17 +175,19 @@ def _claims(state: RunState) -> list[str]:
 def _cautions(state: RunState) -> list[str]:
     lines = []
     cells = list(state.all_cells())
-    if failed := [cell for cell in cells if cell.solver == state.frozen.champion and cell.failure]:
+    if failed := [
+        cell for cell in cells if cell.solver == state.frozen.champion and cell.failure and cell.value is None
+    ]:
         cause = one_line(f"{failed[0].failure}: {failed[0].detail.strip().rpartition(chr(10))[2]}")
         lines.append(
             f"The champion failed {counted(len(failed), 'cell')}, each counted as the capped gain ({cause})."
         )
     if empty := sum(cell.value is None and not cell.failure for cell in cells):
         lines.append(f"{counted(empty, 'cell')} found nothing in time, which counts as the worst score.")
-    if suspects := [
-        one.name for one in state.candidates.values() if one.verdict and one.verdict.fate == "suspect"
-    ]:
-        lines.append(f"Held as suspect, far beyond a record: {', '.join(suspects)}. Check the verifier.")
+    if suspects := sorted({cell.draw.label for cell in cells if cell.failure == "suspect"}):
+        lines.append(
+            f"Held as suspect, far beyond the record: a value on {', '.join(suspects)}. Check the verifier."
+        )
     if state.winner and state.winner.review and not state.winner.review.independent:
         lines.append("Its review was not independent: the author's own family gave it.")
     if (

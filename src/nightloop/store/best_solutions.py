@@ -13,7 +13,7 @@ from nightloop.files import write_atomically
 from nightloop.problem.manifest import Metric
 from nightloop.store.chain import is_sealed, sealed
 from nightloop.store.champions import Champions
-from nightloop.store.formats import Document
+from nightloop.store.formats import Document, NewerFormatError
 from nightloop.store.measurements import gain_between
 
 
@@ -58,7 +58,7 @@ class BestSolutions:
 
     def offer(self, metric: Metric, new: BestSolution, evaluate: Callable[[object], float]) -> None:
         """A damaged file is left for `loop verify` to name; it does not end a night."""
-        with self._champions.locked(), suppress(DamagedError):
+        with self._champions.locked(), suppress(DamagedError, NewerFormatError):
             stored = self.get(new.target)
             best = _under_rules_of(new, stored, evaluate) if stored else None
             if best is None or gain_between(metric, best.value, new.value) > 0:

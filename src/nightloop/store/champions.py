@@ -3,11 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import orjson
 from pydantic import Field, ValidationError
 
 from nightloop.errors import DamagedError, UsageError
@@ -15,7 +16,7 @@ from nightloop.files import read_tree, replace_folder, surviving_folder, write_a
 from nightloop.solver import ENTRY, Solver, sha256
 from nightloop.store.chain import Chain
 from nightloop.store.evidence import Evidence, Provenance
-from nightloop.store.formats import Fact
+from nightloop.store.formats import Fact, refuse_newer
 from nightloop.store.locks import hold
 from nightloop.store.workspace import Workspace
 
@@ -199,6 +200,8 @@ def read_checked(path: Path, digest: str) -> bytes:
         raise DamagedError(f"{path} is missing.")
     data = path.read_bytes()
     if sha256(data) != digest:
+        with suppress(orjson.JSONDecodeError):
+            refuse_newer(orjson.loads(data), path)
         raise DamagedError(f"{path} differs from its recorded hash.")
     return data
 

@@ -57,7 +57,7 @@ class Population(Fact):
             return (
                 f"{named} and freshly generated instances" if self.targets else "freshly generated instances"
             )
-        return f"the {named} alone"
+        return f"the {named.removeprefix('1 ')} alone"
 
 
 class Model(Fact):
@@ -92,6 +92,7 @@ class Frozen(Fact):
     mode: Mode
     settings: dict[str, JsonValue]
     limits: Limits
+    shares_budget: bool
     mission: Mission | None
     problem_files: dict[str, str]
     kept_files: tuple[str, ...]

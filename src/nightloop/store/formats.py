@@ -35,8 +35,12 @@ class Document(Fact):
             values = orjson.loads(data)
             refuse_newer(values, path)
             return cls.model_validate(values)
-        except (orjson.JSONDecodeError, ValidationError) as error:
-            raise DamagedError(f"{path} is damaged: {str(error).splitlines()[0]}") from error
+        except orjson.JSONDecodeError as error:
+            raise DamagedError(f"{path} is damaged: {error}.") from error
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            raise DamagedError(f"{path} is damaged at {key or 'its start'}: {first['msg']}.") from error
 
 
 def refuse_newer(values: Any, path: Path) -> None:

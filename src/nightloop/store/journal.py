@@ -49,11 +49,9 @@ class OpenJournal:
     def __init__(self, path: Path, index: Index, fold: Fold) -> None:
         self.index = index
         self._fold = fold
-        head = Head(**index.get("head") or {})
-        if not _reaches(path, head):
+        if index.get("stamp") != _stamp(path):
             index.clear()
-            head = Head()
-        self._chain = Chain(path, head)
+        self._chain = Chain(path, Head(**index.get("head") or {}))
         for line in self._chain.read():
             self._absorb(line.values)
 
@@ -66,6 +64,7 @@ class OpenJournal:
         self._fold(self.index, values)
         self.index.put("seen", values["id"], True)
         self.index.put("head", "", asdict(self._chain.head))
+        self.index.put("stamp", "", _stamp(self._chain.path))
 
 
 class Journal:
@@ -98,6 +97,6 @@ class Journal:
         return database
 
 
-def _reaches(path: Path, head: Head) -> bool:
-    """Whether the index can belong to this journal, which may have been restored or removed."""
-    return head.offset <= (path.stat().st_size if path.exists() else 0)
+def _stamp(path: Path) -> list[int]:
+    """Changes if the journal is written by anything but us, or by a process that died before the index."""
+    return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else []

@@ -24,7 +24,7 @@ class CellRecord(Fact):
     draw: Draw
     instance: str
     value: float | None = None
-    """None if the cell failed, or if it found nothing and the problem counts that as the worst score."""
+    """None if there is no feasible answer. A suspect cell has both a value and a failure."""
     failure: str | None = None
     detail: str = ""
     solution: str | None = None
