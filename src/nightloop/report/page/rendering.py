@@ -36,7 +36,7 @@ class Renderer:
         )
         wording = (text.counted, text.duration, text.money, text.number, text.percent, text.short)
         self._environment.filters |= {word.__name__: word for word in wording}
-        self._environment.filters |= {"diff_lines": self._diff_lines, "moment": moment}
+        self._environment.filters |= {"diff_lines": self._diff_lines, "gap": _gap, "moment": moment}
         self._environment.globals |= {"style": Markup(style), "policy": self.policy}
 
     def render(self, template: str, **values: object) -> str:
@@ -58,6 +58,11 @@ class Renderer:
         if (more := len(lines) - MAX_DIFF_LINES) > 0:
             lines[MAX_DIFF_LINES:] = [f"@@ {text.counted(more, 'more line')}: `loop show` prints them @@"]
         return [(_kind_of(line), Markup.escape(line)) for line in lines]
+
+
+def _gap(share: float | None) -> str:
+    """Without a plus sign, which would make it look like a gain."""
+    return text.percent(share).removeprefix("+")
 
 
 def _kind_of(line: str) -> str:
