@@ -4,6 +4,7 @@ import io
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Annotated
 
 import typer
@@ -105,11 +106,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except NightloopError as error:
         return output.fail(str(error), error.exit_code)
     except typer.TyperException as error:
-        return output.fail(f"{error.format_message()} See --help.", 2)
+        return output.fail(_usage_message(error, arguments), 2)
     except OSError as error:
         return output.fail(f"{error.filename or 'The system reports'}: {error.strerror or error}.", 1)
     except (KeyboardInterrupt, typer.Abort):
         return output.fail("Interrupted.", 1)
+
+
+def _usage_message(error: typer.TyperException, arguments: list[str]) -> str:
+    """Typer names the option, but not the value that it could not read."""
+    flags = getattr(getattr(error, "param", None), "opts", ())
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    given = "".join(f" (got {value!r})" for flag, value in pairwise(words) if flag in flags)
+    return f"{error.format_message().rstrip('.')}{given}. See --help."
 
 
 def _with_command_first(arguments: list[str]) -> list[str]:
