@@ -9,6 +9,7 @@ from nightloop.report.paper.adviser import Unusable
 from nightloop.report.paper.facts import plain_number
 from nightloop.report.paper.prose import read_sections
 from nightloop.report.paper.subject import Experiment, Source, Subject
+from nightloop.store.budget import SharedBudget
 from nightloop.store.workspace import Workspace
 from tests.study.scripts import prose, recompute
 from tests.toy import proposal, solver
@@ -41,7 +42,7 @@ def paper_of(toy):
         *("A third better.", "Half the time.", "A tenfold gain.", "By ½.", "By ٣.", "By t**e**n.", "&half;"),
         *("{{h1.gain}}0", "{{h1.gain}}.{{h1.gain}}", "{{h1.loss}}", "{{ 5 }}", "{{h1.gain", "As h7 shows."),
         *("See [@jones.txt].", "See [Jones].", "Jones et al. agree.", "See https://example.org/paper."),
-        *("Fine.\n## References\nJones.", ""),
+        *("Fine.\n## References\nJones.", "", "Hides the rest: <!--", "Hides the rest:\n```"),
     ],
 )
 def test_prose_is_refused(text):
@@ -104,3 +105,12 @@ def test_the_prose_is_paid_only_from_what_the_run_left(inline_toy):
     toy.run("--iters", 0, "--budget", 0.005, "--run-id", "night")
     assert "no call to a model fitted the budget" in paper_of(toy).read_text(encoding="utf-8")
     assert toy.prompts("author", "paper") == []
+
+
+def test_the_prose_respects_a_shared_budget(inline_toy):
+    toy = inline_toy()
+    toy.configure('ledger = "shared.jsonl"\nbudget = 1')
+    toy.add_provider("author", paper=[prose("Nothing was raced.")])
+    toy.run("--iters", 0, "--run-id", "night")
+    SharedBudget(toy.root / "shared.jsonl").settle("another run", 1)
+    assert "no call to a model fitted the budget" in paper_of(toy).read_text(encoding="utf-8")

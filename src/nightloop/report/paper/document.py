@@ -37,8 +37,8 @@ Broken harness: {{study.broken_harness}}. Out of budget: {{study.out_of_budget}}
 _NUMBERS_HEADING = "Where the numbers come from"
 _NUMBERS = f"""\
 Every result above links here by its name. [The notebook](paper.ipynb) recomputes each number and figure \
-from the ledgers. Where a model's hypothesis or idea is quoted, `{MASK}` stands for a number that it wrote; \
-the ledger has its exact words."""
+from the ledgers. In a quoted hypothesis or idea, `{MASK}` stands for a number that was not measured; the \
+ledger has the exact words."""
 
 
 def markdown(subject: Subject, prose: Prose, paths: Mapping[str, str], figures: Iterable[str]) -> str:

@@ -6,9 +6,10 @@ from pydantic import TypeAdapter
 
 from nightloop.engine.state import RunState
 from nightloop.errors import UsageError
-from nightloop.report.paper.adviser import Adviser, Called, lineup_of
+from nightloop.report.paper.adviser import Adviser, Called, lineup_of, spent_usd
 from nightloop.report.paper.build import ask_for_prose, build
 from nightloop.report.paper.log import Log
+from nightloop.report.paper.numerals import masked
 from nightloop.report.paper.prose import Prose, template_prose
 from nightloop.report.paper.purse import Purse
 from nightloop.report.paper.screen import Screen
@@ -26,7 +27,7 @@ def write_paper(workspace: Workspace, folder: RunFolder) -> Path:
     if source is None or source.state is None:
         raise UsageError(f"The run {folder.run_id} has recorded nothing, so there is no paper to write.")
     state, frozen = source.state, source.state.frozen
-    hypothesis = frozen.mission.hypothesis if frozen.mission else ""
+    hypothesis = masked(frozen.mission.hypothesis) if frozen.mission else ""  # a study's is a model's
     experiment = Experiment("run", frozen.run_id, hypothesis, *_ending(state), source)
     subject = Subject(f"Run {frozen.run_id} on {frozen.problem}", frozen.problem, [experiment])
     paper = folder.path / "paper"
@@ -39,11 +40,11 @@ def _prose(workspace: Workspace, subject: Subject, state: RunState, record: Path
     lineup = lineup_of(workspace, config)
     if not lineup.seats:
         return template_prose(subject, "loop.toml configures no model")
-    # The prose is paid from what the run left of its budget.
-    left = min(config.budget, state.limits.budget - state.conversation.committed_usd)
-    own = SharedBudget(record / "budget.jsonl")
     log = Log(record, TypeAdapter(Called | CallEnded))
-    adviser = Adviser(log, lineup, config, Purse(own, f"{frozen.uid}/paper", left))
+    budget = SharedBudget(workspace.resolve(config.ledger) if config.ledger else record / "budget.jsonl")
+    left_by_the_run = state.limits.budget - state.conversation.committed_usd - spent_usd(log)
+    limit = min(config.budget, budget.committed() + left_by_the_run)
+    adviser = Adviser(log, lineup, config, Purse(budget, f"{frozen.uid}/paper", limit))
     secrets = configured_secrets([*config.providers.values(), *lineup.providers.values()])
     concealed = frozen.population.targets if frozen.population.concealed else {}
     return ask_for_prose(subject, adviser, Screen(workspace, record, secrets, concealed, frozen.targets))

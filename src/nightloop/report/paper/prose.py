@@ -21,9 +21,8 @@ MAX_PROMPT_BYTES = (
 )
 
 _HEADING = re.compile(r"^ {0,3}#+[ \t]*(.*?)[ \t#]*$", re.MULTILINE)
-_OTHER_SOURCE = re.compile(
-    r"\w+://\S*|\bwww\.\S+|\bdoi\b|\barxiv\b|\bet\.? al\b|\[[^\]]*\]?|<[^\s>][^>]*>|&\w+;", re.IGNORECASE
-)
+_OTHER_SOURCE = re.compile(r"\w+://\S*|\bwww\.\S+|\bdoi\b|\barxiv\b|\bet\.? al\b|\[[^\]]*\]?", re.IGNORECASE)
+_MARKUP = re.compile(r"<[!/?A-Za-z]|&\w+;|```|~~~")  # it could hide the sections that follow
 _RULES = """\
 Write three sections of a short paper, headed `## Abstract`, `## Introduction` and `## Discussion`, and \
 nothing else. The method, the tables and the figures are added for you. Use plain paragraphs.
@@ -77,7 +76,9 @@ def read_sections(reply: str, subject: Subject) -> dict[str, str]:
 
 
 def template_prose(subject: Subject, why: str) -> Prose:
-    endings = " ".join(f"{each.key}: {each.ending}. {each.reason}" for each in subject.experiments)
+    endings = " ".join(
+        f"{each.key}: {each.ending}." if subject.study else each.reason for each in subject.experiments
+    )
     sections = {
         "Abstract": f"This is a report on solvers for the problem `{subject.problem}`. {endings}",
         "Introduction": "The question is whether a candidate beats the champion, the solver trusted so far.",
@@ -100,6 +101,8 @@ def _faults(text: str, subject: Subject) -> list[str]:
         faults.append("A placeholder is malformed, or is joined to another.")
     if outside := _OTHER_SOURCE.findall(rest):
         faults.append(f"The prose cites or links outside the given references: {_listed(outside)}.")
+    if markup := _MARKUP.findall(rest):
+        faults.append(f"The prose holds HTML or a code block: {_listed(markup)}.")
     if stray := stray_numbers(rest, known_names(subject)):
         faults.append(f"The prose holds numbers that are not from the ledger: {_listed(stray)}.")
     return faults
