@@ -2,7 +2,7 @@
 
 An iteration removes a few strings of customers that lie near each other and reinserts them greedily.
 Unlike in the paper, some iterations first swap two routes' tails, and a route may be overloaded for a
-while, at a price that adapts.
+while, at a price that adapts. Given time, several chains cool side by side and the worst are dropped.
 
 Routes are linked lists. Operators change them only through `remove` and `insert`, which update the cost
 and keep a journal, so that accepting or undoing an iteration copies only what it touched.
@@ -34,6 +34,10 @@ RANDOM_ROUTES = 10  # and this many routes drawn at random
 BLINK_NEIGHBOURS = 25  # an insertion overlooks the place after one of this many neighbours
 LONG_ROUTE = 100  # in a longer route, only places beside neighbours and the depot are tried
 PRICE_STEP = 0.4  # how fast the price of overload moves to keep FEASIBLE_SHARE of the iterations feasible
+PRICE_RANGE = 1e6  # how far it may move either way
+CHAIN_SECONDS = 0.03  # per customer: beyond this, more chains gain more than a slower cooling
+MAX_CHAINS = 12
+CULL_FROM, CULL_UNTIL = 0.55, 0.9  # the stretch of the time in which the worst chains are dropped
 QUENCH = 0.06  # the last share of the time
 BATCH = 1000  # iterations between looks at the clock
 MATRIX_LIMIT = 3000  # with more nodes, distances are computed when needed
@@ -531,29 +535,44 @@ def temperature_at(progress: float) -> float:
     return cooled * min(1, (1 - progress) / QUENCH)
 
 
+def survivors_at(progress: float, chains: int) -> int:
+    """All the chains while routes are still taking shape, then fewer and fewer, down to one."""
+    left = min(max((CULL_UNTIL - progress) / (CULL_UNTIL - CULL_FROM), 0), 1)
+    return 1 + math.ceil((chains - 1) * left)
+
+
+def take_turn(s: Search, batches: int, temperature: float, base_price: float) -> None:
+    for _ in range(batches):
+        feasible = anneal(tuple(s), BATCH, temperature)
+        price = s.totals["price"] * math.exp(PRICE_STEP * (FEASIBLE_SHARE - feasible / BATCH))
+        s.totals["price"] = min(max(price, base_price / PRICE_RANGE), base_price * PRICE_RANGE)
+
+
 def solve(instance: dict[str, Any], seconds: float, seed: int) -> Iterator[list[list[int]]]:
-    start = time.monotonic()
+    start, n = time.monotonic(), len(instance["demands"])
     span = seconds - min(0.06 + 0.02 * seconds, 0.4 * seconds, 1.0)  # the rest is for the answer to arrive
     if instance["max_routes"] is None:
-        yield [[customer] for customer in range(1, len(instance["demands"]))]
+        yield [[customer] for customer in range(1, n)]
 
-    s = new_search(instance, seed)
-    totals = s.totals
-    base_price = (totals["length"] + 1) / max(s.demands.sum(), 1)  # about that of a route for each customer
-    top_price = 1e6 * base_price
-    descend(s, top_price, start + span)
-    totals["price"] = 10 * base_price
+    count = min(max(int(seconds / (CHAIN_SECONDS * max(n, 100))), 1), MAX_CHAINS)
+    chains = [new_search(instance, seed + (number << 31)) for number in range(count)]
+    s = chains[0]
+    base_price = (s.totals["length"] + 1) / max(s.demands.sum(), 1)  # about that of a route for each customer
+    for chain in chains:
+        descend(chain, base_price * PRICE_RANGE, start + span)
+        chain.totals["price"] = 10 * base_price
     edge = mean_edge(s)
     reported, next_report = NOTHING_YET, 0.0
-    while (progress := (time.monotonic() - start) / span) < 1:
-        if progress >= next_report and totals["best"] < reported:
-            reported, next_report = totals["best"], progress + max(0.25 * (1 - progress), 0.02)
-            yield best_routes(s)
-        feasible = anneal(tuple(s), BATCH, edge * temperature_at(progress))
-        price = totals["price"] * math.exp(PRICE_STEP * (FEASIBLE_SHARE - feasible / BATCH))
-        totals["price"] = min(max(price, 1e-6 * base_price), top_price)
-    if totals["best"] < reported:
-        yield best_routes(s)
+    while True:
+        progress = (time.monotonic() - start) / span
+        chains = sorted(chains, key=lambda chain: chain.totals["best"])[: survivors_at(progress, count)]
+        if progress >= min(next_report, 1) and chains[0].totals["best"] < reported:
+            reported, next_report = chains[0].totals["best"], progress + max(0.25 * (1 - progress), 0.02)
+            yield best_routes(chains[0])
+        if progress >= 1:
+            return
+        for chain in chains:
+            take_turn(chain, len(chains), edge * temperature_at(progress), base_price)
 
 
 def warm_up() -> None:

@@ -128,3 +128,15 @@ def test_computed_distances_equal_the_matrix(cvrp, solvers, values, monkeypatch,
     with_matrix = values("sisr", instance)
     monkeypatch.setattr(solvers["sisr"], "MATRIX_LIMIT", 0)
     assert values("sisr", instance) == with_matrix
+
+
+def test_given_time_several_chains_run_and_one_is_left(cvrp, solvers, values, monkeypatch):
+    sisr, turns = solvers["sisr"], []
+    take_turn = sisr.take_turn
+    monkeypatch.setattr(sisr, "CHAIN_SECONDS", 0.002)
+    monkeypatch.setattr(
+        sisr, "take_turn", lambda s, alive, *rest: (turns.append(alive), take_turn(s, alive, *rest))
+    )
+    found = values("sisr", cvrp.load("random-120"))
+    assert found == sorted(found, reverse=True)
+    assert (turns[0], turns[-1]) == (4, 1)
