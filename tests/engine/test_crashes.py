@@ -58,6 +58,7 @@ def scripted(monkeypatch):
             return Reply(text=REPLIES.get(request.purpose, "A lesson."), cost_usd=0.004)
 
     monkeypatch.setattr("nightloop.engine.calls.open_transport", lambda settings: Scripted())
+    monkeypatch.setattr("nightloop.report.running.leave_page", lambda *arguments, **options: None)  # slow
     return served
 
 

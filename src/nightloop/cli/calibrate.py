@@ -39,8 +39,8 @@ def calibrate(
 ) -> None:
     """Race the champion against itself, to learn its noise and the smallest gain a night can detect."""
     from nightloop.engine.calibration import calibration
-    from nightloop.engine.launch import launch
     from nightloop.report.progress import watch
+    from nightloop.report.running import run_and_report
     from nightloop.report.summary import run_summary
     from nightloop.store.workspace import Workspace
 
@@ -48,7 +48,7 @@ def calibrate(
     flags = given(problem=problem, targets=targets, seed_count=seed_count, time=time, workers=workers)
     settings = home.config.overridden(flags | given(sandbox=sandbox, allow_unisolated=allow_unisolated))
     with watch(output.stderr, quiet=quiet) as watcher:
-        launched = launch(home, settings, watcher, mode="calibration")
+        launched = run_and_report(home, settings, watcher, mode="calibration")
     if launched.state is None or launched.result.exit_code:
         return output.finish(run_summary(launched), launched.result.model_dump(mode="json"), 1)
     found = calibration(launched.state, hours)

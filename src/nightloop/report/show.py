@@ -44,7 +44,7 @@ class CandidateDetail(CandidateResult):
 
 
 def shown_run(folder: RunFolder, state: RunState, result: RunResult, *, running: bool) -> RenderableType:
-    parts: list[RenderableType] = [Text(plain("\n".join(_header(state)) + "\n"))]
+    parts: list[RenderableType] = [Text(plain("\n".join(verdict.header(state)) + "\n"))]
     if running:
         parts += [candidates_table(state, len(state.candidates)), ""] * bool(state.candidates)
         parts += [Text(plain(f"Running. {activity(state)}"), style="bold"), Text(plain(sentences(state)[0]))]
@@ -107,11 +107,6 @@ def shown_candidate(detail: CandidateDetail) -> RenderableType:
 def _decided(decision: Decision) -> str:
     evidence = f"evidence {decision.wealth:.3g} of {decision.threshold:.0f}"
     return f"{decision.verdict.capitalize()}: {describe(decision)}; {evidence}."
-
-
-def _header(state: RunState) -> list[str]:
-    """The engine's header takes any run past its first line for a resumed one."""
-    return [f"Run        {state.frozen.run_id} on {state.frozen.problem}", *verdict.header(state)[1:]]
 
 
 def _logs(folder: RunFolder, state: RunState, candidate: Candidate) -> list[Log]:

@@ -7,6 +7,7 @@ from nightloop.engine.result import RunResult
 from nightloop.engine.state import Confirmation, RunState
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision
+from nightloop.store.events import Resumed
 
 
 def header(state: RunState) -> list[str]:
@@ -18,7 +19,8 @@ def header(state: RunState) -> list[str]:
         else f"confirmed at {frozen.champion_seconds:g} s"
     )
     lines = [
-        f"Run        {frozen.run_id} on {frozen.problem}{'' if state.last.line == 1 else ', resumed'}",
+        f"Run        {frozen.run_id} on "
+        f"{frozen.problem}{', resumed' * isinstance(state.last.event, Resumed)}",
         f"Champion   {short(frozen.champion)}, {champion}",
         f"Targets    {frozen.target_set}: {one_line(', '.join(frozen.targets), 150)}",
         f"Cells      {frozen.seconds:g} s each, in {sandbox}, {frozen.workers} at a time",
@@ -65,6 +67,7 @@ def findings(state: RunState) -> list[str]:
         opening,
         f"It beats {short(state.frozen.champion)} by {gain_with_interval(decision)}, "
         f"over {decision.pairs} fresh pairs.",
+        *_wide_interval(decision),
         _scope(state, confirmation),
         *_branch(state),
         *_claims(state),
@@ -116,6 +119,15 @@ def _scope(state: RunState, confirmation: Confirmation) -> str:
     frozen, earlier = state.frozen, confirmation.opened.earlier_confirmations
     reuse = f" Those targets have served {counted(earlier, 'earlier confirmation')}." if earlier else ""
     return f"The claim covers {frozen.population.describe()}, at {frozen.seconds:g} s a cell.{reuse}"
+
+
+def _wide_interval(decision: Decision) -> list[str]:
+    if decision.low > 0:
+        return []
+    return [
+        "That interval is for uncapped gains and reaches zero. The test is of capped gains, "
+        f"whose mean is {percent(decision.capped_mean)}."
+    ]
 
 
 def _branch(state: RunState) -> list[str]:
