@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from nightloop.workers.sandboxes.child import is_real_root
 from tests.support import ROOT
 from tests.workers.cells import Marker, cell, eventually, last_answer, run
 
@@ -137,6 +138,7 @@ def test_it_has_no_privilege_and_sees_no_host_file_or_server(isolated, tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as server:
         instance = {"paths": [str(records), str(ROOT), "/usr/bin/ls"], "port": server.getsockname()[1]}
         seen = last_answer(run(isolated, body, top=ATTEMPT, instance=instance))
+    owns_its_dev = isolated.environment.sandbox == "apptainer" and not is_real_root()  # a documented limit
     assert seen == {
         "root": False,
         "capabilities": 0,
@@ -144,7 +146,7 @@ def test_it_has_no_privilege_and_sees_no_host_file_or_server(isolated, tmp_path)
         "packages": ["numpy"],
         "processes": 2,
         "server": False,
-        "writable": [],
+        "writable": ["/dev"] if owns_its_dev else [],
     }
 
 

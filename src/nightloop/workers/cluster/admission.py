@@ -59,7 +59,7 @@ class Admission:
             self._roster.recount()
 
     async def _matching_offer(self, member: Member) -> remote.Offer:
-        member.host = await member.call(platform.node)
+        member.host = str(await member.call(platform.node))
         if (theirs := await member.call(remote.version)) != remote.version():
             raise NightloopError(f"it has nightloop {theirs}, and this run has {remote.version()}")
         offer = await self._join(member)

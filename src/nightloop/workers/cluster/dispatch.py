@@ -35,8 +35,7 @@ class Dispatch:
             parcels |= {solver, instance}
             by_hash.append(remote.CellByHash(solver.hash, instance.hash, cell.seconds, cell.seed))
         order = remote.Order(self._token, tuple(by_hash), member.slots)
-        for parcel in parcels:
-            await asyncio.shield(self._delivery(member, parcel))
+        await asyncio.wait([self._delivery(member, parcel) for parcel in parcels])
         try:
             return await member.task(remote.run_job, order)
         except MissingParcel:  # this worker has a temporary folder of its own, or that was emptied

@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from distributed import Client
 
@@ -45,20 +45,21 @@ class Member:
 
         return await self._unless_gone(submit)
 
-    async def call(self, function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
+    async def call(self, function: Callable[..., object], *arguments: object) -> object:
         """Run it on the worker's event loop, however busy the threads are."""
 
-        async def run() -> T:
+        async def run() -> object:
             replies = await self.client.run(function, *arguments, workers=[self.address])
-            return cast(T, replies[self.address])
+            return replies[self.address]
 
         return await self._unless_gone(run)
 
     async def _unless_gone(self, request: Callable[[], Awaitable[T]]) -> T:
         """Dask would wait for ever for a worker that a task is tied to."""
         reply = asyncio.ensure_future(request())
+        either: list[asyncio.Future[Any]] = [reply, self.gone]
         try:
-            await asyncio.wait([reply, self.gone], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if reply.done() and not reply.cancelled():
                 return reply.result()
         except NightloopError:

@@ -6,7 +6,7 @@ import ssl
 from typing import Protocol
 
 from distributed import Client, Security
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from nightloop.errors import MachineError, UsageError
 
