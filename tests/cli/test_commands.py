@@ -65,7 +65,8 @@ def test_a_folder_of_the_users_own_instances_replaces_the_problems(inline_toy):
         toy.write(f"depots/day-{number}.VRP", SQUARE.replace("40 30", f"4{number} 30"))
     toy.configure('[problems.cvrp]\ninstances = "depots"')
     plan = toy.loop("--problem", "cvrp", "--dry-run").json
-    assert (len(plan["targets"]), plan["population"]) == (4, "the 2 concealed targets alone")
+    assert plan["population"].endswith("alone") and "concealed" in plan["population"]
+    assert set(plan["targets"]) < {f"day-{number}" for number in range(6)}
 
 
 def test_init_overwrites_nothing_and_doctor_accepts_what_it_writes(tmp_path):

@@ -133,14 +133,18 @@ def test_a_loser_can_still_set_the_best_solution_of_a_target(inline_toy):
     assert json.loads((toy.root / "best/toy/solutions/a.json").read_bytes())["value"] == 110
 
 
-def test_a_run_cannot_promote_over_a_champion_that_it_did_not_beat(inline_toy):
+def test_two_runs_cannot_both_promote_over_the_same_champion(inline_toy, monkeypatch):
     toy = inline_toy()
-    slow = ("--iters", 0, "--run-id", "slow", "--candidate", toy.write("slow.py", solver(5)))
-    toy.write(".nightloop/paused", "")
-    assert toy.run(*slow).json["status"] == "paused"
-    (toy.root / ".nightloop/paused").unlink()
-    assert toy.run("--iters", 0, "--candidate", toy.write("quick.py", solver(7))).json["promoted"]
-    late = toy.run(*slow)
+    submit, quick = toy.pool.submit, []
+
+    def let_another_run_overtake(cells, host_class=None):
+        monkeypatch.setattr(toy.pool, "submit", submit)
+        quick.append(toy.run("--iters", 0, "--candidate", toy.write("quick.py", solver(7))))
+        return submit(cells, host_class)
+
+    monkeypatch.setattr(toy.pool, "submit", let_another_run_overtake)
+    late = toy.run("--iters", 0, "--candidate", toy.write("slow.py", solver(5)))
+    assert quick[0].json["promoted"]
     assert (late.json["confirmed"], late.json["promoted"], late.json["publishable"]) == (True, False, False)
     assert "the champion changed" in late.stdout
     assert (toy.root / "best/toy/solver.py").read_text() == solver(7)

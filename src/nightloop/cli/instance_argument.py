@@ -35,4 +35,4 @@ def load_instance(targets: "Targets", name: str, distances: str | None) -> "Inst
 
 def description(targets: "Targets", instance: "Instance") -> str | None:
     hooks = targets.problem.hooks
-    return str(hooks.call("describe", instance)) if hooks.has("describe") else None
+    return str(hooks.call_surely("describe", instance)) if hooks.has("describe") else None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
-from nightloop.engine import calls, development, intake
+from nightloop.engine import calls, development, guarding, intake
 from nightloop.engine.conversation import PROPOSING, Exchange
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
@@ -26,7 +26,7 @@ def start_iteration(run: Run) -> ProposingEnded | None:
 
     @cache
     def sendable(solver: str) -> bool:
-        return run.has_solver(solver) and development.is_sendable(setup, run.solver(solver))
+        return run.has_solver(solver) and guarding.is_sendable(setup, run.solver(solver))
 
     known = [each for each in development.possible_parents(run) if sendable(each.solver)]
     parents = choose_parents(known, champion, iteration)
@@ -94,12 +94,12 @@ def _send_back(run: Run, candidate: Candidate, purpose: str) -> None:
         return
     briefing, solver = development.briefing(run.setup, run.frozen.mission), run.solver(candidate.solver)
     if candidate.objection:
-        objection = development.scrubbed(run.setup, candidate.objection)
+        objection = guarding.scrubbed(run.setup, candidate.objection)
         prompt = prompts.revision_prompt(briefing, solver, objection, candidate.mean_gain_by_target())
     else:
         cell = candidate.cells[0]
         error = f"{cell.failure}: {cell.detail}\n{run.blobs.text(cell.log)[-2000:]}"
-        prompt = prompts.repair_prompt(briefing, solver, development.scrubbed(run.setup, error))
+        prompt = prompts.repair_prompt(briefing, solver, guarding.scrubbed(run.setup, error))
     proposal = candidate.proposal
     lineage = {"parents": (candidate.solver,), "island": proposal.island, "iteration": proposal.iteration}
     with suppress(PromptRefused):  # the next iteration meets the same refusal, and reports it
@@ -131,6 +131,6 @@ def _read(run: Run, exchange: Exchange, answer: CallEnded) -> None:
     except BadProposal as error:
         return intake.refuse(run, proposal, f"{error.kind}: {error}")
     proposal = proposal.model_copy(update={"idea": offered.idea, "kind": offered.kind})
-    if not development.is_sendable(run.setup, offered.solver):
+    if not guarding.is_sendable(run.setup, offered.solver):
         return intake.refuse(run, proposal, "its code names a concealed target, a secret or a local path")
     return intake.admit(run, proposal, offered.solver)

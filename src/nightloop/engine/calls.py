@@ -6,9 +6,11 @@ from concurrent.futures import Future
 from typing import Literal
 
 from nightloop.engine.conversation import PROPOSING, Call, Exchange
-from nightloop.engine.development import check_sendable
+from nightloop.engine.guarding import check_sendable
 from nightloop.engine.run import Run
+from nightloop.engine.wallet import worst_case
 from nightloop.problem.code import in_background
+from nightloop.provider_settings import ProviderSettings
 from nightloop.providers import routing
 from nightloop.providers.registry import open_transport
 from nightloop.providers.transport import Reply, Request
@@ -17,6 +19,10 @@ from nightloop.store.budget import ROUNDING_USD
 from nightloop.store.events import Asked, CallEnded, CallStarted, Question, Unanswered
 
 MAX_CALLS_PER_QUESTION = 12
+SHORT_WAIT_SECONDS = 60
+LONGEST_WAIT_SECONDS = 12 * 3600
+POSTMORTEM_TOKENS = 4000
+BYTES_PER_TOKEN = 3
 HANG_UP_SECONDS = 2.5
 _PREFIX = "call/"
 
@@ -87,21 +93,42 @@ def _place(run: Run, exchange: Exchange) -> None:
         return _give_up(run, exchange, "provider_unavailable", cause)
     if chosen.provider is not None:
         return _call(run, exchange, chosen.provider, chosen.reason, seconds)
-    if chosen.wait_until is None or chosen.wait_until - time.time() > _patience(question, seconds):
+    if chosen.wait_until is None or chosen.wait_until - time.time() > min(seconds, _patience(run, question)):
         return _give_up(run, exchange, "provider_unavailable", cause)
     return None
 
 
-def _patience(question: Question, seconds: float) -> float:
-    """A limit is waited out if the deadline allows, but a finished run does not sit up for a post-mortem."""
-    return min(seconds, 30) if question.purpose in ("postmortem", "retrospective") else seconds
+def _patience(run: Run, question: Question) -> float:
+    """A limit is waited out, but not for a mere lesson, nor while it keeps the other seat from working."""
+    if question.purpose in ("postmortem", "retrospective"):
+        return SHORT_WAIT_SECONDS
+    others = (seat for seat in run.frozen.seats if seat != question.seat)
+    if question.purpose == "generation" and any(route(run, seat).provider for seat in others):
+        return SHORT_WAIT_SECONDS
+    return LONGEST_WAIT_SECONDS
+
+
+def _provider_for(run: Run, question: Question, name: str) -> ProviderSettings:
+    """A post-mortem is a paragraph. Reserving a whole solver's worth for it would never fit its budget."""
+    provider = run.setup.lineup.providers[name]
+    if question.purpose != "postmortem":
+        return provider
+    return provider.model_copy(
+        update={"max_output_tokens": min(provider.max_output_tokens, POSTMORTEM_TOKENS)}
+    )
 
 
 def _call(run: Run, exchange: Exchange, provider: str, routed: str, seconds: float) -> None:
-    question, settings = exchange.question, run.setup.lineup.providers[provider]
+    question, settings = exchange.question, _provider_for(run, exchange.question, provider)
     prompt, number = run.blobs.text(question.prompt), len(run.state.conversation.calls)
-    usd = run.wallet.worst_case(provider, prompt_bytes(prompt))
-    if over := _over_own_limit(run, question, usd):
+    usd = worst_case(settings, run.settings, prompt_bytes(prompt))
+    if question.purpose == "postmortem" and any(
+        each.in_flight for each in run.state.conversation.about("postmortem")
+    ):
+        return None  # one at a time, so that each is weighed against what the others really cost
+    if over := _over_own_limit(
+        run, question, usd, worst_case(settings, run.settings, len(prompt) // BYTES_PER_TOKEN)
+    ):
         return _give_up(run, exchange, "budget", f"a call to {provider} can cost ${usd:.4g}, beyond {over}")
     keep = run.wallet.for_review(prompt_bytes(prompt)) if question.purpose in PROPOSING else 0.0
     if not run.wallet.reserve(number, usd, keep):
@@ -118,19 +145,19 @@ def _call(run: Run, exchange: Exchange, provider: str, routed: str, seconds: flo
             routed=routed,
         )
     )
-    if provider not in run.transports:
-        run.transports[provider] = open_transport(settings)
+    key = provider, settings.max_output_tokens
+    transport = run.transports[key] = run.transports.get(key) or open_transport(settings)
     request = Request(question.purpose, SYSTEM, prompt, usd, min(settings.timeout_seconds, seconds))
-    reply = in_background(lambda: run.transports[provider].call(request, run.hang_up))
+    reply = in_background(lambda: transport.call(request, run.hang_up))
     return run.in_flight.add(f"{_PREFIX}{number}", reply, lambda done: _settle(run, number, usd, done))
 
 
-def _over_own_limit(run: Run, question: Question, usd: float) -> str | None:
+def _over_own_limit(run: Run, question: Question, usd: float, likely_usd: float) -> str | None:
     if run.settings.call_budget is not None and usd > run.settings.call_budget + ROUNDING_USD:
         return "--call-budget"
     if question.purpose == "postmortem":
         spent = sum(call.usd for each in run.state.conversation.about("postmortem") for call in each.calls)
-        if spent + usd > run.settings.postmortem_budget + ROUNDING_USD:
+        if spent + likely_usd > run.settings.postmortem_budget + ROUNDING_USD:
             return "--postmortem-budget"
     return None
 

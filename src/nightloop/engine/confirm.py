@@ -84,8 +84,7 @@ def _reopen(run: Run, parked: Parked) -> None:
     carried = [one.name for one in run.state.candidates.values() if one.proposal.origin == "carried"]
     name = carried[0] if carried else intake.next_name(run)
     if not carried:
-        fresh = {"candidate": name, "origin": "carried", "question": None, "replaces": None}
-        intake.admit(run, parked.proposal.model_copy(update=fresh), run.solver(parked.proposal.solver or ""))
+        intake.readmit(run, parked.proposal, "carried")
     for pair in (*parked.opened.carried, *parked.opened.carried_siblings):
         for solution in filter(None, (pair.champion.solution, pair.candidate.solution)):
             run.blobs.put(run.history.blobs.get(solution))

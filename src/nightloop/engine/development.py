@@ -1,46 +1,18 @@
 """The development-only view from which prompts and memory are built. It never reads a confirmation."""
 
-from collections.abc import Iterable
-from pathlib import Path
 from statistics import fmean
-from typing import TypedDict
 
+from nightloop.engine.guarding import scrubbed
 from nightloop.engine.preflight import Setup
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
 from nightloop.errors import UsageError
 from nightloop.mission import Mission
-from nightloop.search import guard
 from nightloop.search.briefing import Briefing
 from nightloop.search.memory import Attempt, Memory, remember
 from nightloop.search.prompts import TargetProfile
-from nightloop.solver import Solver
 from nightloop.store.measurements import CellRecord, gap_to_record
 from nightloop.tables import read_text
-
-
-class _Forbidden(TypedDict):
-    concealed: Iterable[str]
-    secrets: Iterable[str]
-    roots: Iterable[Path]
-    shown: Iterable[str]
-
-
-def check_sendable(setup: Setup, text: str) -> None:
-    """Raises PromptRefused."""
-    guard.check_prompt(text, **_forbidden(setup))
-
-
-def is_sendable(setup: Setup, solver: Solver) -> bool:
-    try:
-        check_sendable(setup, b"\n".join(solver.files.values()).decode(errors="replace"))
-    except guard.PromptRefused:
-        return False
-    return True
-
-
-def scrubbed(setup: Setup, text: str) -> str:
-    return guard.scrub(text, **_forbidden(setup))
 
 
 def briefing(setup: Setup, mission: Mission | None) -> Briefing:
@@ -142,10 +114,3 @@ def _notes(setup: Setup) -> str:
         return read_text(setup.workspace.notes)
     except UsageError:  # absent, or caught in the middle of an edit
         return ""
-
-
-def _forbidden(setup: Setup) -> _Forbidden:
-    roots = (setup.workspace.root, Path.home())
-    return _Forbidden(
-        concealed=setup.concealed, secrets=setup.secrets, roots=roots, shown=setup.chosen.development
-    )

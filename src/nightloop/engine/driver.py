@@ -40,6 +40,8 @@ def drive(run: Run, control: Control) -> None:
             conclude.conclude(run, "stopped")
         elif control.paused:
             _pause(run)
+        elif run.setup.champion.hash != run.frozen.champion:
+            conclude.conclude(run, "champion_changed")
         elif run.clock.left() <= 0:
             conclude.conclude(run, "deadline")
         elif not _take_due_step(run):

@@ -63,10 +63,16 @@ def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
     )
 
 
-def inherit(state: RunState, settings: RunSettings) -> RunSettings:
-    """The settings of a resume: whatever is not given again stays as it was."""
+def inherit(state: RunState, settings: RunSettings, defaults: RunSettings) -> RunSettings:
+    """The settings of a resume: what is not given again stays, and a default never moves a limit."""
     earlier = {**state.frozen.settings, **state.limits.model_dump()}
-    return settings.overridden({key: earlier[key] for key in earlier.keys() - settings.model_fields_set})
+    by_default = {
+        key for key in _LIMITS & defaults.model_fields_set if getattr(settings, key) == getattr(defaults, key)
+    }
+    resumed = settings.overridden(
+        {key: earlier[key] for key in (earlier.keys() - settings.model_fields_set) | by_default}
+    )
+    return state.frozen.mission.bind(resumed) if state.frozen.mission else resumed
 
 
 def check_resume(state: RunState, setup: Setup) -> Limits:

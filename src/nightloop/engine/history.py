@@ -1,5 +1,6 @@
 """What earlier runs of a problem left for this one, kept in the problem's journal."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import Field
@@ -33,6 +34,8 @@ class Lessons(Fact):
     setting: str = ""
     champion_cells: tuple[CellRecord, ...] = ()
     parked: tuple[Parked, ...] = ()
+    unreviewed: dict[str, Proposed | None] = Field(default_factory=dict)
+    """By champion."""
 
 
 class History:
@@ -72,14 +75,17 @@ class History:
             journal.add(f"{frozen.uid}/{candidate}", entry)
             return int(journal.index.get("uses", targets)) - 1 if frozen.population.targets else 0
 
-    def take_parked(self, frozen: Frozen) -> Parked | None:
+    def unreviewed(self, champion: str) -> Proposed | None:
+        """The finalist against this champion that the last run with models could get no review for."""
+        proposal = self._get("unreviewed", champion)
+        return Proposed.model_validate(proposal) if proposal else None
+
+    def take_parked(self, frozen: Frozen, acceptable: Callable[[Parked], bool]) -> Parked | None:
         """Claim the most hopeful confirmation that this run can carry on. No other run then gets it."""
         with self._journal.open() as journal:
-            waiting = [
-                each for each in journal.index.all("parked") if each["setting"] == pair_setting(frozen)
-            ]
-            if waiting:
-                secret = max(waiting, key=lambda parked: parked["wealth"])["opened"]["secret"]
+            alike = (each for each in journal.index.all("parked") if each["setting"] == pair_setting(frozen))
+            if waiting := list(filter(acceptable, map(Parked.model_validate, alike))):
+                secret = max(waiting, key=lambda parked: parked.wealth).opened.secret
                 journal.add(f"{frozen.uid}/taken", {"type": "taken", "run": frozen.uid, "secret": secret})
             taken = journal.index.get("taken", frozen.uid)
             return Parked.model_validate(taken) if taken else None
@@ -110,6 +116,11 @@ def pair_setting(frozen: Frozen) -> str:
 def verdict_key(frozen: Frozen, fingerprint: str) -> str:
     targets = sorted(frozen.targets.values())
     return _digest([fingerprint, frozen.champion, frozen.rules_hash, targets, frozen.seconds])
+
+
+def open_key(frozen: Frozen, fingerprint: str) -> str:
+    """An undecided candidate is a duplicate only for a run that could carry on its confirmation."""
+    return _digest([fingerprint, pair_setting(frozen)])
 
 
 def _digest(parts: object) -> str:
@@ -146,6 +157,8 @@ def _learn(index: Index, lessons: Lessons) -> None:
     for cell in lessons.champion_cells:
         cells[f"{cell.instance}/{cell.draw.seed}/{cell.host_class}"] = cell.model_dump(mode="json")
     index.put("cells", lessons.setting, cells)
+    for champion, proposal in lessons.unreviewed.items():
+        index.put("unreviewed", champion, proposal and proposal.model_dump(mode="json"))
     for parked in lessons.parked:
         index.put("parked", parked.opened.secret, parked.model_dump(mode="json"))
         index.put("verdict", parked.verdict_key, "its confirmation is still open")

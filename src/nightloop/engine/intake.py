@@ -1,12 +1,12 @@
 """Admitting candidates. What cannot run, or has been judged before, never costs a cell."""
 
-from nightloop.engine.history import verdict_key
+from nightloop.engine.history import open_key, verdict_key
 from nightloop.engine.run import Run
 from nightloop.files import write_tree
 from nightloop.search.fingerprint import fingerprint
 from nightloop.search.proposal import BadProposal
 from nightloop.solver import Solver
-from nightloop.store.events import Proposed, Verdict
+from nightloop.store.events import Origin, Proposed, Verdict
 
 
 def next_name(run: Run) -> str:
@@ -14,7 +14,7 @@ def next_name(run: Run) -> str:
 
 
 def admit_entrants(run: Run) -> None:
-    """The --candidate files and the challengers, which come before all others."""
+    """Before all others: the --candidate files, the challengers, and a finalist left unreviewed."""
     for index, entrant in enumerate(run.frozen.entrants):
         if index >= len(run.state.candidates):
             proposal = Proposed(
@@ -26,6 +26,18 @@ def admit_entrants(run: Run) -> None:
                 island=index,
             )
             admit(run, proposal, run.solver(entrant.solver))
+    if (
+        (earlier := run.unreviewed)
+        and len(run.state.candidates) == len(run.frozen.entrants)
+        and not run.state.iterations
+    ):
+        readmit(run, earlier, "remembered")
+
+
+def readmit(run: Run, earlier: Proposed, origin: Origin) -> None:
+    """A candidate of an earlier run, with its author and lineage."""
+    fresh = {"candidate": next_name(run), "origin": origin, "question": None, "replaces": None}
+    admit(run, earlier.model_copy(update=fresh), run.solver(earlier.solver or ""))
 
 
 def admit(run: Run, proposal: Proposed, solver: Solver) -> None:
@@ -53,5 +65,7 @@ def _twin(run: Run, tree: str) -> str | None:
             return f"the same code as {candidate.name}"
     if tree == run.champion_fingerprint:
         return "the same code as the champion"
-    earlier = run.history.verdict(verdict_key(run.frozen, tree))
+    earlier = run.history.verdict(verdict_key(run.frozen, tree)) or run.history.verdict(
+        open_key(run.frozen, tree)
+    )
     return earlier and f"raced before: {earlier}"

@@ -84,7 +84,7 @@ def _run(
     watcher: Watcher,
     control: Control,
 ) -> None:
-    settings = inherit(earlier, settings) if earlier else settings
+    settings = inherit(earlier, settings, workspace.config) if earlier else settings
     mode = earlier.frozen.mode if earlier else mode or ("evaluation" if settings.eval_only else "research")
     setup = preflight(workspace, problem, settings, mode)
     limits = check_resume(earlier, setup) if earlier else None

@@ -22,7 +22,7 @@ from nightloop.solver import Solver
 from nightloop.store.budget import SharedBudget
 from nightloop.store.champions import Champion, Champions
 from nightloop.store.events import Mode, Population
-from nightloop.store.measurements import CellRecord
+from nightloop.store.measurements import CellRecord, Draw
 from nightloop.store.workspace import Workspace
 
 MODEL_ITERATIONS = 40
@@ -126,6 +126,8 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
     )
     setup.instance_hashes(setup.chosen.development)
     setup.population()
+    if setup.chosen.generated and mode == "research":  # or a broken generator would show only at dawn
+        setup.instances.drawn(Draw(generated_from=0, seed=0))
     History(workspace, problem.name).memory()
     check_call_budget(
         setup.lineup, settings, len(problem.brief) + sum(map(len, setup.champion.files.values()))

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from nightloop.engine import development
+from nightloop.engine import development, guarding
 from nightloop.engine.calls import prompt_bytes
 from nightloop.engine.history import History
 from nightloop.engine.launch import chosen_problem
@@ -91,9 +91,9 @@ def _first_prompt(setup: Setup) -> str:
         development.briefing(setup, setup.mission),
         [champion],
         [],
-        history.memory(),
+        guarding.past_memory(setup),
         champion.hash,
         lambda digest: history.blobs.solver(digest) if history.blobs.has_solver(digest) else champion,
     )
-    development.check_sendable(setup, prompt)
+    guarding.check_sendable(setup, prompt)
     return prompt

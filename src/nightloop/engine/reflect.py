@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from nightloop.engine import calls, development
+from nightloop.engine import calls, development, guarding
 from nightloop.engine.run import Run
 from nightloop.search import prompts
 from nightloop.search.guard import PromptRefused
@@ -18,7 +18,7 @@ def advance(run: Run) -> None:
     for exchange in run.state.conversation.open("postmortem", "retrospective"):
         if answer := exchange.answer:
             text = "" if answer.failure else parse_prose(run.blobs.text(answer.reply))
-            text = development.scrubbed(run.setup, text[:MAX_LESSON_CHARACTERS])
+            text = guarding.scrubbed(run.setup, text[:MAX_LESSON_CHARACTERS])
             run.record(Learned(question=exchange.question.id, candidate=exchange.question.subject, text=text))
 
 

@@ -1,11 +1,11 @@
 """Handing what a run learned to the runs after it."""
 
 from nightloop.engine import development
-from nightloop.engine.history import Lessons, Parked, cell_setting, pair_setting, verdict_key
+from nightloop.engine.history import Lessons, Parked, cell_setting, open_key, pair_setting, verdict_key
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
 from nightloop.engine.state import Confirmation
-from nightloop.store.events import Promoted
+from nightloop.store.events import Promoted, Proposed
 from nightloop.store.measurements import Pair
 
 FINAL_FATES = ("failed", "suspect", "lost", "gate_failed", "blocked", "rejected")
@@ -34,6 +34,7 @@ def remember(run: Run) -> None:
             for one in state.candidates.values()
             if one.cells and one.proposal.family
         },
+        unreviewed={frozen.champion: _unreviewed(run)} if frozen.seats and run.settings.iters else {},
         setting=cell_setting(frozen),
         champion_cells=tuple(
             cell.model_copy(update={"reused": True, "solution": None, "log": None})
@@ -45,6 +46,21 @@ def remember(run: Run) -> None:
         ),
     )
     run.history.add(frozen, lessons)
+
+
+def _unreviewed(run: Run) -> Proposed | None:
+    """A finalist that was paid for gets its chance on the next night that has a reviewer."""
+    for one in run.state.candidates.values():
+        if (
+            one.nominated
+            and one.proposal.family
+            and (one.review is None or one.review.verdict == "none")
+            and not one.objection
+            and not one.failed_cell
+        ):
+            run.history.blobs.put_solver(run.solver(one.solver))
+            return one.proposal
+    return None
 
 
 def _is_final(candidate: Candidate, promoted: Promoted | None) -> bool:
@@ -68,7 +84,7 @@ def _park(run: Run, confirmation: Confirmation) -> Parked:
     }
     return Parked(
         setting=pair_setting(run.frozen),
-        verdict_key=verdict_key(run.frozen, candidate.proposal.fingerprint or ""),
+        verdict_key=open_key(run.frozen, candidate.proposal.fingerprint or ""),
         proposal=candidate.proposal,
         opened=opened.model_copy(update=carried),
         wealth=run.state.decision(confirmation).wealth,

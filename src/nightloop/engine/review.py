@@ -1,6 +1,6 @@
 """Naming a finalist, and having another family read its code. A review can block, and never promote."""
 
-from nightloop.engine import calls, development, floors, race
+from nightloop.engine import calls, development, floors, guarding, race
 from nightloop.engine.conversation import Exchange
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
@@ -67,7 +67,7 @@ def advance(run: Run) -> None:
 
 def _ask(run: Run, nominee: Candidate) -> None:
     briefing = development.briefing(run.setup, run.frozen.mission)
-    idea = development.scrubbed(run.setup, nominee.proposal.idea)
+    idea = guarding.scrubbed(run.setup, nominee.proposal.idea)
     prompt = review_prompt(briefing, run.solver(run.frozen.champion), run.solver(nominee.solver), idea)
     try:
         calls.ask(run, "review", [None], prompt, subject=nominee.name)

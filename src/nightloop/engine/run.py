@@ -5,8 +5,10 @@ from threading import Event as Flag
 from typing import Protocol
 
 from nightloop.engine.clock import Clock
+from nightloop.engine.guarding import past_memory
 from nightloop.engine.history import History, Parked, cell_setting
 from nightloop.engine.in_flight import InFlight
+from nightloop.engine.isolation import is_own
 from nightloop.engine.preflight import Setup
 from nightloop.engine.state import RunState
 from nightloop.engine.wallet import Wallet
@@ -19,7 +21,7 @@ from nightloop.secrets import redact
 from nightloop.solver import Solver
 from nightloop.store.best_solutions import BestSolutions
 from nightloop.store.champions import Champions
-from nightloop.store.events import Event
+from nightloop.store.events import Event, Proposed
 from nightloop.store.ledger import Ledger
 from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import RunFolder
@@ -55,7 +57,7 @@ class Run:
         self.champions = Champions(setup.workspace, self.problem.name)
         self.best_solutions = BestSolutions(self.champions)
         self.in_flight = InFlight()
-        self.transports: dict[str, Transport] = {}
+        self.transports: dict[tuple[str, int], Transport] = {}
         self.hang_up = Flag()
         """Set to cancel every call to a model."""
         self._ledger = ledger
@@ -86,6 +88,10 @@ class Run:
     def has_solver(self, digest: str) -> bool:
         return self.blobs.has_solver(digest) or self.history.blobs.has_solver(digest)
 
+    def may_run(self, digest: str) -> bool:
+        unguarded = not self.frozen.isolated and not self.settings.allow_unisolated
+        return not unguarded or is_own(self.problem, self.solver(digest))
+
     def tuning(self, digest: str) -> Tuning | None:
         if digest not in self._tunings:
             self._tunings[digest] = tuning_of(self.solver(digest))
@@ -106,13 +112,23 @@ class Run:
 
     @cached_property
     def past_memory(self) -> Memory:
-        return self.history.memory()
+        return past_memory(self.setup)
 
     @cached_property
     def past_champion_cells(self) -> list[CellRecord]:
         return self.history.champion_cells(cell_setting(self.frozen))
 
     @cached_property
+    def unreviewed(self) -> Proposed | None:
+        """A mission's run tests its own hypothesis alone."""
+        wanted = self.frozen.seats and self.settings.iters and not self.frozen.mission
+        return self.history.unreviewed(self.frozen.champion) if wanted else None
+
+    @cached_property
     def parked(self) -> Parked | None:
         """The undecided confirmation that this run carries on. Reading this claims it."""
-        return None if self.frozen.is_probe else self.history.take_parked(self.frozen)
+        return None if self.frozen.is_probe else self.history.take_parked(self.frozen, self._may_carry_on)
+
+    def _may_carry_on(self, parked: Parked) -> bool:
+        strict_enough = parked.opened.plan.min_effect >= self.settings.min_effect
+        return strict_enough and self.may_run(parked.proposal.solver or "")

@@ -1,7 +1,6 @@
 """Candidates from the tuner: the leader with other constants."""
 
 from nightloop.engine import development, intake
-from nightloop.engine.isolation import is_own
 from nightloop.engine.run import Run
 from nightloop.search import population, tuner
 from nightloop.solver import sha256
@@ -56,4 +55,4 @@ def _family(run: Run, solver: str) -> str | None:
 def _may_build_on(run: Run, solver: str) -> bool:
     if not run.frozen.seats and _family(run, solver):
         return False  # nobody could review it
-    return run.frozen.isolated or run.settings.allow_unisolated or is_own(run.problem, run.solver(solver))
+    return run.may_run(solver)

@@ -44,7 +44,7 @@ class Wallet:
         """Kept in hand while proposing. A review's prompt holds the code and its diff."""
         if self._state.frozen.is_probe:
             return 0.0
-        return max(self.worst_case(seat, 2 * prompt_bytes) for seat in self._lineup.seats)
+        return max(self.worst_case(name, 2 * prompt_bytes) for name in self._lineup.providers)
 
     def left(self) -> float:
         own = self._state.conversation.committed_usd

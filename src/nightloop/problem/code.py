@@ -63,6 +63,15 @@ class Hooks:
             raise ProblemError(f"{culprit} crashed with {self._explain(error)}") from error
         return result.result()
 
+    def call_surely(self, name: str, *arguments: object, **options: object) -> Any:
+        """For a hook that has no bad input to refuse, so that a ValueError is a crash too."""
+        try:
+            return self.call(name, *arguments, **options)
+        except ValueError as error:
+            raise ProblemError(
+                f"{name}() of the problem {self._folder.name} crashed with {self._explain(error)}"
+            ) from error
+
     def _explain(self, error: BaseException) -> str:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if Path(frame.filename).is_relative_to(self._folder)]

@@ -1,7 +1,6 @@
 """A problem loaded from its folder."""
 
 import hashlib
-import math
 import numbers
 from collections.abc import Collection, Mapping
 from functools import cached_property
@@ -21,6 +20,7 @@ from nightloop.tables import read_table, read_text
 Instance = Mapping[str, Any]
 
 BASE_COMMIT = "base-commit"
+MAX_VALUE = 1e100
 MAX_KEPT_FILE_BYTES = 2_000_000
 _NOT_MEASURING = (
     BASE_COMMIT,
@@ -126,8 +126,8 @@ class Problem:
         value = self.hooks.call("evaluate", instance, solution)
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             raise ProblemError(f"evaluate() of the problem {self.name} returned {value!r:.80}, not a number.")
-        if not math.isfinite(value):
-            raise ValueError(f"its value is {value}")
+        if not abs(value) < MAX_VALUE:  # also false for NaN
+            raise ValueError(f"its value is not a finite number below {MAX_VALUE:g}")
         return float(value)
 
     def missing_requirements(self) -> str | None:

@@ -25,7 +25,7 @@ def solution_text(problem: Problem, instance: Instance, solution: object, value:
     if not problem.hooks.has("write_solution"):
         return orjson.dumps(solution).decode() + "\n"
     options = {"suffix": suffix} if problem.hooks.takes("write_solution", "suffix") else {}
-    return str(problem.hooks.call("write_solution", instance, solution, value, **options))
+    return str(problem.hooks.call_surely("write_solution", instance, solution, value, **options))
 
 
 def solution_suffix(problem: Problem) -> str:
@@ -37,5 +37,5 @@ def solution_suffix(problem: Problem) -> str:
 def display_value(problem: Problem, instance: Instance, value: float) -> float:
     """A value as the instance's own file counts it, which may be the other way round from the problem."""
     if problem.hooks.has("display_value"):
-        return float(problem.hooks.call("display_value", instance, value))
+        return float(problem.hooks.call_surely("display_value", instance, value))
     return value

@@ -1,6 +1,5 @@
 """Which targets a workspace has for a problem, and their instances."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -77,10 +76,7 @@ class Targets:
             raise UsageError(f"{self.problem.name} has no target {target!r}{cause}.{hint}") from error
 
     def generate(self, seed: int) -> Instance:
-        try:
-            return self._checked("generate", self.problem.hooks.call("generate", seed))
-        except ValueError as error:
-            raise ProblemError(f"generate({seed}) of {self.problem.name} failed: {error}") from error
+        return self._checked("generate", self.problem.hooks.call_surely("generate", seed))
 
     def read(self, path: Path, options: dict[str, str]) -> Instance:
         hooks = self.problem.hooks
@@ -123,14 +119,23 @@ def _instance_files(problem: Problem, folder: Path) -> dict[str, Path]:
 
 
 def _split(own: OwnInstances, names: list[str]) -> TargetSet:
-    """Unless the user lists them: two thirds to develop on, in an order that ignores how files are named."""
     for name in (*own.development, *own.confirmation):
         if name not in names:
             raise UsageError(f"{own.instances} holds no instance {name!r}.{did_you_mean(name, names)}")
-    free = sorted(set(names) - set(own.confirmation), key=lambda name: sha256(name.encode()))
-    count = len(free) if own.confirmation else math.ceil(len(free) * 2 / 3)
-    development = own.development or tuple(sorted(free[: min(count, MAX_OWN_DEVELOPMENT)]))
+    rest = sorted(set(names) - set(own.development), key=_lot)
+    concealed = own.confirmation or tuple(sorted(rest if own.development else _drawn_to_conceal(rest)))
+    free = [name for name in rest if name not in concealed]
+    development = own.development or tuple(sorted(free[-MAX_OWN_DEVELOPMENT:]))
     if not development:
         raise UsageError(f"Every instance in {own.instances} is concealed; leave some to develop on.")
-    concealed = own.confirmation or tuple(sorted(set(names) - set(development)))
     return TargetSet(f"your instances in {own.instances.name}", development, concealed, generated=False)
+
+
+def _drawn_to_conceal(by_lot: list[str]) -> list[str]:
+    """Each name's own lot decides, so that adding a file does not conceal one that a model has seen."""
+    drawn = [name for name in by_lot[:-1] if _lot(name) < 1 / 3]
+    return drawn or (by_lot[:1] if len(by_lot) > 2 else [])
+
+
+def _lot(name: str) -> float:
+    return int(sha256(name.encode())[:8], 16) / 16**8

@@ -73,7 +73,7 @@ class LiveTable:
         event = state.last.event
         if isinstance(event, events.Frozen | events.Resumed):
             self._live.console.print(Text("\n".join(verdict.header(state)) + "\n"))
-        elif isinstance(event, events.JobFaulted | events.CallEnded) and (event.detail):
+        elif isinstance(event, events.JobFaulted | events.CallEnded | events.Unanswered) and event.detail:
             self.note(describe(state, event) or "")
         self._started, self._deadline = time.monotonic() - state.elapsed, time.monotonic() + seconds_left
         self._table, self._doing = candidates_table(state) if state.candidates else "", activity(state)
@@ -159,6 +159,9 @@ def describe(state: RunState, event: events.Event) -> str | None:
         case events.CallEnded(failure=str()):
             provider = state.conversation.calls[event.call].started.provider
             return f"{provider} failed ({event.failure}): {one_line(event.detail, 200)}"
+        case events.Unanswered():
+            purpose = state.conversation.exchanges[event.question].question.purpose
+            return f"no {purpose}: {one_line(event.detail, 200)}"
         case events.Judged() | events.Decided():
             return (
                 f"{event.candidate} {event.verdict.fate.replace('_', ' ')}: "

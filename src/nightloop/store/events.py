@@ -15,7 +15,7 @@ from nightloop.store.measurements import CellRecord, Pair
 CHAMPION = "champion"
 
 Mode = Literal["research", "evaluation", "calibration"]
-Origin = Literal["bundled", "file", "tuner", "model", "carried"]
+Origin = Literal["bundled", "file", "tuner", "model", "remembered", "carried"]
 Status = Literal[
     "completed",
     "paused",

@@ -1,6 +1,7 @@
 """The one object that knows where a workspace keeps things."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -128,5 +129,5 @@ class Workspace:
         """Text fit to store: without the paths of this workspace and of its user's home."""
         for folder, short in ((self.root, "."), (Path.home(), "~")):
             if folder != folder.parent:
-                text = text.replace(f"{folder}{os.sep}", f"{short}{os.sep}")
+                text = re.sub(rf"(?<![\w.)\]]){re.escape(str(folder))}/", f"{short}/", text)
         return text

@@ -99,7 +99,7 @@ def _fund(study: Study, hypothesis: Hypothesis) -> bool:
 def _iteration_usd(study: Study, prompt_bytes: int) -> float:
     """Asking each seat once, and a review."""
     seats, worst_case = study.adviser.lineup.seats, study.adviser.worst_case
-    review = max(worst_case(seat, 2 * prompt_bytes) for seat in seats)
+    review = max(worst_case(name, 2 * prompt_bytes) for name in study.adviser.lineup.providers)
     return review + sum(worst_case(seat, prompt_bytes) for seat in seats)
 
 
