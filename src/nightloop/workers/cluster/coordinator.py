@@ -59,13 +59,13 @@ class Coordinator:
         return self._admission.environment
 
     async def close(self) -> None:
-        if self._watch:
-            self._watch.cancel()
-        hosts = [member for member in self.roster.members.values() if member.offer]
-        farewells = [member.call(remote.leave, self._token) for member in hosts]
+        joined = [member for member in self.roster.members.values() if member.offer]
+        farewells = [member.call(remote.leave, self._token) for member in joined]
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*farewells, return_exceptions=True), FAREWELL_SECONDS)
         self.roster.give_up("the pool is closed")
+        if self._watch:
+            self._watch.cancel()
         try:
             if self._client:
                 await disconnect(self._client)
