@@ -126,7 +126,7 @@ class Problem:
         value = self.hooks.call("evaluate", instance, solution)
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             raise ProblemError(f"evaluate() of the problem {self.name} returned {value!r:.80}, not a number.")
-        if not abs(value) < MAX_VALUE:  # also false for NaN
+        if not value < MAX_VALUE or value <= -MAX_VALUE:  # NaN is below nothing
             raise ValueError(f"its value is not a finite number below {MAX_VALUE:g}")
         return float(value)
 
