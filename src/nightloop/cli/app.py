@@ -36,6 +36,7 @@ from nightloop.cli import (
     study,
     verify,
 )
+from nightloop.cli.help import GroupedCommands, GroupedOptions
 from nightloop.cli.output import Output
 from nightloop.errors import NightloopError
 
@@ -62,13 +63,15 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
 }
 
 app = typer.Typer(
+    cls=GroupedCommands,
+    rich_markup_mode=None,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=GroupedOptions, rich_help_panel=panel)(command)
 app.add_typer(data.app, name="data", rich_help_panel="Set up")
 
 

@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
+from nightloop.cli.help import GroupedOptions
 from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
 from nightloop.errors import UsageError
 from nightloop.report.text import counted
 
-app = typer.Typer(help="Install a problem's public instances.")
+app = typer.Typer(help="Install a problem's public instances.", rich_markup_mode=None)
 
 
-@app.command()
+@app.command(cls=GroupedOptions)
 def fetch(
     problem: Annotated[str, typer.Argument(help="See `loop problems`.", show_default=False)],
     source: Annotated[
