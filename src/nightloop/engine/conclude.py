@@ -50,7 +50,8 @@ def conclude(run: Run, stop_reason: str) -> None:
 
 
 def _last_word(run: Run, candidate: Candidate, standing: Standing | None) -> Verdict:
-    if standing and standing.wanted <= len(candidate.gains) and not candidate.nominated:
+    settled = standing and (standing.wanted <= len(candidate.gains) or (run.state.winner and candidate.gains))
+    if standing and settled and not candidate.nominated:
         if standing.mean <= 0 or standing.mean < run.settings.min_effect:
             return Verdict(fate="lost", reason="not ahead of the champion")
         return Verdict(fate="runner_up", reason="ahead of the champion in the race")

@@ -61,7 +61,7 @@ def launch(
     else:
         result = result_of(workspace, folder, state)
     if trouble and not (state and state.finished):
-        resumable = trouble.status in ("interrupted", "worker_unavailable")
+        resumable = state is not None and trouble.status in ("interrupted", "worker_unavailable")
         result = result.model_copy(
             update={"status": trouble.status, "detail": trouble.detail, "resumable": resumable}
         )

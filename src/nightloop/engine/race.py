@@ -63,7 +63,7 @@ def schedule(run: Run) -> None:
 
 
 def _wanted(run: Run) -> Iterator[_Wanted]:
-    """Most urgent first. While a model thinks, idle workers run what is likely to be wanted later."""
+    """Most urgent first. Workers that would be idle run what is likely to be wanted later."""
     state, full = run.state, run.state.race.rule.full
     standings = state.race.standings(closed=state.field_closed)
     best_first = sorted(standings, key=lambda name: -standings[name].mean)
@@ -75,11 +75,16 @@ def _wanted(run: Run) -> Iterator[_Wanted]:
     if waiting or state.race.backlog(closed=False):
         unknown = (position for position in range(full) if position not in state.race.champion_cells)
         yield from (_Wanted(CHAMPION, position) for position in unknown)
+    furthest = max(state.race.rule.checkpoints)
+    for name in best_first:  # so that the last cell before a checkpoint is no barrier
+        if standings[name].wanted > len(state.candidates[name].gains):
+            ahead = max(full, standings[name].wanted + run.pool.capacity())
+            yield from _missing(run, state.candidates[name], min(ahead, furthest))
     if waiting:
         for name, standing in state.race.standings(closed=True).items():
             yield from _missing(run, state.candidates[name], standing.wanted)
         for name in best_first:
-            yield from _missing(run, state.candidates[name], max(state.race.rule.checkpoints))
+            yield from _missing(run, state.candidates[name], furthest)
 
 
 def _missing(run: Run, candidate: Candidate, positions: int) -> Iterator[_Wanted]:
