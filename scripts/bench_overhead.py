@@ -28,6 +28,7 @@ from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import ImageSpec
 
 CANDIDATES = 20
+ROUNDS, CELLS_PER_ROUND = 3, 16
 
 
 def timed(action: Callable[[], object]) -> float:
@@ -66,28 +67,39 @@ def bare_starts(name: str, count: int) -> list[float]:
     return seconds
 
 
+def our_cells(workspace: Trial, sandbox: str, run_id: str) -> list[float]:
+    """From one cell's start to the next's, on one worker: the sandbox, the verifier and the ledger."""
+    flags = ("--sandbox", sandbox, "--workers", 1, "--seed-count", CELLS_PER_ROUND // 2, "--run-id", run_id)
+    workspace.loop("run", "--problem", "instant", "--eval-only", *flags)
+    starts = [event["elapsed"] for event in workspace.events(run_id, "job_started")]
+    return [later - earlier for earlier, later in pairwise(starts)]
+
+
+def bench_sandbox(name: str) -> None:
+    bare_seconds, our_seconds = [], []
+    with trial() as workspace:
+        workspace.add_instant_problem()
+        for number in range(ROUNDS):
+            bare_seconds += bare_starts(name, CELLS_PER_ROUND)
+            our_seconds += our_cells(workspace, name, f"round-{number}")
+        workspace.add_scripted_provider([instant_solver(f"{11 + n} + seed % 7") for n in range(CANDIDATES)])
+        flags = ("--problem", "instant", "--sandbox", name, "--workers", 1, "--iters", CANDIDATES)
+        whole = timed(lambda: workspace.loop("run", *flags, "--run-id", "x"))
+        cells = len(workspace.events("x", "raced"))
+    bare = median(bare_seconds)
+    print(
+        f"{name}: a bare start takes {bare * 1000:.0f} ms; "
+        f"a cell {(median(our_seconds) - bare) * 1000:+.0f} ms"
+    )
+    print(
+        f"{name}: {CANDIDATES} candidates, {cells} cells, {whole:.1f} s: "
+        f"{whole / cells / bare:.2f} bare starts a cell"
+    )
+
+
 def bench_cell() -> None:
-    for name in ("docker", "bubblewrap"):
-        before = bare_starts(name, 40)
-        with trial() as workspace:
-            workspace.add_instant_problem()
-            workspace.add_scripted_provider(
-                [instant_solver(f"{11 + n} + seed % 7") for n in range(CANDIDATES)]
-            )
-            flags = ("--problem", "instant", "--sandbox", name, "--workers", 1, "--iters", CANDIDATES)
-            whole = timed(lambda: workspace.loop("run", *flags, "--run-id", "x"))  # noqa: B023 - called at once
-            starts = [event["elapsed"] for event in workspace.events("x", "job_started")]
-            cells = len(workspace.events("x", "raced"))
-        bare = median(before + bare_starts(name, 40))
-        per_cell = median(later - earlier for earlier, later in pairwise(starts))
-        print(
-            f"{name}: bare {bare * 1000:.0f} ms; "
-            f"ours {(per_cell - bare) * 1000:+.0f} ms a cell, start to start"
-        )
-        print(
-            f"{name}: whole process {whole:.1f} s for {CANDIDATES} candidates and {cells} cells: "
-            f"{whole / cells / bare:.2f} bare starts a cell"
-        )
+    bench_sandbox("docker")
+    bench_sandbox("bubblewrap")
 
 
 def add_nights(workspace: Trial, nights: int) -> None:
