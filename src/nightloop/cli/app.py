@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Annotated
 
 import typer
 
@@ -74,11 +75,23 @@ for panel, commands in COMMANDS.items():
 app.add_typer(data.app, name="data", rich_help_panel="Set up")
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"nightloop {version('nightloop')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _top() -> None:
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     """Improve optimisation solvers overnight, and promote only what fresh evidence confirms.
 
-    Start with `loop run --problem cvrp`. `loop --version` shows the version.
+    Start with: loop run --problem cvrp
     """
 
 
@@ -90,13 +103,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, signal.default_int_handler)
-    if arguments[:1] == [
-        "--version"
-    ]:  # as an option, it would make Typer load its validators for every --help
-        from importlib.metadata import version
-
-        print(f"nightloop {version('nightloop')}")
-        return 0
     output = Output(json="--json" in arguments, quiet="--quiet" in arguments)
     try:
         return int(app(arguments or ["--help"], prog_name="loop", standalone_mode=False) or 0)

@@ -1,6 +1,5 @@
 """--help as plain text in groups. Typer groups only through rich, whose import alone doubles the wait."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,8 +33,8 @@ def _panel(item: object) -> str | None:
 
 def _write_groups(formatter: Any, rows: Iterable[tuple[str, Row]]) -> None:
     groups: dict[str, list[Row]] = {}
-    for heading, (name, text) in rows:
-        groups.setdefault(heading, []).append((name, re.sub(r"default: \((.*)\)", r"default: \1", text)))
+    for heading, row in rows:
+        groups.setdefault(heading, []).append(row)
     for heading, members in groups.items():
         with formatter.section(heading):
             formatter.write_dl(members)
