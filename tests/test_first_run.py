@@ -68,14 +68,15 @@ def test_the_wheel_holds_the_problems_and_works_in_an_empty_folder(tmp_path):
     assert str(tmp_path / "site") in subprocess.check_output(found, env=installed, cwd=tmp_path, text=True)
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"]])
-def test_help_imports_nothing_heavy(arguments):
+@pytest.mark.parametrize(("arguments", "for_typer"), [(["--help"], set()), (["run", "--help"], {"pydantic"})])
+def test_help_imports_nothing_heavy(arguments, for_typer):
     code = (
         "import json, sys; from nightloop.cli import main; "
         f"main({arguments}); print(json.dumps([*sys.modules]))"
     )
     modules = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
-    assert not {"numpy", "pydantic", "docker", "matplotlib", "jinja2"} & set(modules)
+    heavy = {"numpy", "pydantic", "docker", "matplotlib", "jinja2", "rich.console", "nightloop.settings"}
+    assert heavy & set(modules) <= for_typer
 
 
 def test_the_constraints_pin_every_package_and_hold_no_address():

@@ -135,4 +135,4 @@ def test_an_enormous_value_fails_its_cell_and_not_the_host(inline_toy):
 
 
 def test_a_division_is_not_taken_for_a_local_path():
-    assert Workspace(Path("/work")).portable("total/work/2 in /work/x") == "total/work/2 in ./x"
+    assert Workspace(Path("/size")).portable("total/size/2 in /size/x") == "total/size/2 in ./x"
