@@ -1,5 +1,7 @@
 """The real command on a real scheduler."""
 
+import pytest
+
 from tests.cluster.dask_processes import Dask
 from tests.toy import Toy, finish, wait_until
 from tests.workers.cells import Marker, eventually
@@ -43,3 +45,17 @@ def solve(instance, seconds, seed):
     cells = [event["pair"][side] for event in toy.events("r", "paired") for side in ("champion", "candidate")]
     assert {(cell["host"], cell.get("failure")) for cell in cells} == {("north", None)}
     assert '"north"' in (toy.root / "runs/r/toy/evidence.json").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("cause", ["stop", "pause", "deadline"])
+def test_the_wait_for_a_first_worker_can_be_ended(tmp_path, cause):
+    toy = Toy(tmp_path / "workspace")
+    limit = ["--wall-minutes", 0.02] if cause == "deadline" else []
+    with Dask(tmp_path) as dask:
+        waiting = toy.start("run", "--problem", "toy", "--cluster", dask.address, *limit)
+        assert "Waiting for the cluster's workers" in waiting.stderr.readline()
+        if cause != "deadline":
+            toy.loop(cause)
+        ended = finish(waiting, timeout=60)
+    assert (ended.code, ended.json["status"]) == (1, "paused" if cause == "pause" else "worker_unavailable")
+    assert cause in ended.json["detail"]

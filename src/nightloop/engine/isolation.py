@@ -15,7 +15,11 @@ from nightloop.workers.pool import ImageSpec, Pool
 
 
 def open_workers(
-    workspace: Workspace, problem: Problem, settings: RunSettings, on_note: Callable[[str], None]
+    workspace: Workspace,
+    problem: Problem,
+    settings: RunSettings,
+    on_note: Callable[[str], None],
+    while_waiting: Callable[[], None] = lambda: None,
 ) -> Pool:
     if missing := problem.missing_requirements():
         raise UsageError(missing)
@@ -33,6 +37,7 @@ def open_workers(
             workers=settings.workers,
             notes=workspace.signals,
             on_note=on_note,
+            while_waiting=while_waiting,
         )
     return open_pool(spec, sandbox=settings.sandbox, workers=settings.workers, on_note=on_note)
 

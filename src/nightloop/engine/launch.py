@@ -9,6 +9,7 @@ from nightloop.engine import calls, jobs
 from nightloop.engine.driver import drive
 from nightloop.engine.freeze import check_resume, freeze, inherit
 from nightloop.engine.isolation import open_workers
+from nightloop.engine.patience import Patience, PausedError
 from nightloop.engine.preflight import Setup, preflight
 from nightloop.engine.result import RunResult, result_of
 from nightloop.engine.run import Run, Watcher
@@ -61,7 +62,7 @@ def launch(
     else:
         result = result_of(workspace, folder, state)
     if trouble and not (state and state.finished):
-        resumable = state is not None and trouble.status in ("interrupted", "worker_unavailable")
+        resumable = state is not None and trouble.status in ("interrupted", "paused", "worker_unavailable")
         result = result.model_copy(
             update={"status": trouble.status, "detail": trouble.detail, "resumable": resumable}
         )
@@ -90,7 +91,8 @@ def _run(
     limits = check_resume(earlier, setup) if earlier else None
     if mode == "evaluation" and (faults := verify_problem(workspace, problem.name).faults):
         raise DamagedError(faults[0])
-    with closing(_open_pool(setup, earlier, watcher)) as pool:
+    patience = Patience(setup.settings, earlier.elapsed if earlier else 0, control)
+    with closing(_open_pool(setup, earlier, watcher, patience)) as pool:
         if settings.refresh_records and not earlier:
             setup = _with_fresh_records(setup, watcher)
         with hold(folder.lock, f"The run {folder.run_id}", wait_seconds=1):
@@ -104,12 +106,12 @@ def _run(
                 run.hang_up.set()
 
 
-def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher) -> Pool:
+def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher, patience: Patience) -> Pool:
     """A resumed run keeps the sandbox that `auto` chose, and waits for it if it has gone."""
     frozen = earlier.frozen if earlier else None
     try:
         settings = setup.settings.overridden({"sandbox": frozen.sandbox} if frozen else {})
-        pool = open_workers(setup.workspace, setup.problem, settings, watcher.note)
+        pool = open_workers(setup.workspace, setup.problem, settings, watcher.note, patience.check)
     except UsageError as error:
         if frozen:
             raise MachineError(str(error)) from error
@@ -160,6 +162,8 @@ def _ending(workspace: Workspace, error: BaseException) -> Ended:
                 "interrupted",
                 f"The machine failed: {error.strerror or error}{place}.",
             )
+        case PausedError():
+            status, detail = "paused", str(error)
         case MachineError():
             status, detail = "worker_unavailable", str(error)
         case DamagedError():

@@ -1,13 +1,12 @@
 """Workers on many machines, through Dask. Only this file can be imported without the extra."""
 
 import importlib.util
-import shlex
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from nightloop.cluster_settings import ClusterSettings
 from nightloop.errors import UsageError
+from nightloop.packages import install_command
 from nightloop.workers.pool import ImageSpec, Pool
 
 
@@ -20,8 +19,12 @@ def open_cluster(
     workers: int | None,
     notes: Path,
     on_note: Callable[[str], None],
+    while_waiting: Callable[[], None] = lambda: None,
 ) -> Pool:
-    """A pool with at least one usable worker: on the scheduler at `address`, or else on new Slurm jobs."""
+    """A pool with at least one usable worker: on the scheduler at `address`, or else on new Slurm jobs.
+
+    `while_waiting` is called a few times a second until then, and ends the wait by raising.
+    """
     if workers is not None and workers < 1:
         raise UsageError(f"--workers must be at least 1, not {workers}")
     _require_extra("distributed", *(() if address else ("dask_jobqueue", "cryptography")))
@@ -40,12 +43,13 @@ def open_cluster(
         from nightloop.workers.cluster.slurm import Slurm
 
         site = Slurm(settings, spec.memory_mb, workers, notes, on_note)
-    return ClusterPool(Coordinator(site, Wanted(spec, sandbox, workers, settings.wait_minutes), on_note))
+    wanted = Wanted(spec, sandbox, workers, settings.wait_minutes)
+    return ClusterPool(Coordinator(site, wanted, on_note), while_waiting)
 
 
 def _require_extra(*modules: str) -> None:
     if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
         raise UsageError(
             f"A cluster needs {' and '.join(missing)}, from the extra 'cluster'. "
-            f"Install it with: {shlex.quote(sys.executable)} -m pip install 'nightloop[cluster]'"
+            f"Install it with: {install_command('nightloop[cluster]')}"
         )

@@ -4,18 +4,18 @@ import asyncio
 import logging
 import threading
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 
 from distributed.versions import VersionMismatchWarning
 
 from nightloop.errors import MachineError
-from nightloop.workers.cluster.coordinator import Coordinator
+from nightloop.workers.cluster.coordinator import LOOK_SECONDS, Coordinator
 from nightloop.workers.pool import Cell, Environment, Outcome
 
 
 class ClusterPool:
-    def __init__(self, coordinator: Coordinator) -> None:
+    def __init__(self, coordinator: Coordinator, while_waiting: Callable[[], None]) -> None:
         _silence_dask()
         self._coordinator = coordinator
         self._roster = coordinator.roster
@@ -27,6 +27,8 @@ class ClusterPool:
         self._thread.start()
         opening = asyncio.run_coroutine_threadsafe(coordinator.open(), self._loop)
         try:
+            while wait([opening], LOOK_SECONDS).not_done:
+                while_waiting()
             self._environment = opening.result()
         except BaseException:  # Ctrl-C too must not leave Slurm jobs behind
             opening.cancel()

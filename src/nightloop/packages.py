@@ -1,0 +1,9 @@
+"""Telling the user how to install a missing package."""
+
+import shlex
+import sys
+
+
+def install_command(*requirements: str) -> str:
+    """It names our interpreter, since the `pip` on the PATH may belong to another environment."""
+    return shlex.join([sys.executable, "-m", "pip", "install", *requirements])
