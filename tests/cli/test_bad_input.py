@@ -1,5 +1,7 @@
 """A user's mistake gets one clear message and exit 2, before anything is written."""
 
+import sys
+
 import pytest
 
 from tests.toy import Toy
@@ -72,7 +74,7 @@ def test_a_bad_file(inline_toy, file, text, words):
 
 def test_a_missing_package_is_named_with_its_install_command(inline_toy):
     toy = inline_toy(manifest='requirements = ["no-such-package"]\nextra = "mip"')
-    assert_refused(toy, RUN, "no-such-package", "pip install 'nightloop[mip]'")
+    assert_refused(toy, RUN, "no-such-package", f"{sys.executable} -m pip install 'nightloop[mip]'")
 
 
 def test_a_budget_file_of_another_kind_is_left_alone(inline_toy):

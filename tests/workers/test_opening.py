@@ -22,7 +22,7 @@ from tests.workers.cells import last_answer, require, run
         (ImageSpec(), {"sandbox": "podman"}, "unknown sandbox 'podman'"),
         (ImageSpec(), {"workers": 0}, "at least 1, not 0"),
         (ImageSpec(), {"workers": 9999}, r"--workers 9999 is more than the \d+ cores"),
-        (ImageSpec(("not-installed-here",)), {}, "pip install 'not-installed-here'"),
+        (ImageSpec(("not-installed-here",)), {}, "pip install not-installed-here"),
         (ImageSpec(("numpy<1",)), {}, "need 'numpy<1', but this is"),
         (ImageSpec(("two words",)), {}, "'two words' is not of the form"),
         (ImageSpec(("nightloop",)), {}, "cannot be a requirement"),

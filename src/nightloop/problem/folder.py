@@ -11,6 +11,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 
 from nightloop.errors import ProblemError
+from nightloop.packages import install_command
 from nightloop.problem.code import Hooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.manifest import Manifest
@@ -135,8 +136,8 @@ class Problem:
         missing = [name for name in self.manifest.requirements if not _installed(name)]
         if not missing:
             return None
-        wanted = f"'nightloop[{self.manifest.extra}]'" if self.manifest.extra else " ".join(missing)
-        return f"The problem {self.name} needs {', '.join(missing)}. Install with: pip install {wanted}"
+        wanted = [f"nightloop[{self.manifest.extra}]"] if self.manifest.extra else missing
+        return f"The problem {self.name} needs {', '.join(missing)}. Install with: {install_command(*wanted)}"
 
 
 def read_solver(path: Path) -> Solver:

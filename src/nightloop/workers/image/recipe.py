@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from nightloop.errors import UsageError
+from nightloop.packages import install_command
 from nightloop.solver import sha256
 from nightloop.workers.image.tools import Tools, find_tools
 from nightloop.workers.pool import ImageSpec
@@ -71,7 +72,7 @@ def _applies(requirement: Requirement, extra: str) -> bool:
 def _installed(requirement: Requirement) -> metadata.Distribution:
     if canonicalize_name(requirement.name) == "nightloop":
         raise UsageError("'nightloop' cannot be a requirement: a solver must not see problems or records")
-    remedy = f"install it with: {sys.executable} -m pip install '{requirement.name}{requirement.specifier}'"
+    remedy = f"install it with: {install_command(f'{requirement.name}{requirement.specifier}')}"
     try:
         package = metadata.distribution(requirement.name)
     except metadata.PackageNotFoundError:
