@@ -7,7 +7,6 @@ solver's own data happens after. Exits 1 if a target is missed or a cell gives n
 """
 
 import argparse
-import csv
 import importlib
 import math
 import multiprocessing
@@ -29,10 +28,11 @@ from queue import Queue
 from typing import Any
 
 import numpy as np
+from bench_tools import PROBLEMS, read_records
 
 from nightloop.problem.code import import_from_folder
 
-FOLDER = Path(__file__).resolve().parent.parent / "problems" / "cvrp"
+FOLDER = PROBLEMS / "cvrp"
 CHALLENGER, PYVRP, START = "sisr", "pyvrp", "start"
 PYVRP_MARGIN = 0.1  # seconds that PyVRP gets to finish its last iteration and answer
 
@@ -126,11 +126,6 @@ def run_cells(cells: list[Cell], cores: list[int]) -> list[Result]:
         return list(threads.map(run, cells))
 
 
-def read_records() -> dict[str, float]:
-    with (FOLDER / "records.csv").open(encoding="utf-8", newline="") as file:
-        return {row["target"]: float(row["value"]) for row in csv.DictReader(file)}
-
-
 def mean_gaps(row: Row, data: Path, cores: list[int]) -> dict[str, float]:
     """Run a row and print its table. Returns each solver's mean gap, in percent."""
     instances = {name: problem.read_instance(data / f"{name}.vrp") for name in row.instances}
@@ -140,7 +135,7 @@ def mean_gaps(row: Row, data: Path, cores: list[int]) -> dict[str, float]:
         for seed in range(1, row.seeds + 1)
         for solver in row.solvers
     ]
-    records = read_records()
+    records = read_records(FOLDER)
     gaps: dict[str, dict[str, list[float]]] = {name: {s: [] for s in row.solvers} for name in instances}
     for cell, result in zip(cells, run_cells(cells, cores), strict=True):
         gaps[cell.name][cell.solver].append(100 * (result.value / records[cell.name] - 1))
@@ -192,7 +187,7 @@ def chosen_rows(options: argparse.Namespace) -> dict[str, Row]:
     rows = {
         "short": Row(ten, 10, 3, (CHALLENGER, PYVRP)),
         "long": Row(ten, 120, 1, (CHALLENGER,)),
-        "all": Row(list(read_records()), 5, 1, (CHALLENGER, PYVRP)),
+        "all": Row(list(read_records(FOLDER)), 5, 1, (CHALLENGER, PYVRP)),
         "large": Row([], 60, 1, (CHALLENGER, START)),
     }
     if unknown := set(options.rows) - set(rows):

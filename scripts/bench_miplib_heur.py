@@ -2,20 +2,18 @@
 
 import argparse
 import copy
-import csv
-import multiprocessing
-import os
 import statistics
 import sys
 import time
 import tomllib
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench_tools import PROBLEMS, add_cores_option, find_files, pinned_pool, read_records
+
 from nightloop.problem.code import import_from_folder
 
-FOLDER = Path(__file__).resolve().parent.parent / "problems" / "miplib_heur"
+FOLDER = PROBLEMS / "miplib_heur"
 SOLVERS = {"challenger": "challengers.adaptive_lns", "HiGHS": "baseline"}
 
 
@@ -25,10 +23,6 @@ class Cell:
     file: Path
     seconds: float
     seed: int
-
-
-def pin(cores: "multiprocessing.Queue[int]") -> None:
-    os.sched_setaffinity(0, {cores.get()})
 
 
 def run(cell: Cell) -> float | None:
@@ -57,29 +51,17 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--targets", default=hard, help="names, separated by commas")
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--cores", type=int, help="how many cores to use (default: all)")
+    add_cores_option(parser)
     return parser.parse_args()
 
 
 def main() -> int:
     args = arguments()
-    with (FOLDER / "records.csv").open(encoding="utf-8") as table:
-        records = {row["target"]: float(row["value"]) for row in csv.DictReader(table)}
-    files = {}
-    for target in args.targets.split(","):
-        file = next(args.data.rglob(f"{target}.mps.gz"), None)
-        if file is None or target not in records:
-            sys.exit(f"{target} needs a record, and {target}.mps.gz under {args.data}")
-        files[target] = file
-
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    context = multiprocessing.get_context("spawn")
-    cores, free_cores = sorted(os.sched_getaffinity(0))[: args.cores], context.Queue()
-    for core in cores:
-        free_cores.put(core)
+    records = read_records(FOLDER)
+    files = find_files(args.data, args.targets, ".mps.gz", records)
     gaps: dict[str, list[float]] = {solver: [] for solver in SOLVERS}
     print("| Instance | Seed | Record | Challenger | Gap | HiGHS | Gap |\n|---|---|---|---|---|---|---|")
-    with ProcessPoolExecutor(len(cores), context, pin, (free_cores,)) as pool:
+    with pinned_pool(args.cores) as pool:
         rows = [(target, seed) for target in files for seed in range(args.seeds)]
         cells = [
             Cell(solver, files[target], args.seconds, seed) for target, seed in rows for solver in SOLVERS

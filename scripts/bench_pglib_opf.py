@@ -2,18 +2,16 @@
 
 import argparse
 import copy
-import csv
-import multiprocessing
-import os
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench_tools import PROBLEMS, add_cores_option, find_files, pinned_pool, read_records
+
 from nightloop.problem.code import import_from_folder
 
-FOLDER = Path(__file__).resolve().parent.parent / "problems" / "pglib_opf"
+FOLDER = PROBLEMS / "pglib_opf"
 SOLVERS = ("challengers.interior_point", "solver")
 
 
@@ -30,10 +28,6 @@ class Result:
     value: float
     violation: float
     first_answer: float
-
-
-def pin(cores: "multiprocessing.Queue[int]") -> None:
-    os.sched_setaffinity(0, {cores.get()})
 
 
 def run(cell: Cell) -> Result | None:
@@ -62,30 +56,18 @@ def arguments(targets: list[str]) -> argparse.Namespace:
     parser.add_argument("--targets", default=",".join(targets), help="names, separated by commas")
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--cores", type=int, help="how many cores to use (default: all)")
+    add_cores_option(parser)
     return parser.parse_args()
 
 
 def main() -> int:
-    with (FOLDER / "records.csv").open(encoding="utf-8") as table:
-        records = {row["target"]: float(row["value"]) for row in csv.DictReader(table)}
+    records = read_records(FOLDER)
     args = arguments(list(records))
-    files = {}
-    for target in args.targets.split(","):
-        file = next(args.data.rglob(f"{target}.m"), None)
-        if file is None or target not in records:
-            sys.exit(f"{target} needs a record, and {target}.m under {args.data}")
-        files[target] = file
-
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    context = multiprocessing.get_context("spawn")
-    cores, free_cores = sorted(os.sched_getaffinity(0))[: args.cores], context.Queue()
-    for core in cores:
-        free_cores.put(core)
+    files = find_files(args.data, args.targets, ".m", records)
     print("| Case | Reference | Challenger | Largest violation | First answer | Starting solver |")
     print("|---|---|---|---|---|---|")
     reached = 0
-    with ProcessPoolExecutor(len(cores), context, pin, (free_cores,)) as pool:
+    with pinned_pool(args.cores) as pool:
         cells = [Cell(solver, file, args.seconds, args.seed) for file in files.values() for solver in SOLVERS]
         results = pool.map(run, cells)
         for target in files:
