@@ -60,6 +60,12 @@ def test_the_reply_format_follows_the_briefing():
     assert "FILE: <path>" in prompt and "solver.py" not in prompt
 
 
+def test_a_repositorys_author_is_told_which_benchmark_to_improve():
+    briefing = replace(BRIEFING, repository=True, targets=("speed",))
+    prompt = generation(briefing=briefing, parents=[Solver({"a.c": b""})])
+    assert "To improve: speed." in prompt and "values are better" not in prompt
+
+
 def test_a_crossover_shows_both_parents_in_order():
     prompt = generation(parents=[SOLVERS["b"], SOLVERS["a"]])
     assert prompt.index("return 'b'") < prompt.index("second solver") < prompt.index("return 'a'")

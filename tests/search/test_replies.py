@@ -138,6 +138,13 @@ def test_only_text_between_the_markers_may_change():
         assert fault(reply, parent) == "outside_block"
 
 
+def test_a_repository_change_may_delete_a_file():
+    parent = Solver({"a.c": b"", "old one.c": b""})
+    assert parse_proposal("DELETE: `old one.c`", parent, repository=True).solver.files == {"a.c": b""}
+    assert fault("DELETE: b.c", parent, repository=True) == "edit_not_found"
+    assert parse_proposal(f"DELETE: solver.py\n{EDIT}", PARENT).solver == Solver.from_source(BETTER)
+
+
 def test_a_repository_change_spans_files_and_keeps_their_bytes():
     parent = Solver({"src/a.c": b"/* \xe9 */\r\nint a = 1;\r\nint b = 1;\r\n", "keep": b"\0"})
     reply = (

@@ -13,6 +13,7 @@ from nightloop.search.proposal import BadProposal
 _THINKING = re.compile(r"^[ \t]*(<think(?:ing)?>)|</think(?:ing)?>", re.MULTILINE)
 _FENCE = re.compile(r"(\s*)(`{3,})([^`]*)")
 _FILE = re.compile(r"[\s#*`]*FILE:(.+)")
+_DELETE = re.compile(r"[\s#*`]*DELETE:(.+)")
 _SEARCH = re.compile(r"\s*<{5,9} ?SEARCH\s*")
 _DIVIDER = re.compile(r"\s*={7}\s*")
 _REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
@@ -25,6 +26,14 @@ class Listing:
     path: str
     language: str
     text: str
+
+
+@dataclass(frozen=True)
+class Deletion:
+    path: str
+
+
+Block = Edit | Listing | Deletion
 
 
 def answer_lines(reply: str) -> list[str]:
@@ -42,7 +51,7 @@ def answer_lines(reply: str) -> list[str]:
     return "".join([*kept, "" if thinking else text[start:]]).split("\n")
 
 
-def read_blocks(lines: list[str]) -> Iterator[Edit | Listing]:
+def read_blocks(lines: list[str]) -> Iterator[Block]:
     """Each block, with the path from the FILE line before it. Edits may share one FILE line."""
     rest = deque(lines)
     path, in_wrapper = "", False
@@ -50,6 +59,8 @@ def read_blocks(lines: list[str]) -> Iterator[Edit | Listing]:
         line = rest.popleft()
         if named := _FILE.fullmatch(line):
             path = named[1].strip(" \t*`")
+        elif named := _DELETE.fullmatch(line):
+            yield Deletion(named[1].strip(" \t*`"))
         elif _SEARCH.fullmatch(line):
             yield Edit(path, _until(rest, _DIVIDER, "======="), _until(rest, _REPLACE, ">>>>>>> REPLACE"))
         elif fence := _FENCE.fullmatch(line):
@@ -70,7 +81,7 @@ def _stands_apart(text: str, tag: re.Match[str]) -> bool:
 def _wraps_blocks(rest: deque[str]) -> bool:
     """Models often put a fence around their edits, sometimes with a file name first."""
     for line in islice(filter(str.strip, rest), 2):
-        if _SEARCH.fullmatch(line) or line.startswith(("FILE:", "IDEA:")):
+        if _SEARCH.fullmatch(line) or line.startswith(("FILE:", "DELETE:", "IDEA:")):
             return True
         if _FENCE.fullmatch(line):
             break

@@ -69,6 +69,8 @@ class Briefing:
     notes: str
     hypothesis: str = ""
     repository: bool = False
+    targets: tuple[str, ...] = ()
+    """Shown only for a repository, whose brief lists every benchmark, each with its own direction."""
 
 
 def section(title: str, *paragraphs: str) -> str:
@@ -81,11 +83,13 @@ def joined(*parts: str) -> str:
 
 
 def problem_section(briefing: Briefing) -> str:
-    better = "Lower" if briefing.direction == "min" else "Higher"
+    aim = f"{'Lower' if briefing.direction == 'min' else 'Higher'} values are better."
+    if briefing.repository and briefing.targets:
+        aim = f"To improve: {one_line(', '.join(briefing.targets), 500)}."
     return section(
         f"Problem: {one_line(briefing.problem, 100)}",
         clip(briefing.brief.strip(), MAX_BRIEF_BYTES),
-        f"{better} values are better. A gain is the relative improvement over the champion, the solver "
+        f"{aim} A gain is the relative improvement over the champion, the solver "
         "trusted so far, on the same instance and seed. A positive gain is always better.",
     )
 
@@ -113,7 +117,8 @@ def reply_section(briefing: Briefing, solver: Solver) -> str:
         "Your reply",
         _IDEA,
         (_EDITS if briefing.mode == "diff" else _WHOLE_FILE).format(what=what),
-        "Put a line `FILE: <path>` before each block. A new path creates a file."
+        "Put a line `FILE: <path>` before each block. A new path creates a file, and a line "
+        "`DELETE: <path>` deletes one."
         if briefing.repository
         else "",
         "In a file with EVOLVE-BLOCK-START and EVOLVE-BLOCK-END markers, change only the lines between "

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from nightloop.search.blocks import Listing, answer_lines, read_blocks
+from nightloop.search.blocks import Block, Deletion, Listing, answer_lines, read_blocks
 from nightloop.search.diffs import changed_paths
 from nightloop.search.edits import Edit, apply_edit, check_frozen_text
 from nightloop.search.fingerprint import fingerprint, module_level, syntax_tree
@@ -84,7 +84,7 @@ def _idea_and_kind(lines: Sequence[str]) -> tuple[str, str]:
     return _KIND.sub("", idea).strip("* ") or NO_IDEA, kind or OTHER_KIND
 
 
-def _changed_solver(parent: Solver, blocks: Sequence[Edit | Listing]) -> Solver:
+def _changed_solver(parent: Solver, blocks: Sequence[Block]) -> Solver:
     edits = [Edit(ENTRY, block.search, block.replace) for block in blocks if isinstance(block, Edit)]
     listings = [block for block in blocks if isinstance(block, Listing)]
     complete = [listing.text for listing in listings if "def solve(" in listing.text]
@@ -103,21 +103,30 @@ def _changed_solver(parent: Solver, blocks: Sequence[Edit | Listing]) -> Solver:
     return _applied(parent, [Listing(ENTRY, "python", final)])
 
 
-def _changed_repository(parent: Solver, blocks: Sequence[Edit | Listing]) -> Solver:
+def _changed_repository(parent: Solver, blocks: Sequence[Block]) -> Solver:
     named = [block for block in blocks if block.path]
     if not named or any(isinstance(block, Edit) and not block.path for block in blocks):
         raise BadProposal("no_path", "Put a line `FILE: path` before each block or whole file.")
     return _applied(parent, named)
 
 
-def _applied(solver: Solver, blocks: Sequence[Edit | Listing]) -> Solver:
+def _applied(solver: Solver, blocks: Sequence[Block]) -> Solver:
     for block in blocks:
+        if isinstance(block, Deletion):
+            solver = _without(solver, block.path)
+            continue
         old = _text(solver, block.path)
         ending = "\r\n" if old.count("\r\n") == old.count("\n") > 0 else "\n"
         new = apply_edit(old.replace(ending, "\n"), block) if isinstance(block, Edit) else block.text
         data = new.replace("\n", ending).encode(errors="surrogateescape")
         solver = Solver({**solver.files, block.path: data})
     return solver
+
+
+def _without(solver: Solver, path: str) -> Solver:
+    if path not in solver.files:
+        raise BadProposal("edit_not_found", f"{one_line(path, 200)} is not among the files you may delete.")
+    return Solver({name: data for name, data in solver.files.items() if name != path})
 
 
 def _text(solver: Solver, path: str) -> str:

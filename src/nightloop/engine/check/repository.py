@@ -11,10 +11,12 @@ from nightloop.problem.solutions import display_value
 from nightloop.workers.pool import Cell, Pool
 
 SEED = 1
-_REMEDY = "Run that command on a fresh checkout. The sandbox has only the `tools` or `image` of problem.toml."
+_MOST_LISTED = 30
+_REMEDY = "Run that command on a fresh checkout. The sandbox has only sh, Python and `tools`, or `image`."
 
 
 def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -> Iterator[Finding]:
+    yield _scope(problem)
     solver = problem.runnable(problem.starting_solver)
     for name, benchmark in problem.contract.benchmarks.items():
         instance = problem.hooks.call("load", name)
@@ -30,3 +32,10 @@ def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -
         else:
             value, source = display_value(problem, instance, scored.value), problem.value_source([name])
             yield Finding("benchmark", f"{name}: {benchmark.metric} is {value:.10g}, {source}.")
+
+
+def _scope(problem: RepositoryProblem) -> Finding:
+    """Only the user can tell whether a test, or a file that a benchmark includes, is among them."""
+    paths = sorted(problem.starting_solver.files)
+    more = f", and {len(paths) - _MOST_LISTED} more" if paths[_MOST_LISTED:] else ""
+    return Finding("scope", f"A candidate may change {', '.join(paths[:_MOST_LISTED])}{more}.")

@@ -33,6 +33,10 @@ class Repository:
     def commit_of(self, revision: str) -> str:
         return self._text("rev-parse", "--verify", f"{revision}^{{commit}}")
 
+    def is_top_folder(self) -> bool:
+        """From any folder below it, git would quietly use the repository above."""
+        return not self._text("rev-parse", "--show-prefix")
+
     def branch_of(self, revision: str) -> str | None:
         name = self._text("rev-parse", "--symbolic-full-name", revision)
         return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
@@ -42,6 +46,8 @@ class Repository:
         listed = {
             os.fsdecode(path): about.decode().split() for about, path in (row.split(b"\t", 1) for row in rows)
         }
+        if odd := [path for path in listed if path.encode(errors="replace") != os.fsencode(path)]:
+            raise UsageError(f"The name of {odd[0]!a} in {self.path} is not UTF-8. Rename that file.")
         blobs = {
             path: (digest, int(size)) for path, (_, kind, digest, size) in listed.items() if kind == "blob"
         }
@@ -54,8 +60,8 @@ class Repository:
             tree[path], position = Entry(tree[path].mode, batch[start : start + size]), start + size + 1
         return tree
 
-    def commit(self, base: str, changed: Tree, message: str, at: float) -> str:
-        """A commit that no branch holds yet. The same arguments give the same commit."""
+    def commit(self, base: str, changed: Mapping[str, Entry | None], message: str, at: float) -> str:
+        """A commit that no branch holds yet. None deletes. The same arguments give the same commit."""
         date = f"{at:.0f} +0000"
         with tempfile.TemporaryDirectory() as scratch:
             variables = {
@@ -66,9 +72,11 @@ class Repository:
             for role in ("AUTHOR", "COMMITTER"):
                 variables |= {f"GIT_{role}_NAME": "nightloop", f"GIT_{role}_EMAIL": "nightloop@localhost"}
             self._run("read-tree", base, variables=variables)
-            for path, entry in changed.items():
-                blob = self._text("hash-object", "-w", "--no-filters", "--stdin", stdin=entry.data)
-                self._run("update-index", "--add", "--cacheinfo", entry.mode, blob, path, variables=variables)
+            rows = "".join(
+                f"{entry.mode} {self._store(entry.data)}\t{path}\0" if entry else f"0 {base}\t{path}\0"
+                for path, entry in changed.items()
+            )
+            self._run("update-index", "-z", "--index-info", stdin=rows.encode(), variables=variables)
             tree = self._text("write-tree", variables=variables)
             return self._text(
                 "commit-tree", "--no-gpg-sign", "-p", base, tree, stdin=message.encode(), variables=variables
@@ -82,6 +90,9 @@ class Repository:
     def apply(self, patch: bytes) -> None:
         """Patch plain files: `path` need not be a repository, and one above it is ignored."""
         self._run("apply", "-", stdin=patch, variables={"GIT_CEILING_DIRECTORIES": str(self.path.parent)})
+
+    def _store(self, data: bytes) -> str:
+        return self._text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 
     def _text(self, *arguments: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> str:
         return self._run(*arguments, stdin=stdin, variables=variables).decode().strip()

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -40,5 +41,6 @@ def _run(step: str, command: str, variables: dict[str, str]) -> bytes:
     )
     if done.returncode:
         said = (done.stdout[-700:] + done.stderr[-700:]).decode(errors="replace").strip()
+        sys.tracebacklimit = 0  # this file's lines would mean nothing to the command's author
         raise RuntimeError(f"{said}\nthe {step} command exited with status {done.returncode}")
     return done.stdout

@@ -1,7 +1,6 @@
 """A problem whose solver is the editable files of a commit, and whose targets are benchmarks."""
 
 import os
-import re
 import tempfile
 from collections.abc import Collection, Mapping
 from functools import cached_property
@@ -19,6 +18,7 @@ from nightloop.problem.manifest import Manifest, TargetLists
 from nightloop.problem.repository import metric
 from nightloop.problem.repository.contract import Contract
 from nightloop.problem.repository.git import FILE, SYMLINK, Entry, Repository, Tree
+from nightloop.problem.repository.named import named_files
 from nightloop.problem.repository.scope import Scope, matches
 from nightloop.solver import ENTRY, Solver, sha256
 from nightloop.tables import read_table, require_readable
@@ -35,24 +35,30 @@ class RepositoryProblem(Problem):
 
     @cached_property
     def base(self) -> str:
-        return self.repository.commit_of(self.source.base)
+        path, base = self.repository.path, self.source.base
+        try:
+            is_top_folder = self.repository.is_top_folder()
+        except UsageError as error:
+            raise self._mistake(f"`path` must name a git repository. {error}") from error
+        if not is_top_folder:
+            raise self._mistake(f"`path` must be the top folder of a repository, and {path} is inside one.")
+        try:
+            return self.repository.commit_of(base)
+        except UsageError as error:
+            raise self._mistake(f"{path} has no commit {base!r} to be the `base`.") from error
 
     @cached_property
     def tree(self) -> Tree:
         """The base commit's files, without this problem's folder should that be among them."""
-        inside = self.folder.resolve().is_relative_to(self.repository.path)
-        own = [self.folder.resolve().relative_to(self.repository.path).as_posix()] if inside else []
-        return {
-            path: entry for path, entry in self.repository.tree(self.base).items() if not matches(path, own)
-        }
+        files = self.repository.tree(self.base).items()
+        return {path: entry for path, entry in files if not matches(path, self._own_folder)}
 
     @cached_property
     def scope(self) -> Scope:
         benchmarks = self.contract.benchmarks.values()
-        commands = " ".join(f"{each.command} {each.verify or ''}" for each in benchmarks)
-        named = {word.removeprefix("./") for word in re.split(r"[\s;&|<>()='\"]+", commands)}
-        folder = os.path.relpath(self.folder.resolve(), self.repository.path)
-        protected = (*self.source.protected, *sorted(named & self.tree.keys()), folder)
+        commands = [command for each in benchmarks for command in (each.command, each.verify) if command]
+        named = {path for command in commands for path in named_files(command, self.tree)}
+        protected = (*self.source.protected, *self.source.context, *sorted(named), *self._own_folder)
         return Scope(self.tree, self.source.editable, protected)
 
     @cached_property
@@ -69,9 +75,14 @@ class RepositoryProblem(Problem):
     def starting_solver(self) -> Solver:
         files = {path: entry.data for path, entry in self.tree.items() if not self.scope.objection(path)}
         if not files:
-            raise UsageError(
-                f"{self.folder / 'problem.toml'}: `editable` matches no committed file that may change."
-            )
+            locked = (path for path in self.tree if matches(path, self.source.editable))
+            why = next((f": {self.scope.objection(path)}" for path in locked), "")
+            raise self._mistake(f"`editable` matches no committed file that may change{why}.")
+        # A slip in `shared` would turn the siblings' check off without a word.
+        for key, patterns in (("shared", self.source.shared), ("context", self.source.context)):
+            for pattern in patterns:
+                if not any(matches(path, [pattern]) for path in self.tree):
+                    raise self._mistake(f"`{key}` has {pattern!r}, which matches no committed file.")
         return Solver(files)
 
     @cached_property
@@ -91,8 +102,11 @@ class RepositoryProblem(Problem):
             aim = "minimise" if each.direction == "min" else "maximise"
             lines.append(
                 f"Benchmark {name}: `{each.command}` prints {each.metric}, to {aim}; floor {each.floor}."
+                + " Results show its values negated." * (each.direction != self.manifest.direction)
             )
         lines.append(f"You may edit: {', '.join(source.editable)}.")
+        if protected := self.scope.protected:
+            lines.append(f"You may not edit: {', '.join(dict.fromkeys(protected))}.")
         lines += [f"A change to {', '.join(source.shared)} must not worsen any benchmark."] * bool(
             source.shared
         )
@@ -132,22 +146,27 @@ class RepositoryProblem(Problem):
             return self._patched(path, Path(scratch))
 
     def objection(self, solver: Solver) -> str | None:
+        if not solver.files:
+            return "it deletes every editable file"
         return self.scope.objection_to_all(self.changes(solver))
 
-    def changes(self, solver: Solver) -> dict[str, Entry]:
+    def changes(self, solver: Solver) -> dict[str, Entry | None]:
+        """A solver holds all the editable files, so one that it lacks is deleted: that is None."""
         before = {path: self.tree.get(path) for path in solver.files}
-        return {
+        written = {
             path: Entry(old.mode if old else FILE, solver.files[path])
             for path, old in before.items()
             if old is None or old.data != solver.files[path]
         }
+        return {**dict.fromkeys(sorted(self.starting_solver.files.keys() - solver.files.keys())), **written}
 
     def siblings(self, solver: Solver, targets: Collection[str]) -> list[str]:
         touches_shared = any(matches(path, self.source.shared) for path in self.changes(solver))
         return [name for name in self.contract.benchmarks if touches_shared and name not in targets]
 
     def runnable(self, solver: Solver) -> Solver:
-        files = {path: entry.data for path, entry in self.tree.items() if entry.is_file} | dict(solver.files)
+        tree = {**self.tree, **self.changes(solver)}
+        files = {path: entry.data for path, entry in tree.items() if entry and entry.is_file}
         links = {path: os.fsdecode(entry.data) for path, entry in self.tree.items() if entry.mode == SYMLINK}
         driver = {
             ENTRY: Path(__file__).with_name("in_sandbox.py").read_bytes(),
@@ -170,10 +189,20 @@ class RepositoryProblem(Problem):
         }
         if links != {name: os.fsencode(path.readlink()) for name, path in found.items() if path.is_symlink()}:
             raise UsageError(f"{patch} changes a symbolic link, which a candidate may not do.")
-        if gone := [path for path, entry in self.tree.items() if entry.is_file and path not in files]:
-            raise UsageError(f"{patch} deletes {gone[0]}; a candidate can only change and add files.")
-        changed = {path: entry.data for path, entry in self.changes(Solver(files)).items()}
-        return Solver({**self.starting_solver.files, **changed})
+        for path, entry in self.tree.items():
+            if entry.is_file and path not in files and (objection := self.scope.objection(path)):
+                raise UsageError(f"{patch} deletes a file that it may not: {objection}.")
+        kept = {*self.starting_solver.files, *self.changes(Solver(files))}
+        return Solver({path: data for path, data in sorted(files.items()) if path in kept})
+
+    @cached_property
+    def _own_folder(self) -> tuple[str, ...]:
+        """This problem's folder, if it lies inside the repository."""
+        folder, top = self.folder.resolve(), self.repository.path
+        return (folder.relative_to(top).as_posix(),) if top in folder.parents else ()
+
+    def _mistake(self, text: str) -> UsageError:
+        return UsageError(f"{self.folder / 'problem.toml'}: {text}")
 
     def _steps(self) -> dict[str, str]:
         return {"build": self.source.build, "test": self.source.test}

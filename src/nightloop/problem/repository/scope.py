@@ -25,6 +25,8 @@ ALWAYS_PROTECTED = (
     "azure-pipelines.yml",
     "bitbucket-pipelines.yml",
 )
+# A stored solver is read back without these, so one that held them would never match its hash.
+_LITTER = ("**/__pycache__", "**/.DS_Store")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Scope:
             return f"{path!r} is not a portable path"
         if matches(_folded(path), map(_folded, (*ALWAYS_PROTECTED, *self.protected))):
             return f"{path} belongs to the benchmark, the contract or CI"
+        if matches(path, _LITTER):
+            return f"{path} is a cache file"
         for step in _steps(path):
             if obstacle := self._obstacle(step, last=step == path):
                 return obstacle
@@ -80,7 +84,8 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
 
 def _expression(pattern: str) -> str:
     wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removeprefix("./").rstrip("/"))
+    pattern = "**" if pattern in (".", "./") else pattern.removeprefix("./").rstrip("/")
+    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)
     return "".join(wildcards.get(piece, re.escape(piece)) for piece in pieces) + "(?:/.*)?"
 
 
