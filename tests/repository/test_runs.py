@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from nightloop.engine.pull_request import title_of
 from nightloop.workers.sandboxes import diagnose
 from tests.support import ROOT, unavailable
 from tests.toy import Toy
@@ -54,11 +55,17 @@ def test_the_example_refuses_two_changes_and_confirms_a_branch(tmp_path):
     for part in (
         "## Hypothesis",
         "## Experiments",
-        "| ids | sibling |",
+        "| ids | sibling | probes, lower is better |",
         "## Review",
         "the benchmark's own word",
     ):
         assert part in text
+
+
+def test_a_title_ends_at_a_word_and_mentions_nobody():
+    idea = "Fixes #12 for @someone by cutting the constant, which every call pays, by a fifth or so."
+    assert title_of(idea) == "Fixes 12 for someone by cutting the constant, which every call pays..."
+    assert title_of("Cut it.") == "Cut it"
 
 
 def test_patches_meet_the_tests_and_the_floor_and_the_users_work_is_never_touched(tmp_path):
@@ -86,7 +93,9 @@ def test_patches_meet_the_tests_and_the_floor_and_the_users_work_is_never_touche
         files = [word for name in names for word in ("--candidate", f"{name}.patch")]
         return toy.loop("run", "--problem", "fast", "--iters", 0, *files)
 
-    assert race("broken", "slight", "cheat").statuses == ["failed", "gate_failed", "invalid"]
+    refused = race("broken", "slight", "cheat")
+    assert refused.statuses == ["failed", "gate_failed", "invalid"]
+    assert "the test command exited" in refused.stdout and "solver.py" not in refused.stdout
     branch = race("enough").json["branch"]
     assert (project / ".git/index").read_bytes() == before[1]
     assert git(project, "status", "--porcelain=v2", "--branch") == before[0]

@@ -1,6 +1,7 @@
 """A promotion in a repository: one commit on the base, and the text of its pull request."""
 
 import re
+import textwrap
 from statistics import fmean
 
 from nightloop.engine.confirm import describe
@@ -9,27 +10,34 @@ from nightloop.engine.run import Run
 from nightloop.problem.floor import improvement
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solutions import display_value
+from nightloop.search.briefing import joined
 from nightloop.search.quoting import fenced, one_line
 from nightloop.store.evidence import CandidateEvidence, ConfirmationEvidence, Evidence
 from nightloop.store.measurements import Pair
 from nightloop.store.pull_request import PullRequest
+
+_WIDTH = 72
 
 
 def prepare(run: Run, problem: RepositoryProblem, evidence: Evidence) -> PullRequest:
     """Write the commit, which no branch holds until the promotion has gone through."""
     test, winner = evidence.confirmed, evidence.winner
     assert test and winner
-    title = one_line(winner.proposal.idea, 72) or f"Improve {', '.join(run.frozen.targets)}"
-    message = f"{title}\n\nConfirmed by nightloop run {evidence.run_id}: {describe(test.decision)}.\n"
+    idea, mission = winner.proposal.idea, evidence.frozen.mission
+    title = title_of(idea) or f"Improve {', '.join(run.frozen.targets)}"
+    paragraphs = [
+        _unlinked(idea) if title.endswith("...") else "",
+        f"Confirmed by nightloop run {evidence.run_id}: {describe(test.decision)}.",
+    ]
+    message = joined(title, *(textwrap.fill(text, _WIDTH) for text in paragraphs)) + "\n"
     changes = problem.changes(run.solver(test.solver))
     findings = _open_findings(run, test, winner)
     name = re.sub(r"[^\w-]+", "-", problem.name)
     sections = {
-        "Hypothesis": _inert(
-            evidence.frozen.mission.hypothesis if evidence.frozen.mission else winner.proposal.idea
-        ),
+        "Hypothesis": _inert(mission.hypothesis if mission else idea, 4000),
+        "Success criterion": _inert(mission.success, 4000) if mission and mission.success else "",
         "Experiments": _experiments(evidence),
-        "Measured": _measured(run, test, winner),
+        "Measured": _measured(run, problem, test, winner),
         "Review": _review(winner),
         "Open findings": "\n".join(f"- {finding}" for finding in findings),
     }
@@ -43,31 +51,45 @@ def prepare(run: Run, problem: RepositoryProblem, evidence: Evidence) -> PullReq
     )
 
 
+def title_of(idea: str) -> str:
+    title = textwrap.shorten(_unlinked(idea).removesuffix("."), _WIDTH, placeholder="...")
+    return re.sub(r"[,;:](?=\.\.\.$)", "", title)
+
+
+def _unlinked(text: str) -> str:
+    """In a title or a commit, `Fixes #12` would close an issue and `@name` would summon someone."""
+    return re.sub(r"[#@]+(?=\w)", "", one_line(text, 4000))
+
+
 def _experiments(evidence: Evidence) -> str:
     rows = [
         f"| {one.proposal.candidate} | {one.proposal.provider} | "
-        f"{_inert(one.proposal.idea)} | {one.status}: {_inert(one.reason)} |"
+        f"{_inert(one.proposal.idea)} | {one.status.replace('_', ' ')}: {_inert(one.reason)} |"
         for one in evidence.candidates
     ]
     return "\n".join(["| Candidate | Author | Idea | Outcome |", "|---|---|---|---|", *rows])
 
 
-def _measured(run: Run, test: ConfirmationEvidence, winner: CandidateEvidence) -> str:
-    table = ["| Benchmark | Role | Pairs | Base | This change | Floor |", "|---|---|---|---|---|---|"]
-    table += _rows(run, test.pairs, "improved") + _rows(run, winner.siblings, "sibling")
+def _measured(
+    run: Run, problem: RepositoryProblem, test: ConfirmationEvidence, winner: CandidateEvidence
+) -> str:
+    table = ["| Benchmark | Role | Metric | Pairs | Base | This change | Floor |", "|---" * 7 + "|"]
+    table += _rows(run, problem, test.pairs, "improved") + _rows(run, problem, winner.siblings, "sibling")
     return "\n".join(table) + (
         f"\n\nThe gain is {describe(test.decision)}, at alpha {test.plan.alpha:g}. Both sides ran in "
         f"{run.frozen.sandbox}, on the same private seeds. The metric is {run.frozen.value_source}."
     )
 
 
-def _rows(run: Run, pairs: tuple[Pair, ...], role: str) -> list[str]:
+def _rows(run: Run, problem: RepositoryProblem, pairs: tuple[Pair, ...], role: str) -> list[str]:
     rows = []
     for target, values in values_by_target(pairs).items():
         instance = run.setup.instances.named(target).values
         base, new = (display_value(run.problem, instance, fmean(side)) for side in zip(*values, strict=True))
+        benchmark = problem.contract.benchmarks[target]
+        metric = f"{benchmark.metric}, {'lower' if benchmark.direction == 'min' else 'higher'} is better"
         rows.append(
-            f"| {target} | {role} | {len(values)} | {base:.8g} | {new:.8g} | {run.frozen.floors[target]} |"
+            f"| {target} | {role} | {metric} | {len(values)} | {base:.8g} | {new:.8g} | {benchmark.floor} |"
         )
     return rows
 
@@ -92,6 +114,6 @@ def _open_findings(run: Run, test: ConfirmationEvidence, winner: CandidateEviden
     return findings
 
 
-def _inert(text: str) -> str:
+def _inert(text: str, limit: int = 400) -> str:
     """A model's words as inline code, where they cannot link, mention anyone or break a table."""
-    return f"`{one_line(text, 400).replace('`', chr(39)).replace('|', '/') or ' '}`"
+    return f"`{one_line(text, limit).replace('`', chr(39)).replace('|', '/') or ' '}`"
