@@ -41,6 +41,10 @@ def paper_of(toy):
         ),
         *("A third better.", "Half the time.", "A tenfold gain.", "By ½.", "By ٣.", "By t**e**n.", "&half;"),
         *("{{h1.gain}}0", "{{h1.gain}}.{{h1.gain}}", "{{h1.loss}}", "{{ 5 }}", "{{h1.gain", "As h7 shows."),
+        *("By {{h1.gain}}%.", "By -{{h1.gain}}.", "By .{{h1.gain}}.", "By {{h1.gain}}k.", "By Ⅻ."),
+        *("{{h1.gain}}\u200b{{h1.gain}}", "{{h1.gain}}**{{h1.gain}}**", "{{h1.gain}} {{h1.gain}}"),
+        *("{{h1.gain}}/{{h1.gain}}", "{{h1.gain}} %", "{{h1.gain}} per cent", "{{h1.gain}}-fold"),
+        *("By \u2212{{h1.gain}}.", "${{h1.gain}}", "In twentyfive runs.", "A threehundredfold gain."),
         *("See [@jones.txt].", "See [Jones].", "Jones et al. agree.", "See https://example.org/paper."),
         *("Fine.\n## References\nJones.", "", "Hides the rest: <!--", "Hides the rest:\n```"),
     ],
@@ -52,7 +56,15 @@ def test_prose_is_refused(text):
 
 def test_placeholders_labels_names_and_given_references_are_accepted():
     text = "H1 often gains {{h1.gain}} on X-n101 with 2-opt, as someone first said [@smith-2020.txt]."
+    text += " It was **{{h1.gain}}** ({{h1.gain}}, {{h1.gain}}; a {{h1.gain}}-second run), or {{h1.gain}}."
     assert read_sections(prose(text), SUBJECT)["Abstract"] == text
+
+
+def test_the_tuners_idea_keeps_its_numbers(inline_toy):
+    toy = inline_toy(start="EXCESS = 10  # tune: 0..20\n" + solver("EXCESS"))
+    idea = toy.run("--provider", "tuner", "--iters", 1, "--run-id", "night").json["candidates"][0]["idea"]
+    assert "EXCESS 10 -> " in idea
+    assert idea.replace(">", r"\>") in paper_of(toy).read_text(encoding="utf-8")
 
 
 def test_without_a_model_the_prose_is_a_template_and_the_numbers_trace_to_the_ledger(inline_toy, monkeypatch):

@@ -124,7 +124,8 @@ def _measurements(key: str, state: RunState, subject: Subject) -> list[str]:
 def _candidate(key: str, state: RunState, candidate: Candidate, known: str) -> tuple[str, ...]:
     proposal, name = candidate.proposal, f"{key}.{candidate.name}"
     author = proposal.provider if proposal.origin == "model" else proposal.origin
-    idea = proposal.idea if proposal.origin in ("bundled", "file") else masked(proposal.idea, known)
+    by_no_model = proposal.origin in ("bundled", "file", "tuner")
+    idea = proposal.idea if by_no_model else masked(proposal.idea, known)
     race = (_at(name, "race_gain"), _at(name, "race_pairs")) if candidate.gains else ("-", "-")
     fate = state.status_of(candidate).replace("_", " ")
     return (candidate.name, escaped(author), escaped(idea), *race, fate)

@@ -10,8 +10,8 @@ _CARDINAL = (
     "|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ie)|hundred|thousand|(?:m|b|tr)illion|dozen"
 )
 _NUMBER_WORD = re.compile(
-    rf"(?:{_CARDINAL})(?:s|ths?|fold)?|(?:third|fifth|eighth|ninth|twelfth|quarter)s?|half|halv(?:e[sd]?|ing)"
-    r"|twice|thrice|(?:doubl|tripl|trebl|quadrupl|quintupl)(?:e[sd]?|ing)|percent|magnitude",
+    rf"(?:{_CARDINAL})+(?:s|ths?|fold)?|(?:third|fifth|eighth|ninth|twelfth|quarter)s?|half|halv(?:e[sd]?|ing)"
+    r"|twice|thrice|(?:doubl|tripl|trebl|quadrupl|quintupl)(?:e[sd]?|ing)|(?:per)?cent|magnitude",
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"\w+(?:[-.,]\w+)*%?")
@@ -32,7 +32,9 @@ def masked(text: str, known: str = "") -> str:
 
 def _as_read(text: str) -> str:
     """Without the emphasis and invisible characters that could split a word."""
-    visible = (each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
+    # Normalising would spell a Roman numeral in letters.
+    normal = (each if each.isnumeric() else unicodedata.normalize("NFKC", each) for each in text)
+    visible = (each for each in "".join(normal) if unicodedata.category(each) != "Cf")
     return re.sub(r"[*`~\\]", "", "".join(visible))
 
 

@@ -23,12 +23,17 @@ MAX_PROMPT_BYTES = (
 _HEADING = re.compile(r"^ {0,3}#+[ \t]*(.*?)[ \t#]*$", re.MULTILINE)
 _OTHER_SOURCE = re.compile(r"\w+://\S*|\bwww\.\S+|\bdoi\b|\barxiv\b|\bet\.? al\b|\[[^\]]*\]?", re.IGNORECASE)
 _MARKUP = re.compile(r"<[!/?A-Za-z]|&\w+;|```|~~~")  # it could hide the sections that follow
+# A sign, a unit or another value against a value, here \0, would make a new number of it.
+_ALTERED = re.compile(
+    r"""[^\s("'\u201c\u2014]\0|\0[^\s.,;:)"'\u201d\u2014-]|\0-(?![a-z])|\0-fold|\0\s+[\0%\u00d7]"""
+)
 _RULES = """\
 Write three sections of a short paper, headed `## Abstract`, `## Introduction` and `## Discussion`, and \
 nothing else. The method, the tables and the figures are added for you. Use plain paragraphs.
 
 - You are not shown the measurements. Wherever a number belongs, write its placeholder, such as \
-`{{name}}`, and it is filled in from the ledger. Do not guess whether it is large or small.
+`{{name}}`, and it is filled in from the ledger. It brings its own sign and unit, so set it apart like a \
+word. Do not guess whether it is large or small.
 - Write no number yourself, in digits or in words. That includes years, "one", "half", "twice", "a third" \
 and "percent". Labels such as h1 and c2 are fine.
 - Cite only the references above, as `[@file name]`. No other source, author, link or bracket.
@@ -97,8 +102,11 @@ def _faults(text: str, subject: Subject) -> list[str]:
         if name not in subject.references:
             faults.append(f"The citation {name!r} is not among the given references.")
     rest = CITATION.sub(" ", PLACEHOLDER.sub(" ", text))
-    if "{{" in rest or "}}" in rest or re.search(r"\}\}[.,]?\{\{", text):
-        faults.append("A placeholder is malformed, or is joined to another.")
+    if "{{" in rest or "}}" in rest:
+        faults.append("A placeholder is malformed.")
+    marked = re.sub(r"[*_`~\\]", "", PLACEHOLDER.sub("\0", text))
+    if altered := [each.replace("\0", "{{...}}") for each in _ALTERED.findall(marked)]:
+        faults.append(f"A placeholder is joined to a sign, a unit or another one: {_listed(altered)}.")
     if outside := _OTHER_SOURCE.findall(rest):
         faults.append(f"The prose cites or links outside the given references: {_listed(outside)}.")
     if markup := _MARKUP.findall(rest):
