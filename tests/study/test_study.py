@@ -103,6 +103,27 @@ def test_a_tried_direction_is_reframed_once_or_dropped_and_the_user_has_the_last
     assert "Fresh: dropped at the checkpoint" in study.paper
 
 
+def test_rewording_a_hypothesis_does_not_adopt_the_numbers_in_a_models_title(toy_study):
+    study = toy_study(directions=[direction("Gain 73%")])
+    study.run("--checkpoint")
+    path = study.folder / "directions.toml"
+    path.write_text(path.read_text().replace("Gain 73% lowers", "A step of 5 lowers"))
+    study.run()
+    assert "h1: Gain (n)" in study.paper and "A step of 5" in study.paper
+
+
+def test_new_providers_replace_the_old_ones_once_the_run_under_way_has_ended(toy_study):
+    study = toy_study(directions=[direction("First") + direction("Second")], generation=["exit 77"])
+    study.toy.add_provider("other", generation=[proposal(solver(40))], paper=[PROSE])
+    assert (
+        study.run("--provider", "author", "--model-chain", "author").json["status"] == "provider_unavailable"
+    )
+    study.toy.script("author", generation=[proposal(solver(30))])
+    assert endings(study.run("--model-chain", "other")) == ["refuted", "refuted"]
+    [asked] = study.toy.prompts("other", "generation")
+    assert "Second lowers the excess" in asked
+
+
 def test_directions_are_judged_against_the_memory_and_none_left_is_a_pause(toy_study):
     study = toy_study(
         generation=[proposal(solver(30), idea="Climb the hill.")],

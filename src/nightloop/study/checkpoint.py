@@ -61,7 +61,6 @@ def _direction(study: Study, entry: _Entry) -> Direction:
         title=study.screen.storable(entry.title),
         hypothesis=study.screen.storable(entry.hypothesis),
         threshold=entry.threshold or least,
-        by_user=all(entry.hypothesis != each.direction.hypothesis for each in study.state.weighed),
     )
 
 

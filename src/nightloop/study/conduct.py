@@ -33,8 +33,9 @@ def conduct(
         log = folder.read_log()
         state = StudyState.fold(log) or _open(workspace, folder, log, material, flags)
         statement.require_unchanged(folder, state.opened, material)
-        _check_usable(workspace, {**state.flags, **flags})
-        if changes := options.changed_flags(state.flags, flags):
+        changes = options.changed_flags(state.flags, flags)
+        _check_usable(workspace, {**state.flags, **changes})
+        if changes:
             state.apply(log.record(Adjusted(flags=changes)))
         study = Study(workspace, folder, log, state, watcher)
         return result_of(study, _advance(study, ask_user))

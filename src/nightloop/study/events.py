@@ -88,7 +88,6 @@ class Direction(Fact):
     title: str
     hypothesis: str
     threshold: float
-    by_user: bool = False
 
 
 class Suggested(Fact):

@@ -2,6 +2,7 @@
 
 from nightloop.engine.history import History
 from nightloop.engine.launch import Launched
+from nightloop.engine.state import read_state
 from nightloop.errors import UsageError
 from nightloop.files import write_atomically
 from nightloop.mission import Mission
@@ -11,6 +12,7 @@ from nightloop.store.budget import ROUNDING_USD
 from nightloop.study.context import Halt, Study
 from nightloop.study.endings import ending_of
 from nightloop.study.events import Hypothesis, Prepared, Started, Tested
+from nightloop.study.options import kept_by_a_run
 
 TYPICAL_PROMPT_BYTES = 50_000
 
@@ -115,10 +117,14 @@ def _mission(study: Study, hypothesis: Hypothesis, budget: float) -> Mission:
     )
 
 
-def _launch(study: Study, **own: object) -> Launched:
+def _launch(study: Study, run_id: str, **own: object) -> Launched:
     """Returns once the run has finished, or its problem has broken. Anything else can be resumed."""
     # The run's whole budget is already reserved in the study's, so it needs no --ledger of its own.
-    settings = study.settings.overridden({**own, "ledger": None})
+    settings = study.settings.overridden({**own, "run_id": run_id, "ledger": None})
+    if under_way := read_state(study.run_folder(run_id)):
+        wanted, settings = settings, settings.overridden(kept_by_a_run(under_way.frozen.settings))
+        if settings.model_dump() != wanted.model_dump():
+            study.watcher.note(f"The run {run_id} is under way, so it keeps its providers and its sandbox.")
     launched = run_and_report(study.workspace, settings, study.watcher, study.control)
     result = launched.result
     if not (launched.state and launched.state.finished) and result.status != "error":

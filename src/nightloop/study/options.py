@@ -14,6 +14,7 @@ ITERATIONS = 5
 MOST_HYPOTHESES = 20
 
 _FIXED = ("problem", "alpha", "min_effect", "iters", "time", "wall_minutes", "directions")
+_WHO = ("provider", "model", "model_chain")
 # loop.toml may set these for `loop run`. In a study they would add candidates that test no hypothesis.
 _NOT_FOR_STUDIES = {"eval_only": False, "candidate": (), "tuner": False, "dry_run": False, "mission": None}
 
@@ -31,8 +32,14 @@ def study_options(flags: Mapping[str, Any]) -> StudyOptions:
 
 
 def run_settings(workspace: Workspace, flags: Mapping[str, Any]) -> RunSettings:
-    shared = {key: value for key, value in flags.items() if key not in StudyOptions.model_fields}
+    dropped = {*StudyOptions.model_fields, *(key for key in _WHO if flags.get(key) is None)}
+    shared = {key: value for key, value in flags.items() if key not in dropped}
     return workspace.config.overridden({**shared, **_NOT_FOR_STUDIES})
+
+
+def kept_by_a_run(frozen: Mapping[str, Any]) -> dict[str, Any]:
+    """What may change in a study, but not in a run that is under way."""
+    return {key: frozen[key] for key in (*_WHO, "sandbox", "allow_unisolated")}
 
 
 def opening_flags(workspace: Workspace, flags: Mapping[str, Any], problem: str) -> dict[str, Any]:
@@ -52,4 +59,6 @@ def changed_flags(before: Mapping[str, Any], given: Mapping[str, Any]) -> dict[s
         if key in _FIXED or (key == "budget" and value < before[key]):
             was = "not set" if before.get(key) is None else before[key]
             raise UsageError(f"The study cannot be resumed: {flag_name(key)} is {value} but was {was}.")
+    if changes.keys() & _WHO:  # or a remembered --provider would overrule a new --model-chain
+        changes |= {key: None for key in _WHO if key not in given}
     return changes

@@ -11,7 +11,7 @@ from nightloop.report.paper.numerals import masked
 from nightloop.report.paper.subject import Experiment, Source, Subject, read_run
 from nightloop.solver import sha256
 from nightloop.study.context import Study
-from nightloop.study.events import Direction, Ending, Hypothesis, Registered, Tested, Written
+from nightloop.study.events import Ending, Hypothesis, Registered, Tested, Written
 from nightloop.study.statement import title_of
 
 
@@ -59,8 +59,8 @@ def _experiment(study: Study, hypothesis: Hypothesis) -> Experiment:
         )
     return Experiment(
         key=hypothesis.id,
-        title=_quoted(study, hypothesis, hypothesis.title),
-        hypothesis=_quoted(study, hypothesis, hypothesis.hypothesis),
+        title=_quoted(study, hypothesis.title),
+        hypothesis=_quoted(study, hypothesis.hypothesis),
         ending=tested.ending.replace("_", " "),
         reason=tested.reason,
         source=source,
@@ -86,7 +86,7 @@ def _not_tested(study: Study) -> Iterator[str]:
         direction = weighed.direction
         if not registered & {direction.title, direction.hypothesis}:
             why = "dropped at the checkpoint" if weighed.kept else "a model judged it already tried"
-            yield f"{_quoted(study, direction, direction.title)}: {why}."
+            yield f"{_quoted(study, direction.title)}: {why}."
 
 
 def _cautions(study: Study) -> Iterator[str]:
@@ -100,7 +100,7 @@ def _cautions(study: Study) -> Iterator[str]:
         yield f"A model's question about the statement went unanswered: {masked(gap, study.statement)}"
 
 
-def _quoted(study: Study, direction: Direction, text: str) -> str:
-    return (
-        text if direction.by_user else masked(text, " ".join([study.statement, *study.references.values()]))
-    )
+def _quoted(study: Study, text: str) -> str:
+    """Only what the user wrote or reworded keeps its numbers."""
+    by_model = any(text in (each.direction.title, each.direction.hypothesis) for each in study.state.weighed)
+    return masked(text, " ".join([study.statement, *study.references.values()])) if by_model else text
