@@ -26,6 +26,11 @@ JsonOption = Annotated[bool, option("Output", "Print only one JSON object on std
 QuietOption = Annotated[bool, option("Output", "Print only what needs a person.", "--quiet")]
 ProblemOption = Annotated[str, typer.Option("--problem", metavar="NAME", help="See `loop problems`.")]
 
+ModelOption = Annotated[str | None, option("Who", "Use this one model.", "--model", metavar="NAME")]
+ModelChainOption = Annotated[
+    str | None, option("Who", "The providers to use, best first.", "--model-chain", metavar="A,B")
+]
+
 TimeOption = Annotated[
     float | None, option("Where", "Seconds per cell.", "--time", metavar="S", default="the problem's")
 ]

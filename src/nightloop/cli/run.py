@@ -7,6 +7,8 @@ import typer
 
 from nightloop.cli.options import (
     JsonOption,
+    ModelChainOption,
+    ModelOption,
     QuietOption,
     SandboxOption,
     TimeOption,
@@ -43,14 +45,12 @@ def run(
     provider: Annotated[
         str | None, option("Who", "A provider's name, paired or tuner.", metavar="NAME")
     ] = None,
-    model: Annotated[str | None, option("Who", "Use this one model.", metavar="NAME")] = None,
+    model: ModelOption = None,
     routing: Annotated[
         str | None,
         option("Who", "Or ordered, auto, paired, NAME-only.", metavar="POLICY", default="scheduled"),
     ] = None,
-    model_chain: Annotated[
-        str | None, option("Who", "The providers to use, best first.", metavar="A,B")
-    ] = None,
+    model_chain: ModelChainOption = None,
     disable_family: Annotated[
         list[str] | None, option("Who", "Never call this family. Repeatable.", metavar="NAME")
     ] = None,

@@ -8,6 +8,8 @@ import typer
 
 from nightloop.cli.options import (
     JsonOption,
+    ModelChainOption,
+    ModelOption,
     QuietOption,
     SandboxOption,
     TimeOption,
@@ -37,10 +39,8 @@ def study(
         bool | None, option("What", "Pause to let you keep, drop or add directions.", "--checkpoint")
     ] = None,
     provider: Annotated[str | None, option("Who", "A provider's name, or paired.", metavar="NAME")] = None,
-    model: Annotated[str | None, option("Who", "Use this one model.", metavar="NAME")] = None,
-    model_chain: Annotated[
-        str | None, option("Who", "The providers to use, best first.", metavar="A,B")
-    ] = None,
+    model: ModelOption = None,
+    model_chain: ModelChainOption = None,
     budget: Annotated[
         float | None, option("Limits", "For the whole study. It can be raised.", metavar="USD", default=30)
     ] = None,
