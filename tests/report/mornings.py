@@ -39,6 +39,10 @@ def words_of(html):
     return " ".join(re.sub(r"<style>.*?</style>|<[^>]+>", " ", html, flags=re.DOTALL).split())
 
 
+def section(page, name):
+    return words_of(re.search(rf'<section id="{name}".*?</section>', page, re.DOTALL)[0])
+
+
 def ledger_of(toy, run_id="first"):
     return toy.root / "runs" / run_id / "toy" / "ledger.jsonl"
 

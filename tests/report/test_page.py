@@ -4,12 +4,8 @@ import signal
 import pytest
 
 from nightloop.report.page.charts import Axis, percent_label
-from tests.report.mornings import DRAWING, MARKUP, page_of, promoted, words_of, written_by_a_model
+from tests.report.mornings import DRAWING, MARKUP, page_of, promoted, section, words_of, written_by_a_model
 from tests.toy import PROBLEM, Toy, finish, solver, wait_until
-
-
-def section(page, name):
-    return words_of(re.search(rf'<section id="{name}".*?</section>', page, re.DOTALL)[0])
 
 
 def test_the_page_has_every_section_with_the_verdict_first_and_needs_nothing_else(inline_toy):
@@ -100,3 +96,11 @@ def test_an_axis_holds_its_values_and_has_ticks(values):
     axis = Axis.around(values, percent_label)
     assert all(0 < axis.at(value) < 100 for value in values)
     assert 2 <= len(axis.ticks) <= 6 and all(-1e-6 <= axis.at(at) <= 100.001 for at, _ in axis.ticks)
+
+
+def test_a_confirmation_on_one_target_shows_only_the_interval_that_allows_for_its_early_stop(inline_toy):
+    toy = inline_toy(challenger=solver("5 + seed % 3"))
+    manifest = toy.folder / "problem.toml"
+    manifest.write_text(manifest.read_text().replace(', "hidden-two"', ""))
+    toy.run("--run-id", "first")
+    assert section(page_of(toy), "gains").partition("in the race")[0].count("% to ") == 1

@@ -49,7 +49,7 @@ def _show_run(home: "Workspace", folder: "RunFolder", output: Output) -> None:
     running = holder(folder.lock) is not None
     state = recorded_state(folder)
     result = result_of(home, folder, state)
-    shown, values = shown_run(folder, state, result, running=running), result.model_dump(mode="json")
+    shown, values = shown_run(home, folder, state, result, running=running), result.model_dump(mode="json")
     if running:
         return output.finish(shown, values | {"status": "running", "resumable": False, "report_path": None})
     trouble = leave_page(home, folder, state, with_picture=True)  # a killed run has left none

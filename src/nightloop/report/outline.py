@@ -15,8 +15,9 @@ from nightloop.errors import NightloopError
 from nightloop.report import verdict
 from nightloop.report.candidates import cells_of_champion
 from nightloop.report.text import counted, number, short
+from nightloop.report.values import Display
 from nightloop.stats.confirmation import Decision
-from nightloop.store.events import Status
+from nightloop.store.events import Claims, Status
 from nightloop.store.formats import Fact
 from nightloop.store.locks import holder
 from nightloop.store.measurements import CellRecord
@@ -127,7 +128,7 @@ def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, runn
         if winner and state.promoted
         else None,
         decision=result.confirmation,
-        records=[f"{target} at {number(value)}" for target, value in result.claims.beats_record.items()],
+        records=_records(Display(workspace, folder.problem), state, result.claims),
         mishaps=_mishaps(state),
         held=[one.id for one in result.candidates if one.status in ("suspect", "blocked")],
         candidates=len(result.candidates),
@@ -160,6 +161,14 @@ def _found(state: RunState) -> str:
     if state.confirmations and state.decision(state.confirmations[-1]).verdict == "undecided":
         return "Undecided"
     return "Probe" if state.frozen.is_probe else "No change"
+
+
+def _records(display: Display, state: RunState, claims: Claims) -> list[str]:
+    instances = {**state.frozen.population.targets, **state.frozen.targets}
+    return [
+        f"{target} at {number(*display.of_target(target, instances.get(target, ''), value))}"
+        for target, value in claims.beats_record.items()
+    ]
 
 
 def _mishaps(state: RunState) -> list[str]:

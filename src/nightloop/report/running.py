@@ -1,8 +1,9 @@
 """A run together with the views that it leaves in its folder."""
 
-from nightloop.engine.launch import Launched, launch
+from nightloop.engine.launch import launch
 from nightloop.engine.run import Watcher
 from nightloop.report.page.writing import leave_page
+from nightloop.report.summary import Reported
 from nightloop.settings import RunSettings
 from nightloop.store.control import Control
 from nightloop.store.events import Mode
@@ -16,10 +17,10 @@ def run_and_report(
     control: Control | None = None,
     *,
     mode: Mode | None = None,
-) -> Launched:
+) -> Reported:
     launched = launch(workspace, settings, watcher, mode=mode, control=control)
     if launched.state:
         in_a_hurry = launched.result.status in ("interrupted", "paused")
         if trouble := leave_page(workspace, launched.folder, launched.state, with_picture=not in_a_hurry):
             watcher.note(trouble)
-    return launched
+    return Reported(launched.folder, launched.result, launched.state, workspace)

@@ -5,19 +5,18 @@ from rich.table import Table
 from rich.text import Text
 
 from nightloop.engine.confirm import describe
-from nightloop.engine.launch import Launched
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.result import CandidateResult, RunResult
 from nightloop.engine.state import RunState
 from nightloop.report import candidates, verdict
 from nightloop.report.outline import sentences
 from nightloop.report.progress import activity, candidates_table
-from nightloop.report.summary import run_summary
+from nightloop.report.summary import Reported, run_summary
 from nightloop.report.text import percent, plain, short
 from nightloop.stats.confirmation import Decision
 from nightloop.store.events import Reviewed
 from nightloop.store.formats import Fact
-from nightloop.store.workspace import RunFolder
+from nightloop.store.workspace import RunFolder, Workspace
 
 MAX_LOGS = 3
 LOG_LINES = 30
@@ -43,13 +42,15 @@ class CandidateDetail(CandidateResult):
     logs: list[Log]
 
 
-def shown_run(folder: RunFolder, state: RunState, result: RunResult, *, running: bool) -> RenderableType:
+def shown_run(
+    workspace: Workspace, folder: RunFolder, state: RunState, result: RunResult, *, running: bool
+) -> RenderableType:
     parts: list[RenderableType] = [Text(plain("\n".join(verdict.header(state)) + "\n"))]
     if running:
         parts += [candidates_table(state, len(state.candidates)), ""] * bool(state.candidates)
         parts += [Text(plain(f"Running. {activity(state)}"), style="bold"), Text(plain(sentences(state)[0]))]
     else:
-        parts.append(run_summary(Launched(folder, result, state)))
+        parts.append(run_summary(Reported(folder, result, state, workspace)))
     if state.retrospective:
         parts += _section("Retrospective", state.retrospective)
     if one := candidates.featured(state):

@@ -1,5 +1,7 @@
 """What the terminal shows when a run has ended, or would start."""
 
+from dataclasses import dataclass
+
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -10,15 +12,22 @@ from nightloop.engine.preview import Preview
 from nightloop.report import verdict
 from nightloop.report.progress import candidates_table
 from nightloop.report.text import counted, money, number, plain, short
+from nightloop.report.values import Display
+from nightloop.store.workspace import Workspace
 
 
-def run_summary(launched: Launched) -> RenderableType:
+@dataclass(frozen=True)
+class Reported(Launched):
+    workspace: Workspace
+
+
+def run_summary(launched: Reported) -> RenderableType:
     state, result = launched.state, launched.result
     parts: list[RenderableType] = []
     if state and state.candidates:
         parts += [candidates_table(state), ""]
-    if result.targets:
-        parts += [_targets_table(result.targets), ""]
+    if state and result.targets:
+        parts += [_targets_table(Display(launched.workspace, result.problem).target_results(state)), ""]
     found = verdict.findings(state) if state else []
     headline = "bold green" if result.promoted else "bold"
     parts += [Text(plain(line).strip(), style="" if index else headline) for index, line in enumerate(found)]

@@ -1,5 +1,6 @@
 """Each problem's standing: its champion, its progress over the nights, and its best values."""
 
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from nightloop.problem.records import Record, read_records
 from nightloop.report.outline import Outline, moment
 from nightloop.report.page.charts import Axis, Mark, Plot, Series, percent_label
 from nightloop.report.publishing.approval import Standing, standing
+from nightloop.report.values import Display
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import Champions
 from nightloop.store.evidence import Provenance
@@ -23,8 +25,8 @@ MAX_DATES = 4
 @dataclass(frozen=True)
 class BestValue:
     target: str
-    value: float
-    record: Record | None
+    value: float | None
+    record: float | None
     gap: float | None
 
 
@@ -59,23 +61,27 @@ def problem_view(workspace: Workspace, name: str, runs: list[Outline]) -> Proble
 def _view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
     problem, champions = workspace.problem(name), Champions(workspace, name)
     metric, records = problem.manifest.metric, read_records(problem, workspace.data(name))
-    solutions = (
-        BestSolution.from_bytes(path.read_bytes(), path) for path in BestSolutions(champions).paths()
-    )
-    best = [_best_value(metric, each, records.get(each.target)) for each in solutions]
+    stored = (BestSolution.from_bytes(path.read_bytes(), path) for path in BestSolutions(champions).paths())
+    best, display = sorted(stored, key=_by_name_and_size), Display(workspace, name)
     champion = champions.current()
     return ProblemView(
         name,
         champion.provenance if champion else None,
         standing(workspace, name),
         _progress(metric, [run for run in runs if run.values], records, {b.target: b.value for b in best}),
-        best,
+        [_best_value(metric, display, each, records.get(each.target)) for each in best],
     )
 
 
-def _best_value(metric: Metric, best: BestSolution, record: Record | None) -> BestValue:
+def _by_name_and_size(best: BestSolution) -> str:
+    """So that 26 comes before 101."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), best.target)
+
+
+def _best_value(metric: Metric, display: Display, best: BestSolution, record: Record | None) -> BestValue:
     gap = gap_to_record(metric, record.value, best.value) if record else None
-    return BestValue(best.target, best.value, record, gap)
+    value, known = display.of_target(best.target, best.instance, best.value, record.value if record else None)
+    return BestValue(best.target, value, known, gap)
 
 
 def _progress(

@@ -9,8 +9,9 @@ from nightloop.engine.confirm import FEWEST_FOR_INTERVAL
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.state import Confirmation, RunState
 from nightloop.report.candidates import cells_of_champion
-from nightloop.report.page.charts import Axis, Mark, Plot, Series, percent_label, steps
+from nightloop.report.page.charts import Axis, Mark, Plot, Point, Series, percent_label, steps
 from nightloop.report.text import counted
+from nightloop.report.values import Display
 from nightloop.stats.confirmation import wealth_path
 from nightloop.stats.gain import finite, mean
 from nightloop.stats.intervals import interval
@@ -79,14 +80,19 @@ def evidence_growth(state: RunState, confirmation: Confirmation) -> Plot:
     )
 
 
-def convergence(state: RunState, candidate: Candidate | None) -> list[Plot]:
+def convergence(state: RunState, candidate: Candidate | None, display: Display) -> list[Plot]:
     """The first cell or pair on each development target."""
     plots: dict[str, Plot] = {}
     for cells in _cells_side_by_side(state, candidate):
         drawn = {side: cell for side, cell in cells.items() if cell and cell.curve}
         label = next((cell.draw.label for cell in drawn.values()), None)
         if label and label not in plots and len(plots) < MAX_CURVES:
-            plots[label] = _curves(label, drawn, state.frozen.seconds)
+            curves = {side: display.curve(cell) for side, cell in drawn.items()}
+            negated = any(curves[side][-1][1] * cell.curve[-1][1] < 0 for side, cell in drawn.items())
+            other_way = "higher" if state.frozen.metric.direction == "min" else "lower"
+            plots[label] = _curves(
+                label + f" ({other_way} is better)" * negated, curves, state.frozen.seconds
+            )
     return list(plots.values())
 
 
@@ -102,9 +108,9 @@ def _cells_side_by_side(state: RunState, candidate: Candidate | None) -> list[di
     ]
 
 
-def _curves(title: str, cells: Mapping[str, CellRecord], seconds: float) -> Plot:
-    series = [Series(side, steps(cell.curve, seconds)) for side, cell in cells.items()]
-    improved = (steps(cell.curve[1:] or cell.curve, seconds) for cell in cells.values())
+def _curves(title: str, curves: Mapping[str, Sequence[Point]], seconds: float) -> Plot:
+    series = [Series(side, steps(curve, seconds)) for side, curve in curves.items()]
+    improved = (steps(curve[1:] or curve, seconds) for curve in curves.values())
     settled = [value for points in improved for at, value in points if at >= OPENING_SHARE * seconds]
     x = Axis.between(0, seconds, "{:g} s".format, 2)
     return Plot(title, x, Axis.around(settled, "{:.8g}".format, 4), series)

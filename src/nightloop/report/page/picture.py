@@ -13,6 +13,7 @@ from markupsafe import Markup
 from nightloop.engine.instances import Instances
 from nightloop.errors import NightloopError
 from nightloop.problem.folder import Instance, Problem
+from nightloop.problem.solutions import display_value
 from nightloop.report.text import number
 from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import RunFolder, Workspace
@@ -36,10 +37,11 @@ def picture_of(workspace: Workspace, folder: RunFolder, cell: CellRecord) -> Pic
         if instance is None:
             return Picture(f"No picture: {cell.draw.label} is not installed, or has changed since.")
         image = _drawn(problem, instance.values, orjson.loads(folder.blobs.get(cell.solution or "")))
+        value = cell.value and display_value(problem, instance.values, cell.value)
     except (NightloopError, ValueError, ImportError, OSError) as error:
         return Picture(f"No picture: {error}")
     source = Markup(f"data:image/png;base64,{base64.b64encode(image).decode()}")
-    return Picture(f"{cell.draw.label}, with the value {number(cell.value)}", source)
+    return Picture(f"{cell.draw.label}, with the value {number(value)}", source)
 
 
 def _drawn(problem: Problem, instance: Instance, solution: object) -> bytes:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from nightloop.engine.confirm import FEWEST_FOR_INTERVAL
 from nightloop.engine.conversation import Call
-from nightloop.engine.evaluation import self_gains
+from nightloop.engine.evaluation import TargetResult, self_gains
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.result import result_of
 from nightloop.engine.state import Confirmation, RunState
@@ -18,6 +18,7 @@ from nightloop.report.page.charts import Plot
 from nightloop.report.page.limits import limits_of_the_claim
 from nightloop.report.page.picture import Picture, picture_of
 from nightloop.report.progress import activity
+from nightloop.report.values import Display
 from nightloop.stats.confirmation import Decision
 from nightloop.stats.power import noise
 from nightloop.store.measurements import CellRecord
@@ -55,6 +56,7 @@ class RunView:
         self, workspace: Workspace, folder: RunFolder, state: RunState, *, running: bool, with_picture: bool
     ) -> None:
         self._workspace, self._folder, self._with_picture = workspace, folder, with_picture
+        self._display = Display(workspace, folder.problem)
         self.state = state
         self.frozen = state.frozen
         self.result = result_of(workspace, folder, state)
@@ -122,9 +124,13 @@ class RunView:
     def race_gains(self) -> figures.Forest | None:
         return figures.race_gains(self.featured) if self.featured else None
 
+    @property
+    def targets(self) -> list[TargetResult]:
+        return self._display.target_results(self.state)
+
     @cached_property
     def curves(self) -> list[Plot]:
-        return figures.convergence(self.state, self.featured)
+        return figures.convergence(self.state, self.featured, self._display)
 
     @cached_property
     def changes(self) -> list[Change]:

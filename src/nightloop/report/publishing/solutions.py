@@ -1,13 +1,15 @@
 """Which of a workspace's best solutions may be released, and which of those beat a record."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 
 from nightloop.engine.instances import Instances
 from nightloop.engine.scoring import is_suspect
 from nightloop.errors import MachineError, NightloopError, UsageError
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.records import Record, read_records, refresh_records
+from nightloop.problem.solutions import display_value
 from nightloop.problem.targets import Targets
 from nightloop.report.text import number
 from nightloop.store.best_solutions import BestSolution
@@ -21,10 +23,16 @@ _WITHOUT_RECORDS = "Nothing was published. To publish without the record claim, 
 class RecordClaim:
     best: BestSolution
     record: Record
+    display: Callable[[float], float]
+    """Gives a value as the instance's own file counts it."""
+
+    def shown(self, value: float) -> str:
+        return number(self.display(value))
 
     def sentence(self) -> str:
         return (
-            f"{self.best.target}: {number(self.best.value)} beats the record {number(self.record.value)} "
+            f"{self.best.target}: {self.shown(self.best.value)} "
+            f"beats the record {self.shown(self.record.value)} "
             f"({self.record.source or 'no source given'}, {self.record.date or 'undated'})."
         )
 
@@ -62,11 +70,11 @@ def record_claims(
             if is_suspect(problem, record, best.value):
                 raise ValueError("it is so far beyond the record that the verifier is suspect")
             # Not the workspace's targets: a user's own file may only share its name with the record's.
-            released_instance(Targets(problem, data), best)
+            instance = released_instance(Targets(problem, data), best)
         except ValueError as error:
             withheld.append(f"No record is claimed for {best.target}: {error}.")
         else:
-            claims.append(RecordClaim(best, record))
+            claims.append(RecordClaim(best, record, partial(display_value, problem, instance)))
     return claims, withheld
 
 
@@ -80,18 +88,19 @@ def against_latest(workspace: Workspace, problem: Problem, claims: list[RecordCl
         raise NightloopError(
             f"A record claim needs the latest records. {error} {_WITHOUT_RECORDS}"
         ) from error
-    for best in (claim.best for claim in claims):
+    for claim in claims:
+        best = claim.best
         if best.target not in latest:
             raise NightloopError(f"The latest records do not list {best.target}. {_WITHOUT_RECORDS}")
         if not _beats(problem, best, latest[best.target]):
             raise NightloopError(
-                f"The record for {best.target} is now {number(latest[best.target].value)}, which "
-                f"{number(best.value)} does not beat. Nothing was published. "
+                f"The record for {best.target} is now {claim.shown(latest[best.target].value)}, which "
+                f"{claim.shown(best.value)} does not beat. Nothing was published. "
                 f"To see what still holds, run: loop approve --problem {problem.name}"
             )
     shipped = read_records(problem, problem.folder)
     return [
-        RecordClaim(claim.best, _hardest(problem, claim.best.target, latest, shipped) or claim.record)
+        replace(claim, record=_hardest(problem, claim.best.target, latest, shipped) or claim.record)
         for claim in claims
     ]
 
