@@ -55,6 +55,7 @@ def test_a_paused_night_waits_and_goes_on_by_itself(toy, hanging):
     assert (live["status"], [each["status"] for each in live["slots"]]) == ("running", ["running", "waiting"])
     assert str(hanging.pid) in run["holder"] and run["cells"] > 0 and 0 < run["seconds_left"] <= 3600
     assert "Racing, asking writer" in status.stdout and "$0.02 of $1.00" in status.stdout
+    assert toy.loop("report").json["summary"].startswith("This night (n): running")
     assert toy.loop("pause").json["reached"] == ["n"]
     wait_until(lambda: events(toy, "returned"))
     paused = toy.loop("status").json

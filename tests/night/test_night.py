@@ -143,6 +143,17 @@ def test_an_interrupt_ends_the_night_and_running_it_again_resumes(interrupted):
     assert (done.code, statuses(done), done.json["slots"][0]["promoted"]) == (0, ["completed"] * 2, True)
 
 
+def test_the_morning_says_that_an_unfinished_night_needs_starting_and_what_that_would_do(
+    interrupted, monkeypatch
+):
+    for advice in ("goes on only if it is started again", "past its deadline"):
+        for command in ("status", "report", "resume"):
+            (line,) = [line for line in interrupted.loop(command).stdout.splitlines()[:-1] if advice in line]
+            assert "loop night --night-id n" in line
+        real = time.time
+        monkeypatch.setattr(time, "time", lambda real=real: real() + 23.5 * 3600)
+
+
 def test_a_slot_whose_deadline_has_passed_still_writes_its_evidence(interrupted, monkeypatch):
     a_day_later(monkeypatch)
     interrupted.loop("pause")
@@ -180,6 +191,12 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(toy):
     toy.configure(slot(provider="writter"))
     refused = night(toy, "--dry-run")
     assert refused.code == 2 and "Did you mean 'writer'?" in refused.stdout
+
+
+def test_a_dry_run_promises_no_slot_more_than_the_night_has(toy):
+    paid(toy)
+    toy.configure("[night]\nbudget = 1\n" + slot())
+    assert "at most $1.00" in night(toy, "--dry-run").stdout
 
 
 def test_notify_gets_the_summary_once_with_the_variables_of_the_env_file(toy, monkeypatch):

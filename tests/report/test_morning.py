@@ -2,6 +2,7 @@ import os
 import shutil
 import time
 
+from nightloop.report.morning import morning
 from nightloop.store.control import Control
 from nightloop.store.locks import hold
 from nightloop.store.workspace import Workspace
@@ -87,6 +88,15 @@ def test_a_night_is_reported_with_the_slot_that_never_started(inline_toy):
     result = toy.loop("report").json
     assert result["summary"].startswith("Last night (") and "new champion" in result["changed"][0]
     assert result["failed"][0].startswith("broken (") and "not tonight" in result["failed"][0]
+
+
+def test_a_champion_that_was_replaced_or_rolled_back_is_not_called_new(inline_toy):
+    toy = promoted(inline_toy)
+    toy.run("--run-id", "second", "--candidate", toy.write("mine.py", solver(2)))
+    assert ["new champion" in line for line in toy.loop("report").json["changed"]] == [True, False]
+    assert toy.loop("rollback", "--problem", "toy", "--to", 0).code == 0
+    assert ["no longer" in line for line in toy.loop("report").json["changed"]] == [True, True]
+    assert morning(Workspace(toy.root), None).headline == "No new champion"
 
 
 def test_quiet_speaks_only_when_a_person_is_needed(inline_toy):

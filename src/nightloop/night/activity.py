@@ -14,8 +14,9 @@ from nightloop.engine.state import RunState, read_state
 from nightloop.errors import DamagedError, UsageError
 from nightloop.night.record import NightRecord, NightSummary, read_nights
 from nightloop.night.shares import seconds_left
-from nightloop.night.wording import clock, resume_command, slot_line, spoken
+from nightloop.night.wording import slot_line, spoken
 from nightloop.report.progress import activity
+from nightloop.report.resuming import clock, night_advice, resume_command
 from nightloop.report.text import duration, money
 from nightloop.store.control import Control
 from nightloop.store.formats import NewerFormatError
@@ -56,9 +57,10 @@ class Resumable(BaseModel):
     id: str
     status: str
     command: str
+    advice: str = "goes on with"
 
     def line(self) -> str:
-        return f"{self.id} ({spoken(self.status)}) goes on with: {self.command}"
+        return f"{self.id} ({spoken(self.status)}) {self.advice}: {self.command}"
 
 
 class Activity(BaseModel):
@@ -134,7 +136,8 @@ def _add_night(found: Activity, night: NightRecord) -> None:
         found.nights.append(LiveNight(**dict(summary), holder=name, seconds_left=round(left)))
     else:
         command = resume_command(night.id) + _where(night.workspace)
-        found.resumable.append(Resumable(id=night.id, status=summary.status, command=command))
+        advice = night_advice(summary.deadline_epoch)
+        found.resumable.append(Resumable(id=night.id, status=summary.status, command=command, advice=advice))
 
 
 def _open_runs(workspace: Workspace, faults: list[str]) -> Iterator[tuple[RunFolder, RunState]]:

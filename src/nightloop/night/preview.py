@@ -5,7 +5,8 @@ from pydantic import BaseModel
 from nightloop.night.events import Slot
 from nightloop.night.plan import Plan
 from nightloop.night.record import NightRecord
-from nightloop.night.wording import clock, spoken, title
+from nightloop.night.wording import spoken, title
+from nightloop.report.resuming import clock
 from nightloop.report.text import duration, money
 
 
@@ -28,7 +29,7 @@ class NightPreview(BaseModel):
 
     def lines(self) -> list[str]:
         lines = [f"Dry run of {self.id}: nothing is run, sent or written."]
-        lines += [f"  {title(slot)}: {_intention(slot)}" for slot in self.slots]
+        lines += [f"  {title(slot)}: {_intention(slot, self.budget_usd)}" for slot in self.slots]
         if self.finished:
             return [*lines, "This night has finished, so `loop night` would only print its result."]
         cut = self.seconds < 60 * sum(slot.minutes for slot in self.slots if slot.status == "waiting") - 1
@@ -63,10 +64,10 @@ def preview(record: NightRecord, plan: Plan, now: float) -> NightPreview:
     )
 
 
-def _intention(slot: SlotPreview) -> str:
+def _intention(slot: SlotPreview, budget: float) -> str:
     if slot.fault:
         return f"CANNOT RUN. {slot.fault}"
     if slot.seconds_per_cell is None:
         return f"has begun, and is {spoken(slot.status)}."
-    asks = "" if slot.eval_only else f", asks {slot.asks}, at most {money(slot.budget)}"
+    asks = "" if slot.eval_only else f", asks {slot.asks}, at most {money(min(slot.budget, budget))}"
     return f"{duration(slot.minutes * 60)}, {slot.seconds_per_cell:g} s a cell{asks}."

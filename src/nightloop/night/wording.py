@@ -1,9 +1,8 @@
 """A night in plain sentences."""
 
-import time
-
 from nightloop.night.events import Slot
 from nightloop.night.record import NightSummary, SlotSummary
+from nightloop.report.resuming import resume_command
 from nightloop.report.text import duration, money, one_line, percent
 
 
@@ -20,14 +19,6 @@ def slot_line(slot: SlotSummary) -> str:
     facts += [f"new champion, {percent(slot.gain)}"] * slot.promoted
     facts += [duration(slot.seconds), money(slot.spent_usd)]
     return f"  {title(slot)}: {', '.join(facts)}. {one_line(slot.detail, 400)}".rstrip()
-
-
-def resume_command(night_id: str) -> str:
-    return f"loop night --night-id {night_id}"
-
-
-def clock(epoch: float) -> str:
-    return time.strftime("%a %H:%M", time.localtime(epoch))
 
 
 def title(slot: Slot) -> str:

@@ -10,6 +10,7 @@ from nightloop.engine.verify import stored_problems
 from nightloop.errors import NightloopError
 from nightloop.report.outline import Outline, moment, read_outlines
 from nightloop.report.publishing.approval import standing
+from nightloop.report.resuming import night_advice, resume_command
 from nightloop.report.text import counted, duration, money, one_line
 from nightloop.report.verdict import gain_with_interval
 from nightloop.store.champions import Champions
@@ -46,6 +47,8 @@ class Night(Protocol):
     @property
     def started_at(self) -> float: ...
     @property
+    def deadline_epoch(self) -> float: ...
+    @property
     def slots(self) -> Sequence[Slot]: ...
 
 
@@ -53,6 +56,8 @@ class Night(Protocol):
 class Morning:
     title: str
     runs: list[Outline]
+    crowned: list[Outline]
+    """The runs whose promotion still stands."""
     spent_usd: float
     changed: list[str]
     failed: list[str]
@@ -64,7 +69,7 @@ class Morning:
 
     @property
     def headline(self) -> str:
-        crowned = list(dict.fromkeys(run.problem for run in self.runs if run.promotion))
+        crowned = list(dict.fromkeys(run.problem for run in self.crowned))
         if len(crowned) > 1:
             return f"{len(crowned)} problems have a new champion"
         if crowned:
@@ -123,12 +128,14 @@ def morning(workspace: Workspace, night: Night | None, problem: str | None = Non
     runs = found.runs[::-1]
     recorded = {(run.run_id, run.problem) for run in runs}
     unrecorded = [slot for slot in slots if (slot.run_id, slot.problem) not in recorded]
-    damage, approvals = _of_champions(workspace, problem)
+    damage, approvals, crowned_in = _of_champions(workspace, problem)
+    crowned = [run for run in runs if run.promotion and crowned_in.get(run.problem, run.run_id) == run.run_id]
     return Morning(
         title=_title(night, runs, anything_recent=bool(recent)),
         runs=runs,
+        crowned=crowned,
         spent_usd=round(sum(run.spent_usd for run in runs) + sum(slot.spent_usd for slot in unrecorded), 8),
-        changed=list(_changes(runs)),
+        changed=list(_changes(runs, crowned)),
         failed=[*damage, *found.unreadable, *_failures(runs, unrecorded)],
         decisions=[*_holdups(workspace, night), *approvals, *_open_ends(runs, of_the_night)],
     )
@@ -143,7 +150,8 @@ def _title(night: Night | None, runs: list[Outline], *, anything_recent: bool) -
     count = counted(len(runs), "run") + (f", {at_work} still going" if at_work else "")
     stale = "" if anything_recent or not runs else "Nothing has run in the last day. "
     if night:
-        return f"{stale}Last night ({night.id}): {_spoken(night.status)}, {count}."
+        which = "This" if night.status in ("running", "paused") else "Last"
+        return f"{stale}{which} night ({night.id}): {_spoken(night.status)}, {count}."
     if stale:
         return f"{stale}The latest run is {runs[0].run_id}, of {moment(runs[0].last_at)}."
     if anything_recent:
@@ -151,10 +159,11 @@ def _title(night: Night | None, runs: list[Outline], *, anything_recent: bool) -
     return "There is no run to report on. Start with: loop run --problem cvrp"
 
 
-def _changes(runs: list[Outline]) -> Iterator[str]:
+def _changes(runs: list[Outline], crowned: list[Outline]) -> Iterator[str]:
     for run in runs:
         if run.promotion and run.decision:
-            yield f"{run.problem}: new champion {run.promotion}, {gain_with_interval(run.decision)}."
+            title = "new champion" if run in crowned else "promoted, but no longer the champion:"
+            yield f"{run.problem}: {title} {run.promotion}, {gain_with_interval(run.decision)}."
         if run.records:
             yield f"{run.problem}: beats the record of {', '.join(run.records)}."
     latest = {run.problem: run for run in reversed(runs) if run.decision}
@@ -174,12 +183,13 @@ def _failures(runs: list[Outline], unrecorded: list[Slot]) -> Iterator[str]:
             yield f"{run.problem} ({run.run_id}) completed, but {'; '.join(troubles).rstrip('.')}."
 
 
-def _of_champions(workspace: Workspace, only: str | None) -> tuple[list[str], list[str]]:
-    """What is damaged in best/, and what waits there for an approval."""
-    damage, approvals = [], []
+def _of_champions(workspace: Workspace, only: str | None) -> tuple[list[str], list[str], dict[str, str]]:
+    """What is damaged in best/, what waits there for an approval, and the run behind each champion."""
+    damage, approvals, crowned_in = [], [], {}
     for problem in (name for name in stored_problems(workspace) if only in (None, name)):
         try:
-            Champions(workspace, problem).current()
+            if champion := Champions(workspace, problem).current():
+                crowned_in[problem] = champion.provenance.run_id or ""
             stands = standing(workspace, problem)
         except (NightloopError, OSError) as error:
             damage.append(workspace.portable(str(error)))
@@ -190,14 +200,14 @@ def _of_champions(workspace: Workspace, only: str | None) -> tuple[list[str], li
             approvals.append(f"{problem} has changed since its approval: loop approve --problem {problem}")
         elif stands == "approved":
             approvals.append(f"{problem} is approved, but not published: loop publish --problem {problem}")
-    return damage, approvals
+    return damage, approvals, crowned_in
 
 
 def _holdups(workspace: Workspace, night: Night | None) -> Iterator[str]:
     if Control(workspace).paused:
         yield "The workspace is paused, so nothing will run: loop resume"
     if night and night.resumable:
-        yield f"{night.id} is unfinished. For the command that resumes it: loop status"
+        yield f"{night.id} {night_advice(night.deadline_epoch)}: {resume_command(night.id)}"
 
 
 def _open_ends(runs: list[Outline], of_the_night: set[tuple[str, str]]) -> Iterator[str]:
