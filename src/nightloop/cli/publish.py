@@ -33,12 +33,14 @@ def publish(
     quiet: QuietOption = False,
 ) -> None:
     """Write an approved result as a bundle that a stranger can verify, or open its pull request."""
+    from nightloop.night.env_file import night_variables
     from nightloop.report.publishing import publish as publishing
     from nightloop.report.publishing.commands import without_password
     from nightloop.store.workspace import Workspace
 
     options = publishing.PublishOptions(out, push, remote, without_records, no_bundle)
-    done = publishing.publish(Workspace.locate(workspace), problem, options)
+    home = Workspace.locate(workspace)
+    done = publishing.publish(home, problem, options, night_variables(home, missing_ok=True))
     lines = list(done.claims)
     if done.bundle:
         lines.append(f"Bundle: {done.bundle}")

@@ -12,8 +12,10 @@ _ASSIGNMENT = re.compile(
 )
 
 
-def night_variables(workspace: Workspace) -> dict[str, str]:
+def night_variables(workspace: Workspace, *, missing_ok: bool = False) -> dict[str, str]:
     path = workspace.config.night.env_file if workspace.config.night else None
+    if path and missing_ok and not workspace.resolve(path).exists():
+        return {}
     return _read(workspace.resolve(path)) if path else {}
 
 

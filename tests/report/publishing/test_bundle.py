@@ -1,5 +1,7 @@
 import hashlib
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -102,3 +104,31 @@ def test_a_failed_push_says_why_and_is_not_recorded_as_published(approved, tmp_p
     refused = approved.loop(*PUBLISH, "--push", tmp_path / "absent.git")
     assert refused.code == 1 and "absent.git" in refused.stderr
     assert '"published_at": null' in (approved.root / "memory/toy/approval.json").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("name", "key"), [("MY_LOGIN", "dummy-12"), ("OTHER_TOKEN", "dummy-and-longer-1")])
+def test_a_key_that_only_the_nights_env_file_holds_is_found(promoted, name, key):
+    promoted.configure(
+        '[providers.api]\nkind = "openai"\nfamily = "f"\nmodel = "m"\napi_key_env = "MY_LOGIN"'
+    )
+    promoted.configure('[night]\nenv_file = "keys"')
+    keys = promoted.write("keys", f"{name}={key}\n")
+    promoted.write("problems/toy/brief.md", f"Sign in with {key}.\n")
+    promoted.loop("approve", "--problem", "toy", "--yes")
+    refused = promoted.loop("publish", "--problem", "toy")
+    assert refused.code == 1 and "problem/brief.md holds a configured key" in refused.stderr
+    keys.unlink()  # as in a clone of the workspace
+    assert promoted.loop("publish", "--problem", "toy").code == 0
+
+
+def test_after_the_problem_changed_the_approver_is_warned_and_the_instructions_still_recheck(promoted):
+    promoted.write("problems/toy/problem.py", PROBLEM + "# A later version.\n")
+    assert "4 solutions would get no submission file" in promoted.loop(*APPROVE).stderr
+    promoted.run("--eval-only")
+    assert "4 solutions" not in promoted.loop(*APPROVE).stderr
+    promoted.root = bundle = Path(promoted.loop(*PUBLISH).json["bundle"])
+    assert (bundle / "submissions/a.json").exists()
+    (copy,) = re.findall("mkdir problems.*", (bundle / "README.md").read_text(encoding="utf-8"))
+    subprocess.run(["sh", "-c", copy], cwd=bundle, check=True)
+    (found,) = promoted.loop("verify").json["problems"]
+    assert found["faults"] == [] and not [path for path in found["not_rechecked"] if "champions/" in path]

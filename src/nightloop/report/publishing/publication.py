@@ -60,6 +60,7 @@ class Publication:
             f"It would disclose {counted(len(self.files), 'file')}:",
             *contents,
             "  the problem's folder, with the names of its concealed targets",
+            *_outdated_lines(self.problem, self.solutions),
             *_pull_request_lines(self.pull_request),
             f"Digest {short(self.digest)}: any change to these files voids an approval.",
         ]
@@ -118,6 +119,16 @@ def _pull_request(champion: Champion | None) -> PullRequest | None:
         return None
     path = champion.folder / PULL_REQUEST
     return PullRequest.from_bytes(read_checked(path, champion.provenance.pull_request_hash), path)
+
+
+def _outdated_lines(problem: Problem, solutions: list[BestSolution]) -> list[str]:
+    outdated = sum(best.rules_hash != problem.rules_hash for best in solutions)
+    if not outdated or problem.is_repository:
+        return []
+    return [
+        f"{counted(outdated, 'solution')} would get no submission file, as the problem has changed since.",
+        f"  To recheck those of the development targets: loop run --problem {problem.name} --eval-only",
+    ]
 
 
 def _pull_request_lines(request: PullRequest | None) -> list[str]:

@@ -1,5 +1,6 @@
 """The act of publishing: every check first, and only then anything written or sent."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,17 +38,20 @@ class Published:
     pull_request: str | None = None
 
 
-def publish(workspace: Workspace, problem: str, options: PublishOptions) -> Published:
+def publish(
+    workspace: Workspace, problem: str, options: PublishOptions, variables: Mapping[str, str]
+) -> Published:
+    """`variables` are the night's own, whose keys must not leave either."""
     as_approved = approved(workspace, problem)
     found = verified(workspace, as_approved)
     publication = _with_latest_records(workspace, as_approved, options)
-    delivery = _delivery(workspace, publication, options)
+    delivery = _delivery(workspace, publication, options, variables)
     records = [claim.best.target for claim in publication.records]
     done = Published(as_approved.digest, publication.claims(), records)
     if not options.no_bundle:
         bundle = assemble(workspace, publication, found)
         refuse_private(
-            workspace, bundle.files, "--no-bundle opens only the pull request." if delivery else ""
+            workspace, variables, bundle.files, "--no-bundle opens only the pull request." if delivery else ""
         )
         folder = _destination(workspace, options.out, bundle.name)
         bundle.write(folder)
@@ -71,7 +75,9 @@ def _with_latest_records(
     return replace(publication, records=[])
 
 
-def _delivery(workspace: Workspace, publication: Publication, options: PublishOptions) -> Delivery | None:
+def _delivery(
+    workspace: Workspace, publication: Publication, options: PublishOptions, variables: Mapping[str, str]
+) -> Delivery | None:
     problem, champion, request = publication.problem, publication.champion, publication.pull_request
     if options.no_bundle and (request is None or options.out or options.push):
         raise UsageError("--no-bundle is for a repository's pull request alone, without --out or --push.")
@@ -79,7 +85,7 @@ def _delivery(workspace: Workspace, publication: Publication, options: PublishOp
         return None
     if not isinstance(problem, RepositoryProblem):
         raise UsageError(f"{problem.name} no longer names a repository, so its branch cannot be pushed.")
-    refuse_private(workspace, {**champion.solver.files, PULL_REQUEST: request.to_bytes()})
+    refuse_private(workspace, variables, {**champion.solver.files, PULL_REQUEST: request.to_bytes()})
     delivery = Delivery(request, problem.repository.path, options.remote)
     delivery.check()
     return delivery

@@ -12,14 +12,17 @@ from nightloop.secrets import configured_secrets, find_local_path, find_secret
 from nightloop.store.workspace import Workspace
 
 MAX_LISTED = 5
+_SHORTEST_KEY = 8
 _SHORTEST_GUESSED_SECRET = 16
 _SECRET_VARIABLE = re.compile(r".*(_KEY|_TOKEN|_SECRET|_PASSWORD)")
 _ANYONES_HOME = re.compile(r"(?:(?<![\w.)\]])|(?<=\\[nt]))(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w.-]+[/\\]")
 
 
-def refuse_private(workspace: Workspace, files: Mapping[str, bytes], advice: str = "") -> None:
+def refuse_private(
+    workspace: Workspace, variables: Mapping[str, str], files: Mapping[str, bytes], advice: str = ""
+) -> None:
     """Raises NightloopError naming the files and lines, and never the secret itself."""
-    secrets, roots = _secrets(workspace), _roots(workspace)
+    secrets, roots = _secrets(workspace, variables), _roots(workspace)
     leaks = []
     for path, data in sorted(files.items()):
         if _leak(path, secrets, roots):
@@ -41,10 +44,14 @@ def _leak(text: str, secrets: list[str], roots: list[Path]) -> str | None:
     return find_secret(text, secrets) or find_local_path(text, roots)
 
 
-def _secrets(workspace: Workspace) -> list[str]:
-    guessed = (value for name, value in os.environ.items() if _SECRET_VARIABLE.fullmatch(name))
+def _secrets(workspace: Workspace, variables: Mapping[str, str]) -> list[str]:
+    """`variables` are those that a night has and this process lacks."""
+    providers, everything = workspace.config.providers.values(), [*os.environ.items(), *variables.items()]
+    keys = (variables.get(provider.key_variable or "", "").strip() for provider in providers)
+    guessed = (value for name, value in everything if _SECRET_VARIABLE.fullmatch(name))
     return [
-        *configured_secrets(workspace.config.providers.values()),
+        *configured_secrets(providers),
+        *(key for key in keys if len(key) >= _SHORTEST_KEY),
         *(value for value in guessed if len(value) >= _SHORTEST_GUESSED_SECRET),
     ]
 

@@ -88,20 +88,33 @@ def _how_to_verify(publication: Publication) -> str:
             "To recompute the values you need the repository that `problem/problem.toml` names."
         )
     else:
-        built_in = problem.folder.parent == BUILT_IN
+        folder = _problem_as_measured(publication)
+        built_in = problem.folder.parent == BUILT_IN and folder == "problem"
         why = "If your nightloop's version of this problem differs" if built_in else "To recompute the values"
         paragraphs += [
-            f"{why}, read `problem/`, since its code will run as you. Then:",
-            f"    mkdir problems && cp -R problem problems/{name}\n    loop verify",
+            f"{why}, read `{folder}/`, since its code will run as you. Then:",
+            f"    mkdir problems && cp -R {shlex.quote(folder)} problems/{name}\n    loop verify",
         ]
     if problem.manifest.public:
-        paragraphs.append(f"Public instances are not included: `loop data fetch {name}` installs them.")
+        paragraphs.append(
+            f"Public instances are not included: run `loop data fetch {name}`, and verify again."
+        )
     if publication.on_own_instances:
         paragraphs.append(
             "The publisher's own instances are not included. With a copy of them, set "
             f'`instances = "FOLDER"` under `[problems.{problem.name}]` in a `loop.toml` here.'
         )
     return "\n\n".join(paragraphs)
+
+
+def _problem_as_measured(publication: Publication) -> str:
+    """Only that version recomputes the values behind the claim. The evidence keeps it, unless it is large."""
+    if publication.champion and publication.evidence:
+        frozen = publication.evidence.frozen
+        is_whole = set(frozen.kept_files) == set(frozen.problem_files)
+        if is_whole and frozen.rules_hash != publication.problem.rules_hash:
+            return f"best/{publication.problem.name}/champions/{publication.champion.folder.name}/problem"
+    return "problem"
 
 
 def _bullets(lines: list[str]) -> str:
