@@ -29,7 +29,7 @@ def test_a_syntax_error_never_costs_a_cell(inline_toy):
 
 
 def test_a_duplicate_from_an_earlier_night_never_costs_a_cell(inline_toy):
-    toy = inline_toy(challenger=solver(20))
+    toy = inline_toy(challenger=solver(20), manifest="any_target = true")
     assert toy.run("--iters", 0).statuses == ["lost"]
     toy.write("problems/toy/challengers/better.py", "# The same tree.\n" + solver("(20)"))
     again = toy.run("--iters", 0)

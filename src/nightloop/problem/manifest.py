@@ -25,6 +25,7 @@ class Manifest(Metric):
     seconds: float = Field(gt=0)
     targets: TargetLists
     public: TargetLists | None = None
+    any_target: bool = False
     title: str = ""
     requirements: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()

@@ -65,15 +65,15 @@ class Targets:
         if target in self._public:
             return self.read(self._public_file(target), {})
         listed = self.problem.manifest.targets
+        is_listed = target in (*listed.development, *listed.confirmation)
+        if not is_listed and not self.problem.manifest.any_target:
+            raise self._unknown(target)
         try:
             return self._checked("load", self.problem.hooks.call("load", target))
         except (ValueError, ProblemError) as error:
-            if target in (*listed.development, *listed.confirmation):
+            if is_listed:
                 raise UsageError(f"The target {target!r} cannot be loaded. {error}") from error
-            known = {*listed.development, *self._public, *self._own_files} - self.concealed()
-            hint = did_you_mean(target, known) or f" Its targets: {', '.join(self.in_use().development)}."
-            cause = f" ({error})" if isinstance(error, ValueError) else ""
-            raise UsageError(f"{self.problem.name} has no target {target!r}{cause}.{hint}") from error
+            raise self._unknown(target, f" ({error})" if isinstance(error, ValueError) else "") from error
 
     def generate(self, seed: int) -> Instance:
         return self._checked("generate", self.problem.hooks.call_surely("generate", seed))
@@ -90,6 +90,15 @@ class Targets:
             return self._checked("read_instance", hooks.call("read_instance", path, **options))
         except ValueError as error:
             raise UsageError(f"{path}: {error}") from error
+
+    def _unknown(self, target: str, cause: str = "") -> UsageError:
+        known = {
+            *self.problem.manifest.targets.development,
+            *self._public,
+            *self._own_files,
+        } - self.concealed()
+        hint = did_you_mean(target, known) or f" Its targets: {', '.join(self.in_use().development)}."
+        return UsageError(f"{self.problem.name} has no target {target!r}{cause}.{hint}")
 
     def _checked(self, hook: str, instance: object) -> Instance:
         if not isinstance(instance, dict):

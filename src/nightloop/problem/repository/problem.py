@@ -242,6 +242,7 @@ def _manifest(contract: Contract) -> Manifest:
     return Manifest(
         **contract.model_dump(exclude={"repository", "benchmarks"}),
         direction=first.direction,
+        any_target=True,
         targets=TargetLists(name="the repository's benchmarks", development=(name,)),
         tools=tuple(dict.fromkeys(("sh", *contract.repository.tools)))
         if not contract.repository.image
