@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, fie
 from nightloop.errors import UsageError
 
 MAX_TEXT_BYTES = 10_000_000
+MAX_INTEGER = 2**53  # the last that every JSON reader keeps exact
 T = TypeVar("T", bound=BaseModel)
 
 
@@ -21,10 +22,12 @@ class Table(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _no_boolean_for_a_number(cls, value: object, info: ValidationInfo) -> object:
+    def _is_a_usable_number(cls, value: object, info: ValidationInfo) -> object:
         annotation = cls.model_fields[info.field_name or ""].annotation
         if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
             raise ValueError("this key takes no true or false")
+        if isinstance(value, int) and abs(value) > MAX_INTEGER:
+            raise ValueError("it is too large")
         return value
 
 

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.support import ROOT
 from tests.toy import Toy
 
 RUN = ("run", "--problem", "toy")
@@ -25,6 +26,7 @@ def assert_refused(toy, arguments, *words):
         (("run",), ["--problem"]),
         (("--problem", "cvpr"), ["'cvpr'", "Did you mean 'cvrp'"]),
         ((*RUN, "--targets", "nowhere"), ["'nowhere'"]),
+        ((*RUN, "--targets", "extra"), ["no target 'extra'", "a, b"]),  # which load() would accept
         ((*RUN, "--targets", "a,hidden-one"), ["'hidden-one' is concealed"]),
         (("--problem", "cvrp", "--targets", "X-n280-k17"), ["loop data fetch cvrp"]),
         (("--problem", "cvrp", "--targets", "X-n280-k71"), ["Did you mean 'X-n280-k17'"]),
@@ -32,6 +34,9 @@ def assert_refused(toy, arguments, *words):
         ((*RUN, "--time", "nan"), ["--time", "nan"]),
         ((*RUN, "--time", "0"), ["--time", "greater than 0"]),
         ((*RUN, "--iters", "-1"), ["--iters", "-1"]),
+        ((*RUN, "--iters", 10**30), ["--iters", "too large"]),
+        ((*RUN, "--ledger", ROOT / "docs"), ["docs", "Is a directory"]),
+        ((*RUN, "--ledger", ROOT / "README.md/budget"), ["Cannot write in", "README.md"]),
         ((*RUN, "--alpha", "2"), ["--alpha", "2"]),
         ((*RUN, "--sandbox", "jail"), ["--sandbox", "'jail'"]),
         ((*RUN, "--run-id", "../up"), ["--run-id", "'../up'"]),

@@ -24,6 +24,7 @@ from nightloop.store.champions import Champion, Champions
 from nightloop.store.events import Mode, Population
 from nightloop.store.measurements import CellRecord, Draw
 from nightloop.store.workspace import Workspace
+from nightloop.tables import require_readable
 
 MODEL_ITERATIONS = 40
 TUNER_ITERATIONS = 3
@@ -135,8 +136,10 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
     if settings.sandbox == "process":
         setup.require_isolation()
     if settings.ledger:
-        SharedBudget(workspace.resolve(settings.ledger))
-    _require_writable(workspace.root, workspace.best, workspace.runs(settings.evidence_root))
+        _check_shared_budget(workspace.resolve(settings.ledger))
+    _require_writable(
+        workspace.root, workspace.best, workspace.memory(problem.name), workspace.runs(settings.evidence_root)
+    )
     return setup
 
 
@@ -156,6 +159,13 @@ def _lineup(workspace: Workspace, settings: RunSettings) -> Lineup:
         model_chain=settings.model_chain,
         disabled_families=settings.disable_family,
     )
+
+
+def _check_shared_budget(path: Path) -> None:
+    _require_writable(path.parent)
+    if path.exists():
+        require_readable(path)
+    SharedBudget(path)
 
 
 def _require_writable(*folders: Path) -> None:
