@@ -136,3 +136,19 @@ def test_an_enormous_value_fails_its_cell_and_not_the_host(inline_toy):
 
 def test_a_division_is_not_taken_for_a_local_path():
     assert Workspace(Path("/size")).portable("total/size/2 in /size/x") == "total/size/2 in ./x"
+
+
+def test_a_gain_below_one_nights_minimum_effect_is_retired_for_that_minimum_alone(inline_toy):
+    toy = inline_toy(challenger=solver(5))
+    strict = ("--iters", 0, "--min-effect", 0.5)
+    assert "less than --min-effect" in toy.run(*strict).json["candidates"][0]["reason"]
+    assert toy.run(*strict).statuses == ["duplicate"]
+    assert toy.run("--iters", 0).statuses == ["promoted"]
+
+
+def test_a_runs_first_prompt_has_the_champions_profile(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("model", generation=[proposal(solver(5)), proposal(solver(3))])
+    assert toy.run("--iters", 1).json["promoted"]
+    toy.run("--iters", 1)
+    assert ["seconds to best" in prompt for prompt in toy.prompts("model", "generation")] == [True, True]

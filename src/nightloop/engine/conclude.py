@@ -52,8 +52,10 @@ def conclude(run: Run, stop_reason: str) -> None:
 def _last_word(run: Run, candidate: Candidate, standing: Standing | None) -> Verdict:
     settled = standing and (standing.wanted <= len(candidate.gains) or (run.state.winner and candidate.gains))
     if standing and settled and not candidate.nominated:
-        if standing.mean <= 0 or standing.mean < run.settings.min_effect:
+        if standing.mean <= 0:
             return Verdict(fate="lost", reason="not ahead of the champion")
+        if standing.mean < run.settings.min_effect:
+            return Verdict(fate="lost", reason="ahead by less than --min-effect")
         return Verdict(fate="runner_up", reason="ahead of the champion in the race")
     return Verdict(fate="unfinished", reason="the run ended before it was judged")
 

@@ -118,6 +118,11 @@ def verdict_key(frozen: Frozen, fingerprint: str) -> str:
     return _digest([fingerprint, frozen.champion, frozen.rules_hash, targets, frozen.seconds])
 
 
+def small_gain_key(frozen: Frozen, fingerprint: str) -> str:
+    """A gain that one --min-effect turned down may do for another."""
+    return _digest([verdict_key(frozen, fingerprint), frozen.settings["min_effect"]])
+
+
 def open_key(frozen: Frozen, fingerprint: str) -> str:
     """An undecided candidate is a duplicate only for a run that could carry on its confirmation."""
     return _digest([fingerprint, pair_setting(frozen)])

@@ -1,6 +1,6 @@
 """Admitting candidates. What cannot run, or has been judged before, never costs a cell."""
 
-from nightloop.engine.history import open_key, verdict_key
+from nightloop.engine.history import open_key, small_gain_key, verdict_key
 from nightloop.engine.run import Run
 from nightloop.files import write_tree
 from nightloop.search.fingerprint import fingerprint
@@ -65,7 +65,6 @@ def _twin(run: Run, tree: str) -> str | None:
             return f"the same code as {candidate.name}"
     if tree == run.champion_fingerprint:
         return "the same code as the champion"
-    earlier = run.history.verdict(verdict_key(run.frozen, tree)) or run.history.verdict(
-        open_key(run.frozen, tree)
-    )
+    keys = (key(run.frozen, tree) for key in (verdict_key, small_gain_key, open_key))
+    earlier = next(filter(None, map(run.history.verdict, keys)), None)
     return earlier and f"raced before: {earlier}"

@@ -1,5 +1,6 @@
 """When to ask for more candidates, and when to stop asking."""
 
+import math
 from itertools import takewhile
 
 from nightloop.engine import authors, tuning
@@ -8,6 +9,10 @@ from nightloop.store.events import ProposingEnded
 
 CELLS_IN_HAND = 2
 """Per worker, so that nobody waits between a reply's arrival and its first cell."""
+
+PROFILE_SECONDS = 300.0
+PROFILE_SHARE = 0.1
+"""The longest that the first prompt waits for a profile, and that as a share of the time to propose."""
 
 
 def advance(run: Run) -> None:
@@ -18,7 +23,7 @@ def advance(run: Run) -> None:
         return
     if ending := _reason_to_end(run):
         run.record(ending)
-    elif _workers_need_more(run):
+    elif _workers_need_more(run) and not _awaits_profile(run):
         ending = _propose(run)
         if ending:
             run.record(ending)
@@ -40,6 +45,18 @@ def _workers_need_more(run: Run) -> bool:
     """Ask early enough to keep the workers busy, and late enough to have results to show."""
     while_waiting = min(run.clock.reply_seconds() / run.clock.cell_seconds(), run.state.race.rule.full)
     return run.state.race.backlog(closed=False) <= run.pool.capacity() * (CELLS_IN_HAND + while_waiting)
+
+
+def _awaits_profile(run: Run) -> bool:
+    """The race needs these cells anyway, and the first prompt is better for them."""
+    state, workers = run.state, max(run.pool.capacity(), 1)
+    if not run.frozen.seats or state.iterations or run.past_champion_cells:
+        return False
+    unknown = sum(position not in state.race.champion_cells for position in range(len(run.frozen.targets)))
+    wait = math.ceil(unknown / workers) * run.clock.cell_seconds()
+    return 0 < wait <= min(
+        PROFILE_SECONDS, PROFILE_SHARE * run.clock.left_to_propose(workers)
+    ) and run.clock.fits(1)
 
 
 def _reason_to_end(run: Run) -> ProposingEnded | None:

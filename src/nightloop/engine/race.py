@@ -72,7 +72,8 @@ def _wanted(run: Run) -> Iterator[_Wanted]:
     for name in best_first if hurried else sorted(best_first, key=lambda name: standings[name].wanted):
         yield from _missing(run, state.candidates[name], standings[name].wanted)
     waiting = state.conversation.open(*PROPOSING, "review")
-    if waiting or state.race.backlog(closed=False):
+    first_prompt_is_due = run.frozen.seats and not state.iterations and not state.proposing_ended
+    if waiting or first_prompt_is_due or state.race.backlog(closed=False):
         unknown = (position for position in range(full) if position not in state.race.champion_cells)
         yield from (_Wanted(CHAMPION, position) for position in unknown)
     furthest = max(state.race.rule.checkpoints)

@@ -1,7 +1,15 @@
 """Handing what a run learned to the runs after it."""
 
 from nightloop.engine import development
-from nightloop.engine.history import Lessons, Parked, cell_setting, open_key, pair_setting, verdict_key
+from nightloop.engine.history import (
+    Lessons,
+    Parked,
+    cell_setting,
+    open_key,
+    pair_setting,
+    small_gain_key,
+    verdict_key,
+)
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
 from nightloop.engine.state import Confirmation
@@ -25,7 +33,7 @@ def remember(run: Run) -> None:
         attempts=tuple(attempts),
         retrospective=state.retrospective,
         verdicts={
-            verdict_key(frozen, one.proposal.fingerprint): f"{one.verdict.fate} in run {frozen.run_id}"
+            _key(run, one): f"{one.verdict.fate} in run {frozen.run_id}"
             for one in state.candidates.values()
             if one.proposal.fingerprint and one.verdict and _is_final(one, state.promoted)
         },
@@ -46,6 +54,14 @@ def remember(run: Run) -> None:
         ),
     )
     run.history.add(frozen, lessons)
+
+
+def _key(run: Run, candidate: Candidate) -> str:
+    tests = [each for each in run.state.confirmations if each.opened.candidate == candidate.name]
+    gain = run.state.decision(tests[-1]).mean if tests else candidate.mean_gain or 0
+    outscored = candidate.verdict and candidate.verdict.fate in ("lost", "rejected")
+    key = small_gain_key if outscored and 0 < gain < run.settings.min_effect else verdict_key
+    return key(run.frozen, candidate.proposal.fingerprint or "")
 
 
 def _unreviewed(run: Run) -> Proposed | None:
