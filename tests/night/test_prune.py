@@ -5,7 +5,8 @@ import pytest
 from nightloop.files import read_tree
 from nightloop.store.locks import hold
 from tests.night.nights import EVAL_ONLY, night, slot
-from tests.toy import solver
+from tests.study.conftest import ToyStudy
+from tests.toy import proposal, solver
 
 
 @pytest.fixture
@@ -63,3 +64,12 @@ def test_a_link_out_of_runs_is_not_followed(toy, tmp_path):
 def test_a_bad_age_is_refused(inline_toy, days):
     done = inline_toy().loop("prune", "--older-than", days)
     assert done.code == 2 and f"cannot be {days}" in done.stderr
+
+
+def test_a_study_can_still_write_its_paper(inline_toy):
+    replies = {"generation": [proposal(solver(30))]}
+    study = ToyStudy(inline_toy(challenger=solver(20)), "# Less excess\n\nProblem: toy\n", replies)
+    assert study.run().code == 0
+    assert prune(study.toy)["kept"] == {"part of a study": 2}
+    (study.folder / "paper" / "paper.md").unlink()
+    assert study.run().code == 0 and "Refuted" in study.paper

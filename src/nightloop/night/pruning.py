@@ -1,5 +1,6 @@
 """Deleting old runs that nothing needs. Night records stay: they are small, and rotations count them."""
 
+import re
 import shutil
 import time
 import uuid
@@ -17,6 +18,8 @@ from nightloop.store.locks import hold, holder
 from nightloop.store.workspace import RunFolder, Workspace
 
 _DOOMED = ".pruned-"
+# A study's folder can be anywhere, so only their ids tell the runs that its paper and notebook read.
+_OF_A_STUDY = re.compile(r".*-[0-9a-f]{6}-(start|h\d+)")
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,8 @@ def _need(workspace: Workspace, folder: RunFolder, cited: set[str] | None) -> st
         return "at work"
     if not has_finished(folder):
         return "can be resumed"
+    if _OF_A_STUDY.fullmatch(folder.run_id):
+        return "part of a study"
     if cited is None:
         return "its problem's champions cannot be read"
     return "behind a champion" if folder.run_id in cited else None
