@@ -4,6 +4,8 @@ import shlex
 
 import pytest
 
+from nightloop.store.control import Control
+from nightloop.store.workspace import Workspace
 from tests.night.nights import EVAL_ONLY, events, night, slot, statuses
 from tests.toy import finish, proposal, solver, wait_until
 
@@ -101,3 +103,12 @@ def test_status_names_a_damaged_ledger(inline_toy):
     toy = inline_toy()
     toy.write("runs/r/toy/ledger.jsonl", "{}\n{}\n")
     assert "runs/r/toy/ledger.jsonl is damaged" in toy.loop("status").stdout
+
+
+def test_a_mistake_in_loop_toml_does_not_hide_that_the_request_was_made(inline_toy):
+    toy = inline_toy()
+    control = Control(Workspace(toy.root))
+    toy.configure("budgte = 3")
+    assert "The workspace is paused. But " in toy.loop("pause").stderr and control.paused
+    assert "The workspace is not paused now. But " in toy.loop("resume").stderr and not control.paused
+    assert "Whatever is at work is stopping. But " in toy.loop("stop").stderr and control.stopped

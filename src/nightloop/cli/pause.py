@@ -6,12 +6,12 @@ from nightloop.cli.output import Output
 
 def pause(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
     """Free the machine until `loop resume`. A night waits; a run ends, and can be resumed."""
-    from nightloop.night.activity import existing_workspace, survey
+    from nightloop.night.activity import existing_workspace, survey_after
     from nightloop.store.control import Control
 
     home = existing_workspace(workspace)
     Control(home).pause()
-    reached = survey(home).at_work
+    reached = survey_after(home, "The workspace is paused.").at_work
     lines = [f"Pausing {', '.join(reached)}."] * bool(reached)
     lines.append(f"No run or night works in {home.root} until `loop resume`.")
     Output(json, quiet).finish("\n".join(lines), {"ok": True, "paused": True, "reached": reached})

@@ -6,12 +6,13 @@ from nightloop.cli.output import Output
 
 def stop(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
     """End what is at work now, for good. Each run still writes its evidence."""
-    from nightloop.night.activity import existing_workspace, survey
+    from nightloop.night.activity import existing_workspace, survey_after
     from nightloop.store.control import Control
 
     home = existing_workspace(workspace)
     try:
-        reached = survey(home).at_work  # first, or a quick run would be gone before it is seen
+        # First, or a quick run would be gone before it is seen.
+        reached = survey_after(home, "Whatever is at work is stopping.").at_work
     finally:
         Control(home).stop()
     shown = (

@@ -117,6 +117,14 @@ def survey(workspace: Workspace) -> Activity:
     return found
 
 
+def survey_after(workspace: Workspace, done: str) -> Activity:
+    """A request holds even if loop.toml cannot be read, so the error must not suggest otherwise."""
+    try:
+        return survey(workspace)
+    except UsageError as error:
+        raise UsageError(f"{done} But {error}") from error
+
+
 def has_finished(folder: RunFolder) -> bool:
     """From the ledger's last line alone, so that a thousand old runs cost little."""
     try:
