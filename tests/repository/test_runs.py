@@ -105,3 +105,13 @@ def test_patches_meet_the_tests_and_the_floor_and_the_users_work_is_never_touche
 
     toy.write("problems/fast/challengers/again.patch", (tmp_path / "enough.patch").read_text())
     assert race().statuses == ["duplicate"]
+
+
+def test_the_prompt_names_the_benchmark_to_improve(repository, tmp_path):
+    folder = repository(["bench.sh", "speed.txt"], editable=["*.txt"]).folder
+    with (folder / "problem.toml").open("a") as contract:
+        contract.write(CONTRACT[CONTRACT.index("[benchmarks") :].replace("speed", "reach"))
+    toy = Toy(tmp_path)
+    toy.add_provider("one")
+    plan = toy.loop("run", "--problem", "fast", "--targets", "reach", "--dry-run")
+    assert "To improve: reach." in plan.json["prompt"]

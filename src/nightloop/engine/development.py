@@ -27,6 +27,7 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         notes=_notes(setup),
         hypothesis=f"{mission.hypothesis}\n\n{mission.success}" if mission else "",
         repository=setup.problem.is_repository,
+        targets=setup.chosen.development,
     )
 
 
