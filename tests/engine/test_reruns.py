@@ -44,3 +44,11 @@ def test_calibrate_measures_the_noise_and_a_longer_night_detects_less(inline_toy
     assert short["pairs"] == 50
     assert short["noise"] == pytest.approx(2**0.5 / 117, rel=0.3)
     assert 0 < long["detectable_gain"] < short["detectable_gain"]
+
+
+def test_calibrate_says_what_limits_its_figure(inline_toy):
+    toy = inline_toy(start="import random\n" + solver("random.Random(seed).gauss(10, 1)"))
+    few_and_long = toy.loop("calibrate", "--problem", "toy").stdout
+    assert "raise --seed-count" in few_and_long and "a longer night finds no smaller gain" in few_and_long
+    many_and_short = toy.loop("calibrate", "--problem", "toy", "--seed-count", 5, "--hours", 0.001).stdout
+    assert "raise --seed-count" not in many_and_short and "a longer night" not in many_and_short

@@ -19,6 +19,8 @@ from nightloop.cli.options import (
 from nightloop.cli.output import Output
 from nightloop.report.text import counted, duration
 
+STEADY_PAIRS = 10
+
 
 def calibrate(
     problem: ProblemOption,
@@ -42,6 +44,8 @@ def calibrate(
     from nightloop.report.progress import watch
     from nightloop.report.running import run_and_report
     from nightloop.report.summary import run_summary
+    from nightloop.stats.confirmation import PAIRS_PER_NIGHT
+    from nightloop.stats.power import USEFUL_CELLS
     from nightloop.store.workspace import Workspace
 
     output, home = Output(json, quiet), Workspace.locate(workspace)
@@ -70,6 +74,13 @@ def calibrate(
             f"That confirms a gain of {found.detectable_gain:.3%} about four times in five. "
             "Smaller gains take more nights.",
         ]
+        if found.night_cells > USEFUL_CELLS:
+            lines.append(
+                f"A confirmation takes at most {PAIRS_PER_NIGHT} pairs a night, so a longer night finds "
+                "no smaller gain. Spend the rest on more candidates or a longer --time."
+            )
+    if found.pairs < STEADY_PAIRS:
+        lines.append(f"Fewer than {STEADY_PAIRS} pairs give only a rough figure: raise --seed-count.")
     return output.finish(
         "\n".join(lines), {"run_id": launched.result.run_id, "status": "completed", **vars(found)}
     )

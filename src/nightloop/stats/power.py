@@ -7,10 +7,11 @@ from nightloop.stats.confirmation import FEWEST_PAIRS, PAIRS_PER_NIGHT, alpha_sh
 from nightloop.stats.gain import finite, mean, spread
 from nightloop.stats.intervals import interval, student_tail
 
-__all__ = ["detectable_gain", "interval", "noise", "regressed"]
+__all__ = ["USEFUL_CELLS", "detectable_gain", "interval", "noise", "regressed"]
 
 POWER_QUANTILE = 0.8416  # the standard normal's 80th percentile
 LOST_PAIRS = 1.6  # what bounded stakes cost, per unit of log wealth; fitted to simulations
+USEFUL_CELLS = 4 * PAIRS_PER_NIGHT  # a pair is two cells, and the race takes half the night
 
 
 def noise(gains: Sequence[float]) -> float:
@@ -25,7 +26,7 @@ def detectable_gain(noise: float, cells: int, alpha: float) -> float:
     Half the cells are left to the race, which is taken to find the candidate. `alpha` is the run's.
     The result is infinite if the night is too short to confirm any gain reliably.
     """
-    pairs = min(cells // 4, PAIRS_PER_NIGHT)
+    pairs = min(cells, USEFUL_CELLS) // 4
     evidence = -math.log(alpha_share(alpha, 0.0))
     if pairs < max(FEWEST_PAIRS, 2 * LOST_PAIRS * evidence):
         return math.inf
