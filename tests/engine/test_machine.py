@@ -93,3 +93,16 @@ def test_spaces_accents_and_the_c_locale(tmp_path):
     assert toy.run(*NIGHT, "--development-seeds", 1, **locale).statuses == ["promoted"]
     assert "\N{MINUS SIGN}" in (toy.root / "best/toy/solver.py").read_text(encoding="utf-8")
     assert toy.loop("verify", **locale).code == 0
+
+
+def test_an_unwritable_workspace_is_refused_before_its_memory_is_opened(inline_toy, monkeypatch):
+    toy = inline_toy(challenger=solver(5))
+    toy.run("--iters", 0)
+
+    def read_only(*arguments):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    monkeypatch.setattr("os.access", lambda path, mode: not mode & os.W_OK)
+    monkeypatch.setattr("fcntl.flock", read_only)
+    refused = toy.run(*NIGHT)
+    assert refused.code == 2 and "Cannot write in" in refused.stderr

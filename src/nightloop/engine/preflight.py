@@ -129,6 +129,9 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
     setup.population()
     if setup.chosen.generated and mode == "research":  # or a broken generator would show only at dawn
         setup.instances.drawn(Draw(generated_from=0, seed=0))
+    _require_writable(
+        workspace.root, workspace.best, workspace.memory(problem.name), workspace.runs(settings.evidence_root)
+    )
     History(workspace, problem.name).memory()
     check_call_budget(
         setup.lineup, settings, len(problem.brief) + sum(map(len, setup.champion.files.values()))
@@ -137,9 +140,6 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
         setup.require_isolation()
     if settings.ledger:
         _check_shared_budget(workspace.resolve(settings.ledger))
-    _require_writable(
-        workspace.root, workspace.best, workspace.memory(problem.name), workspace.runs(settings.evidence_root)
-    )
     return setup
 
 
