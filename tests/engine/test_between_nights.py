@@ -110,9 +110,21 @@ def test_a_resumed_run_whose_champion_was_replaced_spends_nothing_more(inline_to
     interrupt(toy, monkeypatch, "paused", lambda: toy.events("slow", "raced"))
     cells = toy.run("--iters", 0, "--run-id", "slow").json["cells"]
     (toy.root / ".nightloop/paused").unlink()
-    assert toy.run("--iters", 0).json["promoted"]
-    resumed = toy.run("--run-id", "slow").json
-    assert (resumed["stop_reason"], resumed["cells"]) == ("champion_changed", cells)
+    successor = toy.run("--iters", 0).json["champion_hash"]
+    resumed = toy.run("--run-id", "slow")
+    assert (resumed.json["stop_reason"], resumed.json["cells"]) == ("champion_changed", cells)
+    assert resumed.json["champion_hash"] == successor
+    assert "is still" not in resumed.stdout and f"is now {successor[:8]}" in resumed.stdout
+
+
+def test_only_a_concluded_run_promises_that_the_next_carries_on(inline_toy, monkeypatch):
+    toy = inline_toy(challenger=solver(5))
+    interrupt(toy, monkeypatch, "paused", lambda: toy.events("first", "paired"))
+    paused = toy.run("--iters", 0, "--run-id", "first").stdout
+    assert "is undecided" in paused and "The next run" not in paused
+    (toy.root / ".nightloop/paused").unlink()
+    interrupt(toy, monkeypatch, "stop", lambda: True)
+    assert "The next run carries on" in toy.run("--run-id", "first").stdout
 
 
 @pytest.mark.parametrize(

@@ -190,8 +190,27 @@ def paused(inline_toy):
 def test_a_finished_run_only_prints_its_result_again(paused):
     first, cells = paused.run(*QUICK).json, len(paused.pool.cells)
     ledger = paused.ledger.read_bytes()
-    assert paused.run(*QUICK).json == first
+    again = paused.run(*QUICK)
+    assert again.json == first and "had already finished" in again.stderr
     assert (len(paused.pool.cells), paused.ledger.read_bytes()) == (cells, ledger)
+
+
+def test_a_finished_run_is_not_passed_off_as_the_answer_to_another_question(inline_toy):
+    toy = inline_toy()
+    command = ("--run-id", "night", "--iters", 0, "--candidate", toy.write("mine.py", solver(5)))
+    assert toy.run(*command).json == toy.run(*command).json
+    for change in (("--time", 9), ("--eval-only",), ("--dry-run",)):
+        refused = toy.run(*command, *change)
+        assert refused.code == 2 and change[0] in refused.stderr
+    toy.write("mine.py", solver(4))
+    refused = toy.run(*command)
+    assert refused.code == 2 and "--candidate" in refused.stderr
+
+
+def test_a_dry_run_of_a_resume_shows_the_runs_own_settings(paused):
+    plan = paused.run("--run-id", "night", "--dry-run").json
+    assert (plan["iterations"], plan["budget_usd"]) == (1, 5)
+    assert paused.run("--run-id", "night", "--dry-run", "--time", 9).code == 2
 
 
 @pytest.mark.parametrize(

@@ -213,3 +213,21 @@ def test_a_mission_reaches_the_prompt_and_bounds_the_run(inline_toy):
     assert refused.code == 2 and "contradicts the mission" in refused.stderr
     assert not toy.run("--mission", mission, "--iters", 1).json["confirmed"]
     assert "Less is more." in toy.prompts("one", "generation")[0]
+
+
+def test_quiet_speaks_up_about_a_dead_login_and_a_finalist_that_nobody_reviewed(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[GOOD])
+    toy.add_provider("two", generation=[WORSE], review=["exit 77"])
+    result = toy.run("--iters", 1, "--quiet")
+    login, review = result.json["attention"]
+    assert result.code == 0 and login in result.stdout and review in result.stdout
+    assert login.startswith("two could not log in") and "got no review" in review
+
+
+def test_quiet_is_silent_about_a_login_that_was_put_right(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=["exit 77", GOOD])
+    toy.run("--iters", 1, "--run-id", "night")
+    result = toy.run("--run-id", "night", "--quiet")
+    assert (result.code, result.stdout, result.stderr) == (0, "", "")

@@ -98,6 +98,15 @@ def test_after_the_problem_changes_verify_lists_what_it_could_not_recheck(promot
     assert verified.code == 0
     assert verified.json["problems"][0]["solutions"] == 0
     assert "not rechecked" in verified.stdout
+    listed = verified.json["problems"][0]["not_rechecked"]
+    assert len(listed) == len(set(listed))
+
+
+def test_a_history_that_lost_its_last_line_is_blamed_and_no_rollback_is_advised(promoted):
+    history = promoted.best / "history.jsonl"
+    history.write_bytes(history.read_bytes().splitlines(keepends=True)[0])
+    (fault,) = promoted.loop("verify").json["faults"]
+    assert "history.jsonl has lost its end" in fault and "rollback" not in fault
 
 
 def test_rollback_goes_back_one_champion_at_a_time_and_is_recorded(promoted):
@@ -147,6 +156,7 @@ def test_two_runs_cannot_both_promote_over_the_same_champion(inline_toy, monkeyp
     assert quick[0].json["promoted"]
     assert (late.json["confirmed"], late.json["promoted"], late.json["publishable"]) == (True, False, False)
     assert "the champion changed" in late.stdout
+    assert late.json["champion_hash"] == quick[0].json["champion_hash"]
     assert (toy.root / "best/toy/solver.py").read_text() == solver(7)
 
 

@@ -74,4 +74,5 @@ def _run(home: "Workspace", night_id: str, provider: str | None, scheduled: bool
         output.note("This night has finished already. For an extra one: loop night --night-id NAME")
     elif command and (trouble := notify(command, summary, home.root)):
         warnings.note(trouble)
-    output.finish("\n".join(summary_lines(summary)), summary.model_dump(mode="json"), summary.exit_code)
+    shown, troubled = "\n".join(summary_lines(summary)), any(slot.attention for slot in summary.slots)
+    output.finish(shown, summary.model_dump(mode="json"), summary.exit_code, needs_a_person=troubled)

@@ -135,6 +135,7 @@ def run(
 
 def _run(location: Path | None, flags: dict[str, object], output: Output) -> None:
     from nightloop.engine.preview import preview
+    from nightloop.engine.repeat import repeats_a_finished_run
     from nightloop.report.progress import watch
     from nightloop.report.running import run_and_report
     from nightloop.report.summary import preview_summary, run_summary
@@ -142,10 +143,13 @@ def _run(location: Path | None, flags: dict[str, object], output: Output) -> Non
 
     workspace = Workspace.locate(location)
     settings = workspace.config.overridden(flags)
+    if repeats_a_finished_run(workspace, settings, flags):
+        output.note(f"The run {settings.run_id} had already finished. This is its result.")
     if settings.dry_run:
         plan = preview(workspace, settings)
         return output.finish(preview_summary(plan), plan.model_dump(mode="json"), needs_a_person=True)
     with watch(output.stderr, quiet=output.quiet) as watcher:
         launched = run_and_report(workspace, settings, watcher)
     result = launched.result
-    return output.finish(run_summary(launched), result.model_dump(mode="json"), result.exit_code)
+    shown, facts = run_summary(launched), result.model_dump(mode="json")
+    return output.finish(shown, facts, result.exit_code, needs_a_person=bool(result.attention))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from nightloop.engine import calls, conclude, confirm, floors, intake, jobs, propose, race, reflect, review
-from nightloop.engine.promote import write_evidence_and_promote
+from nightloop.engine.promote import successor, write_evidence_and_promote
 from nightloop.engine.remember import remember
 from nightloop.engine.run import Run
 from nightloop.store.control import Control
@@ -49,9 +49,8 @@ def drive(run: Run, control: Control) -> None:
     if state.concluded:
         not_promoted = write_evidence_and_promote(run)
         remember(run)
-        run.record(
-            Ended(status=state.concluded.status, detail=state.concluded.detail or not_promoted, final=True)
-        )
+        detail = state.concluded.detail or not_promoted
+        run.record(Ended(status=state.concluded.status, detail=detail, final=True, successor=successor(run)))
 
 
 def _take_due_step(run: Run) -> bool:

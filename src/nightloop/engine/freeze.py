@@ -78,11 +78,7 @@ def inherit(state: RunState, settings: RunSettings, defaults: RunSettings) -> Ru
 def check_resume(state: RunState, setup: Setup) -> Limits:
     """The limits to go on with. Any change but a raised limit is refused by name."""
     frozen, limits = state.frozen, _limits(setup.settings)
-    changes = [
-        f"{flag_name(key)} is {_shown(value)} but was {_shown(frozen.settings[key])}"
-        for key, value in _frozen_settings(setup).items()
-        if frozen.settings.get(key, value) != value
-    ]
+    changes = changed_settings(frozen, _frozen_settings(setup))
     changes += [
         f"{flag_name(key)} can be raised, but {_shown(new)} is below {_shown(old)}"
         for (key, new), (_, old) in zip(limits, state.limits, strict=True)
@@ -95,12 +91,21 @@ def check_resume(state: RunState, setup: Setup) -> Limits:
     if setup.files and _entrants(setup) != frozen.entrants:
         changes.append("the --candidate files have changed")
     if frozen.shares_budget != (setup.settings.ledger is not None):
-        changes.append("--ledger must be given every time or never")
+        changes.append(f"it was started {'with' if frozen.shares_budget else 'without'} --ledger")
     if setup.mission and setup.mission != frozen.mission:
         changes.append("the --mission has changed")
     if changes:
-        raise UsageError(f"The run {frozen.run_id} cannot be resumed: {changes[0]}. Use a new --run-id.")
+        remedy = "Put that back as it was to go on, or start a new run."
+        raise UsageError(f"The run {frozen.run_id} cannot be resumed: {changes[0]}. {remedy}")
     return limits
+
+
+def changed_settings(frozen: Frozen, settings: dict[str, Any]) -> list[str]:
+    return [
+        f"{flag_name(key)} is {_shown(value)} but was {_shown(frozen.settings[key])}"
+        for key, value in settings.items()
+        if frozen.settings.get(key, value) != value
+    ]
 
 
 def _frozen_settings(setup: Setup) -> dict[str, Any]:

@@ -75,6 +75,21 @@ def chosen_problem(workspace: Workspace, settings: RunSettings) -> Problem:
     return workspace.problem(settings.problem)
 
 
+def prepare(
+    workspace: Workspace,
+    problem: Problem,
+    settings: RunSettings,
+    earlier: RunState | None,
+    mode: Mode | None = None,
+) -> tuple[Setup, Limits | None]:
+    """The checked inputs, and for a resume the limits to go on with."""
+    if earlier is None:
+        mode = mode or ("evaluation" if settings.eval_only else "research")
+        return preflight(workspace, problem, settings, mode), None
+    setup = preflight(workspace, problem, inherit(earlier, settings, workspace.config), earlier.frozen.mode)
+    return setup, check_resume(earlier, setup)
+
+
 def _run(
     workspace: Workspace,
     problem: Problem,
@@ -85,11 +100,8 @@ def _run(
     watcher: Watcher,
     control: Control,
 ) -> None:
-    settings = inherit(earlier, settings, workspace.config) if earlier else settings
-    mode = earlier.frozen.mode if earlier else mode or ("evaluation" if settings.eval_only else "research")
-    setup = preflight(workspace, problem, settings, mode)
-    limits = check_resume(earlier, setup) if earlier else None
-    if mode == "evaluation" and (faults := verify_problem(workspace, problem.name).faults):
+    setup, limits = prepare(workspace, problem, settings, earlier, mode)
+    if setup.mode == "evaluation" and (faults := verify_problem(workspace, problem.name).faults):
         raise DamagedError(faults[0])
     patience = Patience(setup.settings, earlier.elapsed if earlier else 0, control)
     with closing(_open_pool(setup, earlier, watcher, patience)) as pool:

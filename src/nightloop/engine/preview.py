@@ -5,13 +5,13 @@ from pydantic import BaseModel
 from nightloop.engine import development, guarding
 from nightloop.engine.calls import prompt_bytes
 from nightloop.engine.history import History
-from nightloop.engine.launch import chosen_problem
-from nightloop.engine.preflight import Setup, preflight
+from nightloop.engine.launch import chosen_problem, prepare
+from nightloop.engine.preflight import Setup
+from nightloop.engine.state import read_state
 from nightloop.engine.wallet import worst_case
 from nightloop.providers.prices import reservation
 from nightloop.search.prompts import generation_prompt
 from nightloop.settings import RunSettings
-from nightloop.store.events import Mode
 from nightloop.store.workspace import Workspace
 
 
@@ -46,8 +46,12 @@ class Preview(BaseModel):
 
 
 def preview(workspace: Workspace, settings: RunSettings) -> Preview:
-    mode: Mode = "evaluation" if settings.eval_only else "research"
-    setup = preflight(workspace, chosen_problem(workspace, settings), settings, mode)
+    problem, run_id = chosen_problem(workspace, settings), settings.run_id
+    earlier = (
+        read_state(workspace.run_folder(run_id, problem.name, settings.evidence_root)) if run_id else None
+    )
+    setup, _ = prepare(workspace, problem, settings, earlier)
+    mode = setup.mode
     prompt = _first_prompt(setup) if setup.lineup.seats and setup.iterations else None
     size = prompt_bytes(prompt or "")
     calls = [

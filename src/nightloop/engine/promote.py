@@ -2,6 +2,7 @@
 
 from nightloop.engine import pull_request
 from nightloop.engine.evidence import evidence_of
+from nightloop.engine.preflight import reigning_champion
 from nightloop.engine.race_table import Candidate
 from nightloop.engine.run import Run
 from nightloop.files import write_atomically
@@ -27,6 +28,15 @@ def write_evidence_and_promote(run: Run) -> str:
         return f"{winner.name} was confirmed but not promoted: the champion changed during the run."
     run.record(promoted)
     return ""
+
+
+def successor(run: Run) -> str | None:
+    """Who has taken the title from this run's champion, unless it is this run's winner."""
+    if run.state.promoted:
+        return None
+    reigning = reigning_champion(run.setup.workspace, run.problem)
+    holder = reigning.solver if reigning else run.problem.starting_solver
+    return None if holder.hash == run.frozen.champion else holder.hash
 
 
 def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None:

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from nightloop.engine.attention import attention
 from nightloop.engine.evaluation import Drift, TargetResult, drift, target_results
 from nightloop.engine.state import RunState
 from nightloop.stats.confirmation import Decision
@@ -43,6 +44,7 @@ class RunResult(BaseModel):
     drift: Drift | None = None
     evidence_path: str | None = None
     branch: str | None = None
+    attention: list[str] = []
 
     @property
     def exit_code(self) -> int:
@@ -65,7 +67,7 @@ def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunRe
         promoted=state.promoted is not None,
         publishable=claims.publishable and bool(state.promoted or claims.beats_record),
         probe=frozen.is_probe and frozen.mode == "research",
-        champion_hash=winner.solver if winner and state.promoted else frozen.champion,
+        champion_hash=winner.solver if winner and state.promoted else state.successor or frozen.champion,
         spent_usd=round(state.conversation.committed_usd, 8),
         cells=state.cells,
         seconds=round(state.elapsed, 1),
@@ -85,6 +87,7 @@ def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunRe
         ],
         confirmation=state.decision(state.confirmations[-1]) if state.confirmations else None,
         claims=claims,
+        attention=attention(state),
         targets=target_results(state),
         drift=drift(state),
         branch=state.promoted.branch if state.promoted else None,

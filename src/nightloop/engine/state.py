@@ -136,6 +136,10 @@ class RunState:
         return self.ended is not None and self.ended.final
 
     @property
+    def successor(self) -> str | None:
+        return self.ended.successor if self.ended else None
+
+    @property
     def field_closed(self) -> bool:
         """No more candidates are on their way."""
         return self.proposing_ended is not None and not self.conversation.open(*PROPOSING)

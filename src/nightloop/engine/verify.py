@@ -107,7 +107,9 @@ class _Verifier:
 
     def _recheck(self, path: Path, instance: Loaded | None, solution: object, recorded: float) -> None:
         if instance is None or self._problem is None:
-            self._found.not_rechecked.append(self._workspace.relative(path) or str(path))
+            name = self._workspace.relative(path) or str(path)
+            if name not in self._found.not_rechecked:  # equal solutions share a file
+                self._found.not_rechecked.append(name)
             return
         try:
             value = self._problem.evaluate(instance.values, solution)

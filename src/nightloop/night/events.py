@@ -42,6 +42,7 @@ class Outcome(Fact):
     fell_back: bool = False
     spent_usd: float = 0
     cells: int = 0
+    attention: tuple[str, ...] = ()
 
 
 class Opened(Fact):

@@ -1,5 +1,6 @@
 """What a night keeps of a slot's run."""
 
+from nightloop.engine.attention import attention
 from nightloop.engine.conversation import Exchange
 from nightloop.engine.state import RunState
 from nightloop.night.events import Outcome
@@ -14,6 +15,7 @@ def outcome_of(state: RunState) -> Outcome:
         fell_back=any(map(_fell_back, state.conversation.exchanges)),
         spent_usd=round(state.conversation.committed_usd, 8),
         cells=state.cells,
+        attention=tuple(attention(state)),
     )
     if not (state.promoted and state.winner):
         return outcome

@@ -18,7 +18,8 @@ def slot_line(slot: SlotSummary) -> str:
     facts = [spoken(slot.status) + (f" ({spoken(slot.stop_reason)})" if slot.stop_reason else "")]
     facts += [f"new champion, {percent(slot.gain)}"] * slot.promoted
     facts += [duration(slot.seconds), money(slot.spent_usd)]
-    return f"  {title(slot)}: {', '.join(facts)}. {one_line(slot.detail, 400)}".rstrip()
+    remarks = [one_line(remark, 400) for remark in (slot.detail, *slot.attention) if remark]
+    return " ".join([f"  {title(slot)}: {', '.join(facts)}.", *remarks])
 
 
 def title(slot: Slot) -> str:

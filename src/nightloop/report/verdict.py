@@ -1,5 +1,6 @@
 """A run in plain sentences: what it is about to do, and what it found."""
 
+from nightloop.engine.attention import attention
 from nightloop.engine.confirm import FEWEST_FOR_INTERVAL
 from nightloop.engine.evaluation import drift
 from nightloop.engine.race_table import Candidate
@@ -53,8 +54,12 @@ def findings(state: RunState) -> list[str]:
     """The verdict first, then what limits it."""
     if state.frozen.mode != "research":
         return [*_drift(state), *_claims(state)]
-    winner, unchanged = state.winner, f"The champion is still {short(state.frozen.champion)}."
+    winner = state.winner
+    if winner is None and state.successor:
+        replaced = f"The champion {short(state.frozen.champion)} was replaced from outside this run"
+        return [f"{replaced}, and is now {short(state.successor)}.", *_claims(state), *_cautions(state)]
     if winner is None:
+        unchanged = f"The champion is still {short(state.frozen.champion)}."
         return [f"{unchanged} {_why_not(state)}", *_claims(state), *_cautions(state)]
     confirmation = state.confirmations[-1]
     decision = state.decision(confirmation)
@@ -97,10 +102,8 @@ def _why_not(state: RunState) -> str:
         candidate, decision = state.candidates[last.opened.candidate], state.decision(last)
         if decision.verdict == "undecided":
             so_far = f", at {gain_with_interval(decision)}" if decision.pairs >= FEWEST_FOR_INTERVAL else ""
-            return (
-                f"{title(candidate)} is undecided after {counted(decision.pairs, 'pair')}{so_far}. "
-                "The next run carries on with it."
-            )
+            sequel = " The next run carries on with it." if state.finished else ""
+            return f"{title(candidate)} is undecided after {counted(decision.pairs, 'pair')}{so_far}.{sequel}"
         return (
             f"{title(candidate)} was not confirmed: "
             f"{one_line(candidate.verdict.reason if candidate.verdict else '', 200)}."
@@ -198,10 +201,7 @@ def _cautions(state: RunState) -> list[str]:
         )
     if empty := sum(cell.value is None and not cell.failure for cell in cells):
         lines.append(f"{counted(empty, 'cell')} found nothing in time, which counts as the worst score.")
-    if suspects := sorted({cell.draw.label for cell in cells if cell.failure == "suspect"}):
-        lines.append(
-            f"Held as suspect, far beyond the record: a value on {', '.join(suspects)}. Check the verifier."
-        )
+    lines += attention(state)
     if state.winner and state.winner.review and not state.winner.review.independent:
         lines.append("Its review was not independent: the author's own family gave it.")
     if (

@@ -102,6 +102,12 @@ class Champions:
             for path, data in _on_show(champion.solver).items():
                 read_checked(self.folder / path, sha256(data))
         except DamagedError as error:
+            kept = {path.parent.name for path in self.folder.glob(f"champions/*/{PROVENANCE}")}
+            if unnamed := kept - {past.name for past in history}:
+                raise DamagedError(
+                    f"{self.folder / HISTORY} has lost its end: it does not name champions/{max(unnamed)}. "
+                    "Restore it from git or a backup."
+                ) from error
             remedy = f"loop rollback --problem {self._problem} --to {history[-1].number}"
             raise DamagedError(f"{error} To restore it, run: {remedy}") from error
         return champion

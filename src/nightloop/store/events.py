@@ -345,6 +345,8 @@ class Ended(Fact):
     status: Status
     detail: str = ""
     final: bool = False
+    successor: str | None = None
+    """The champion that another run, or a rollback, has put in place of this run's."""
 
 
 Event = Annotated[
