@@ -28,7 +28,7 @@ from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import ImageSpec
 
 CANDIDATES = 20
-ROUNDS, CELLS_PER_ROUND = 3, 16
+ROUNDS, CELLS_PER_ROUND = 12, 16
 
 
 def timed(action: Callable[[], object]) -> float:
