@@ -199,12 +199,25 @@ def test_a_finished_run_is_not_passed_off_as_the_answer_to_another_question(inli
     toy = inline_toy()
     command = ("--run-id", "night", "--iters", 0, "--candidate", toy.write("mine.py", solver(5)))
     assert toy.run(*command).json == toy.run(*command).json
-    for change in (("--time", 9), ("--eval-only",), ("--dry-run",)):
+    mission = toy.write("mission.toml", 'hypothesis = "Less is more."\nmin_effect = 0.2\nbudget = 1\n')
+    for change in (("--time", 9), ("--eval-only",), ("--dry-run",), ("--mission", mission)):
         refused = toy.run(*command, *change)
         assert refused.code == 2 and change[0] in refused.stderr
     toy.write("mine.py", solver(4))
     refused = toy.run(*command)
     assert refused.code == 2 and "--candidate" in refused.stderr
+
+
+def test_a_finished_run_prints_its_result_once_its_input_files_are_gone(inline_toy):
+    toy = inline_toy()
+    mission = toy.write("mission.toml", 'hypothesis = "Less is more."\nmin_effect = 0.01\nbudget = 1\n')
+    mine = toy.write("mine.py", solver(5))
+    command = ("--run-id", "night", "--iters", 0, "--candidate", mine, "--mission", mission)
+    first = toy.run(*command).json
+    assert first["promoted"] and toy.run(*command).json == first
+    mine.unlink()
+    mission.unlink()
+    assert toy.run(*command).json == first
 
 
 def test_a_dry_run_of_a_resume_shows_the_runs_own_settings(paused):

@@ -6,6 +6,7 @@ from nightloop.engine.freeze import changed_settings
 from nightloop.engine.launch import chosen_problem
 from nightloop.engine.state import read_state
 from nightloop.errors import UsageError
+from nightloop.mission import read_mission
 from nightloop.settings import RunSettings
 from nightloop.store.workspace import Workspace
 
@@ -24,8 +25,11 @@ def repeats_a_finished_run(workspace: Workspace, settings: RunSettings, flags: C
     changes += [
         f"it did not race --candidate {path.name} as that is now"
         for path in paths
-        if problem.read_candidate(path).hash not in raced
+        if path.exists() and problem.read_candidate(path).hash not in raced
     ]
+    mission = workspace.resolve(settings.mission) if settings.mission and "mission" in flags else None
+    if mission and mission.exists() and read_mission(mission) != state.frozen.mission:
+        changes.append("it was not bound to this --mission")
     if settings.dry_run:
         changes.append("--dry-run has nothing to plan")
     if changes:
