@@ -14,6 +14,7 @@ from nightloop.workers.sandbox import Box
 MB = 2**20
 MAX_PRINTED = 16 * MB
 LOG_TAIL = 8000
+LOG_END = b"\0end of log\0"
 MAX_STALL_SECONDS = 3.0
 MAX_LATE_SECONDS = 0.5
 
@@ -47,6 +48,7 @@ class Channel:
         self._lines: deque[bytes] = deque()
         self._partial = bytearray()
         self._log = b""
+        self._log_ended = False
         self._printed = 0
         self._read_at = now()
         self._chatty = False
@@ -76,6 +78,18 @@ class Channel:
         word, _, text = self._lines.popleft().partition(b" ")
         return Line(word, text, self._read_at)
 
+    def finish_log(self, deadline: float) -> None:
+        """Stop the solver and read the rest of its prints, which its last line may have overtaken.
+
+        The streams' own end would do, but Docker reports it only after tearing the container down.
+        """
+        if not self._log_ended:
+            self.send()
+        while not (self._log_ended or self._ended or self._cancel.is_set()) and now() < deadline:
+            output = self._box.receive(_CANCEL_CHECK_SECONDS)
+            self._ended = output.ended
+            self._keep_log(output.log)
+
     def _read(self, deadline: float) -> None:
         if self._cancel.is_set():
             raise CancelledError
@@ -93,13 +107,15 @@ class Channel:
         self._chatty = gap < 0.002 and len(output.messages) + len(output.log) < _SMALL_READ
         self._ended = output.ended
         self._keep_log(output.log)
+        if self._printed > MAX_PRINTED:
+            raise SolverFailed("output_limit", f"it printed more than {MAX_PRINTED // MB} MB")
         self._split(output.messages)
 
     def _keep_log(self, data: bytes) -> None:
-        self._log = (self._log + data)[-LOG_TAIL:]
+        before, end, after = (self._log + data).partition(LOG_END)
+        self._log = (before + after)[-LOG_TAIL:]
+        self._log_ended |= bool(end)
         self._printed += len(data)
-        if self._printed > MAX_PRINTED:
-            raise SolverFailed("output_limit", f"it printed more than {MAX_PRINTED // MB} MB")
 
     def _split(self, data: bytes) -> None:
         first, *others = data.split(b"\n")

@@ -12,7 +12,7 @@ from nightloop.errors import MachineError
 from nightloop.solver import Solver
 from nightloop.workers import seccomp
 from nightloop.workers.answers import AnswerSample
-from nightloop.workers.channel import MB, Channel, Line, SolverFailed, now
+from nightloop.workers.channel import LOG_END, MB, Channel, Line, SolverFailed, now
 from nightloop.workers.pool import Answer, Cell
 from nightloop.workers.sandbox import MAX_PROCESSES, Box, scratch_mb
 
@@ -59,12 +59,12 @@ class Conversation:
         return self._without_paths(self._channel.log)
 
     def build(self, solver: Solver) -> bytes:
-        with self._noticing_silent_end():
+        with self._keeping_last_prints(), self._noticing_silent_end():
             self._open(solver, cache=b"", seconds=0, needs_numpy=False)
             return self._await_warm_up(b"cache").text
 
     def solve(self, cell: Cell, cache: bytes) -> None:
-        with self._noticing_silent_end():
+        with self._keeping_last_prints(), self._noticing_silent_end():
             self._open(cell.solver, cache, cell.seconds, cell.instance.has_arrays)
             self._await_warm_up(b"ready")
             started = self._channel.send(
@@ -82,12 +82,14 @@ class Conversation:
             "build_only": self._build_only,
             "needs_numpy": needs_numpy,
             "seccomp": _SECCOMP,
+            "log_end": LOG_END.decode(),
             "lifetime": 2 * START_SECONDS + self._terms.warm_up_seconds + seconds,
         }
         self._channel.send(json.dumps(job).encode())
         self._channel.send(cache)
         line = self._channel.next_line(now() + START_SECONDS)
         if line is None or line.word != b"hello":
+            self._finish_log()
             cause = self.log.strip()[-500:] or (line.text.decode() if line else "it did not answer")
             raise MachineError(f"the sandbox did not start: {cause}")
         self._private_folders = sorted(json.loads(line.text), key=len, reverse=True)
@@ -120,6 +122,18 @@ class Conversation:
                 pass
             if line is None:
                 raise MachineError(f"the sandbox did not answer for {STOP_SECONDS:g} s")
+
+    def _finish_log(self) -> None:
+        self._channel.finish_log(now() + STOP_SECONDS)
+
+    @contextlib.contextmanager
+    def _keeping_last_prints(self) -> Iterator[None]:
+        try:
+            yield
+        except SolverFailed:
+            self._finish_log()
+            raise
+        self._finish_log()
 
     @contextlib.contextmanager
     def _noticing_silent_end(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ host says so or goes away. Its child confines itself and runs the solver.
 
 In, each preceded by its length: the job, the compile cache, the instance, and an empty message to stop.
 Out, a line each: hello, then cache or ready, answers, and one of done, failed, exited or stopped.
+Prints go to stderr, which the supervisor ends with the job's `log_end`.
 """
 # Importing pathlib would add milliseconds to every cell.
 # ruff: noqa: PTH102, PTH103, PTH109, PTH116, PTH120, PTH123, PTH208
@@ -291,8 +292,10 @@ def main() -> None:
         for target in (child, -1 if os.getpid() == 1 else -child):
             with contextlib.suppress(OSError):
                 os.kill(target, signal.SIGKILL)
-    os.set_blocking(HOST, True)  # the solver shared it
+    for descriptor in (HOST, 2):
+        os.set_blocking(descriptor, True)  # the solver shared it
     say(*last_line)
+    os.write(2, job.log_end.encode())
 
 
 if __name__ == "__main__":
