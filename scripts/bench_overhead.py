@@ -53,8 +53,6 @@ def bench_help() -> None:
 def bare_starts(name: str, count: int) -> list[float]:
     """The same sandbox and limits, running only the solver's imports in place of the harness."""
     module = importlib.import_module(f"nightloop.workers.sandboxes.{name}")
-    with patch.object(module, "compiled_harness", lambda: "import numpy; print('ready')"):
-        sandbox = module.prepare(ImageSpec(), lambda note: None)
 
     def start() -> None:
         box = sandbox.start(sandbox.cores[0])
@@ -62,7 +60,9 @@ def bare_starts(name: str, count: int) -> list[float]:
             pass
         box.discard()
 
-    seconds = [timed(start) for _ in range(count)]
+    with patch.object(module, "LOADER", "import numpy; print('ready')"):
+        sandbox = module.prepare(ImageSpec(), lambda note: None)
+        seconds = [timed(start) for _ in range(count)]
     sandbox.close()
     return seconds
 

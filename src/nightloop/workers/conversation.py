@@ -14,7 +14,7 @@ from nightloop.workers import seccomp
 from nightloop.workers.answers import AnswerSample
 from nightloop.workers.channel import LOG_END, MB, Channel, Line, SolverFailed, now
 from nightloop.workers.pool import Answer, Cell
-from nightloop.workers.sandbox import MAX_PROCESSES, Box, scratch_mb
+from nightloop.workers.sandbox import MAX_PROCESSES, Box, harness_message, scratch_mb
 
 MAX_ANSWER = 8 * MB
 MAX_CACHE = 64 * MB
@@ -85,6 +85,7 @@ class Conversation:
             "log_end": LOG_END.decode(),
             "lifetime": 2 * START_SECONDS + self._terms.warm_up_seconds + seconds,
         }
+        self._channel.send(harness_message(compiled=self._box.has_our_python))
         self._channel.send(json.dumps(job).encode())
         self._channel.send(cache)
         line = self._channel.next_line(now() + START_SECONDS)

@@ -1,4 +1,4 @@
-"""The program inside a sandbox. It is passed to `python -c`, so it imports nothing of ours.
+"""The program inside a sandbox. It arrives on stdin, so it imports nothing of ours.
 
 It is two processes. The supervisor runs no solver code, alone reads stdin, and kills everything when the
 host says so or goes away. Its child confines itself and runs the solver.

@@ -1,6 +1,5 @@
 """What a sandbox has to offer, and the limits that all of them share."""
 
-import base64
 import marshal
 from dataclasses import dataclass
 from functools import cache
@@ -26,6 +25,16 @@ VARIABLES = {
     "NUMBA_NUM_THREADS": "1",
 }
 
+# It runs the first message on stdin. As an argument, the harness would add 30 ms to each container's start.
+LOADER = """
+import marshal, os
+def read(size, data=b""):
+    while len(data) < size:
+        data += os.read(0, size - len(data)) or os._exit(0)
+    return data
+exec(marshal.loads(read(int.from_bytes(read(8), "big"))))
+"""
+
 
 def scratch_mb(memory_mb: int) -> int:
     return max(1, memory_mb // 4)
@@ -37,10 +46,10 @@ def harness_source() -> str:
 
 
 @cache
-def compiled_harness() -> str:
-    """The same program for a Python of our own version, which saves each cell the time to compile it."""
-    code = marshal.dumps(compile(harness_source(), "<string>", "exec", dont_inherit=True))
-    return f"import binascii, marshal; exec(marshal.loads(binascii.a2b_base64({base64.b64encode(code)!r})))"
+def harness_message(compiled: bool) -> bytes:
+    """For the loader. Compiling it here saves each cell time, but suits only a Python of our own version."""
+    source = harness_source()
+    return marshal.dumps(compile(source, "<string>", "exec", dont_inherit=True) if compiled else source)
 
 
 @dataclass(frozen=True)
@@ -61,10 +70,13 @@ class Output:
 
 
 class Box(Protocol):
-    """One started harness. Every wait is bounded, and a fault is a MachineError or an OSError."""
+    """One started loader. Every wait is bounded, and a fault is a MachineError or an OSError."""
 
     @property
     def confinement(self) -> Confinement: ...
+
+    @property
+    def has_our_python(self) -> bool: ...
 
     def send(self, data: bytes) -> None:
         """Write to its stdin."""
@@ -87,7 +99,7 @@ class Sandbox(Protocol):
     def cores(self) -> tuple[int, ...]: ...
 
     def start(self, core: int) -> Box:
-        """Run the harness with `python -c`, in an empty writable folder and with only our variables."""
+        """Run LOADER with `python -c`, in an empty writable folder and with only our variables."""
 
     def check(self) -> None:
         """Raise MachineError if the machine is in a state that could have made a good solver fail."""

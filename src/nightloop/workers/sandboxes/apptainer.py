@@ -19,12 +19,12 @@ from nightloop.workers.image.rootfs import IMAGE_VARIABLES, PYTHON, ensure_rootf
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor
 from nightloop.workers.sandbox import (
+    LOADER,
     MAX_PROCESSES,
     VARIABLES,
     Box,
     Confinement,
     Sandbox,
-    compiled_harness,
     scratch_mb,
 )
 from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
@@ -59,7 +59,7 @@ class ApptainerSandbox:
         self.cores = usable_cores()
         self._root = root
         self._janitor = Janitor()
-        self._command = [*_launcher(installed.program), str(root), PYTHON, "-s", "-c", compiled_harness()]
+        self._command = [*_launcher(installed.program), str(root), PYTHON, "-s", "-c", LOADER]
         self._variables = {"PATH": os.defpath, "APPTAINER_CONFIGDIR": str(cache_folder("apptainer"))}
         self._scratch_mb = scratch_mb(memory_mb)
         self._max_processes: int | None = MAX_PROCESSES

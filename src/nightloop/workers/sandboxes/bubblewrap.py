@@ -14,6 +14,7 @@ from nightloop.workers.image.rootfs import IMAGE_VARIABLES, PYTHON, ensure_rootf
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor
 from nightloop.workers.sandbox import (
+    LOADER,
     MAX_PROCESSES,
     NOBODY,
     SHARED_MEMORY_MB,
@@ -21,7 +22,6 @@ from nightloop.workers.sandbox import (
     Box,
     Confinement,
     Sandbox,
-    compiled_harness,
     scratch_mb,
 )
 from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
@@ -60,7 +60,7 @@ class BubblewrapSandbox:
         self._command = _launcher(root, scratch_mb(memory_mb))
         for name, value in (VARIABLES | IMAGE_VARIABLES).items():
             self._command += ["--setenv", name, value]
-        self._command += [PYTHON, "-s", "-c", compiled_harness()]
+        self._command += [PYTHON, "-s", "-c", LOADER]
 
     def start(self, core: int) -> Box:
         self.check()

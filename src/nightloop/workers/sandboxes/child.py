@@ -18,6 +18,8 @@ _READ_BYTES = 2**16
 
 
 class ChildBox:
+    has_our_python = True
+
     def __init__(
         self,
         command: Sequence[str],

@@ -15,6 +15,7 @@ from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor, is_dead, owner
 from nightloop.workers.sandbox import (
+    LOADER,
     MAX_PROCESSES,
     NOBODY,
     SHARED_MEMORY_MB,
@@ -23,8 +24,6 @@ from nightloop.workers.sandbox import (
     Confinement,
     Output,
     Sandbox,
-    compiled_harness,
-    harness_source,
     scratch_mb,
 )
 from nightloop.workers.sandboxes import docker_api
@@ -65,7 +64,7 @@ class DockerSandbox:
         self._api = api
         self._image = image
         self._memory_mb = spec.memory_mb
-        self._harness = harness_source() if spec.image else compiled_harness()
+        self._has_our_python = not spec.image
         self._janitor = Janitor()
         with asking_docker("count its cores"):  # elsewhere they are a virtual machine's
             self.cores = usable_cores() if sys.platform == "linux" else tuple(range(api.info()["NCPU"]))
@@ -75,7 +74,7 @@ class DockerSandbox:
             container = self._create(core)
             remove = partial(self._remove_later, container)
             on_fault.callback(remove)
-            box = DockerBox(self._api, container, core, remove)
+            box = DockerBox(self._api, container, core, self._has_our_python, remove)
             on_fault.callback(box.hang_up)
             self._api.start(container)
             on_fault.pop_all()
@@ -114,7 +113,7 @@ class DockerSandbox:
         created = self._api.create_container(
             self._image,
             entrypoint=["python3", "-s", "-c"],
-            command=[self._harness],
+            command=[LOADER],
             user=f"{NOBODY}:{NOBODY}",
             working_dir="/tmp",
             hostname="cell",
@@ -138,8 +137,11 @@ class DockerSandbox:
 
 
 class DockerBox:
-    def __init__(self, api: Api, container: str, core: int, remove: Callable[[], None]) -> None:
+    def __init__(
+        self, api: Api, container: str, core: int, has_our_python: bool, remove: Callable[[], None]
+    ) -> None:
         self.confinement = Confinement(core)
+        self.has_our_python = has_our_python
         self._api = api
         self._container = container
         self._remove = remove

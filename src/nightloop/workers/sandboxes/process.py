@@ -12,7 +12,7 @@ from nightloop.workers.cores import usable_cores
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor, is_dead, owner
-from nightloop.workers.sandbox import VARIABLES, Box, Confinement, Sandbox, compiled_harness
+from nightloop.workers.sandbox import LOADER, VARIABLES, Box, Confinement, Sandbox
 from nightloop.workers.sandboxes.child import ChildBox
 
 _PREFIX = "nightloop-cell-"
@@ -48,7 +48,7 @@ class ProcessSandbox:
     def start(self, core: int) -> Box:
         scratch = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{owner()}-"))
         confinement = Confinement(core if hasattr(os, "sched_setaffinity") else None)
-        command = [sys.executable, "-s", "-c", compiled_harness()]
+        command = [sys.executable, "-s", "-c", LOADER]
         return ChildBox(command, self._variables, confinement, self._janitor, scratch)
 
     def check(self) -> None:
