@@ -19,11 +19,11 @@ from unittest.mock import patch
 
 from trial_workspace import Trial, instant_solver, trial
 
-from nightloop.engine.history import History, Lessons
-from nightloop.engine.state import read_state
+from nightloop.engine.state.history import History, Lessons
+from nightloop.engine.state.run_state import read_state
 from nightloop.problem.finding import BUILT_IN
+from nightloop.problem.solver import Solver
 from nightloop.search.memory import Attempt
-from nightloop.solver import Solver
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import ImageSpec
 

@@ -19,16 +19,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from nightloop.config import Config
+from nightloop.config.loop_toml import Config
+from nightloop.config.tables import read_table
 from nightloop.errors import NightloopError, ProblemError
 from nightloop.problem.finding import find_problem
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.solutions import read_solution
+from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets
 from nightloop.search.replies import parse_proposal, parse_review
-from nightloop.solver import Solver
 from nightloop.store.ledger import Ledger
-from nightloop.tables import read_table
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "scripts/fuzz_samples"

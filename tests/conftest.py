@@ -77,7 +77,7 @@ def inline_toy(tmp_path, monkeypatch, capsys):
     """Makes InlineToy workspaces, from Toy's arguments. A run on one takes a fraction of a second."""
     pool = InlinePool()
     monkeypatch.setattr("os.fsync", lambda descriptor: None)  # only a power cut would notice
-    monkeypatch.setattr("nightloop.engine.isolation.open_pool", lambda *arguments, **options: pool)
+    monkeypatch.setattr("nightloop.engine.cells.isolation.open_pool", lambda *arguments, **options: pool)
 
     def make(name="workspace", **options):
         toy = InlineToy(tmp_path / name, **options)

@@ -75,7 +75,7 @@ def test_help_imports_nothing_heavy(arguments, for_typer):
         f"main({arguments}); print(json.dumps([*sys.modules]))"
     )
     modules = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
-    heavy = {"numpy", "pydantic", "docker", "matplotlib", "jinja2", "rich.console", "nightloop.settings"}
+    heavy = {"numpy", "pydantic", "docker", "matplotlib", "jinja2", "rich.console", "nightloop.config.run"}
     assert heavy & set(modules) <= for_typer
 
 

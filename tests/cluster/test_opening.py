@@ -7,9 +7,9 @@ import dask
 import pytest
 from distributed import Security
 
-from nightloop.cluster_settings import ClusterSettings
+from nightloop.config.cluster import ClusterSettings
+from nightloop.config.tables import validate
 from nightloop.errors import MachineError, UsageError
-from nightloop.tables import validate
 from nightloop.workers.cluster import open_cluster, site
 from nightloop.workers.pool import ImageSpec
 from tests.cluster.dask_processes import Dask

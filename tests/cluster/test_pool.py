@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import nightloop
-from nightloop.cluster_settings import ClusterSettings
+from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import MachineError
 from tests.cluster.dask_processes import Dask
 from tests.toy import wait_until

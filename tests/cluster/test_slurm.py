@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from nightloop.cluster_settings import ClusterSettings
+from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import MachineError, UsageError
 from nightloop.workers.cluster import open_cluster, slurm
 from nightloop.workers.cluster.slurm_commands import JobName, cancel_jobs_of_the_dead

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nightloop.config import OwnInstances
+from nightloop.config.loop_toml import OwnInstances
 from nightloop.problem.targets import _split
 from nightloop.store.workspace import Workspace
 from tests.toy import proposal, solver

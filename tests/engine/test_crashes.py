@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from nightloop import files
-from nightloop.providers.transport import Reply
+from nightloop.models.transports.contract import Reply
 from nightloop.store.chain import Chain
 from tests.toy import Toy, finish, proposal, solver, wait_until
 
@@ -57,8 +57,8 @@ def scripted(monkeypatch):
             served[request.purpose] += 1
             return Reply(text=REPLIES.get(request.purpose, "A lesson."), cost_usd=0.004)
 
-    monkeypatch.setattr("nightloop.engine.calls.open_transport", lambda settings: Scripted())
-    monkeypatch.setattr("nightloop.report.running.leave_page", lambda *arguments, **options: None)  # slow
+    monkeypatch.setattr("nightloop.engine.steps.calls.open_transport", lambda settings: Scripted())
+    monkeypatch.setattr("nightloop.running.leave_page", lambda *arguments, **options: None)  # slow
     return served
 
 

@@ -3,8 +3,8 @@ from datetime import date, datetime
 
 import pytest
 
+from nightloop.config.night import NightSettings
 from nightloop.night.evening import deadline, evening, scheduled_evening
-from nightloop.night_settings import NightSettings
 from tests.night.nights import EVAL_ONLY
 
 USUAL = NightSettings(start="22:00", deadline="6:00")

@@ -1,8 +1,8 @@
 import shutil
 
-from nightloop.engine.race_table import Candidate
+from nightloop.engine.state.race_table import Candidate
+from nightloop.problem.solver import Solver
 from nightloop.report.candidates import diff_against
-from nightloop.solver import Solver
 from nightloop.store.blobs import Blobs
 from nightloop.store.events import Proposed
 from tests.report.mornings import page_of, promoted, written_by_a_model

@@ -4,13 +4,13 @@ from decimal import Decimal
 
 import pytest
 
+from nightloop.config.tables import validate
 from nightloop.errors import UsageError
 from nightloop.problem.floor import Floor
 from nightloop.problem.repository.contract import Benchmark
 from nightloop.problem.repository.git import FILE, SUBMODULE, SYMLINK, Entry
 from nightloop.problem.repository.metric import printed_metric, verified_metric
 from nightloop.problem.repository.scope import Scope
-from nightloop.tables import validate
 
 TREE = {
     "src/a.c": Entry(FILE, b""),

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from nightloop.errors import UsageError
-from nightloop.solver import Solver
+from nightloop.problem.solver import Solver
 
 DELETION = "--- a/{}\n+++ /dev/null\n@@ -1 +0,0 @@\n-10\n"
 

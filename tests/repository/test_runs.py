@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from nightloop.engine.pull_request import title_of
+from nightloop.engine.results.pull_request import title_of
 from nightloop.workers.sandboxes import diagnose
 from tests.support import ROOT, unavailable
 from tests.toy import Toy

@@ -1,9 +1,9 @@
 import pytest
 
+from nightloop.problem.solver import Solver
 from nightloop.search.diffs import diff
 from nightloop.search.fingerprint import fingerprint
 from nightloop.search.replies import BadProposal
-from nightloop.solver import Solver
 
 
 def of(source):

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from nightloop.problem.solver import Solver
 from nightloop.search import prompts
 from nightloop.search.diffs import diff
 from nightloop.search.memory import Memory, with_lesson, with_retrospective
 from nightloop.search.prompts import Briefing, TargetProfile
-from nightloop.solver import Solver
 from tests.search.builders import CHAMPION, attempt, memory_of
 
 BRIEFING = Briefing("routes", "Visit everyone.", "min", 2, ("numba",), "diff", "Try granular lists.")

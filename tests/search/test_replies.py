@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nightloop.problem.solver import Solver
 from nightloop.search.fingerprint import fingerprint
 from nightloop.search.replies import BadProposal, parse_proposal, parse_review
-from nightloop.solver import Solver
 
 SOURCE = """\
 STEP = 10

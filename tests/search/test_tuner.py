@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
+from nightloop.problem.solver import Solver
 from nightloop.search.replies import BadProposal
 from nightloop.search.tuner import Tuning, propose, tunables, tuning_of
-from nightloop.solver import Solver
 from tests.search.builders import attempt
 
 LINE = Solver.from_source("X = 0.5  # tune: 0..1\n")

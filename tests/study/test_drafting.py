@@ -4,11 +4,11 @@ import pytest
 
 from nightloop.errors import NightloopError
 from nightloop.files import read_tree
-from nightloop.report.paper.adviser import Unusable
 from nightloop.report.progress import Silent
 from nightloop.store.workspace import Workspace
 from nightloop.study import approval
 from nightloop.study.conduct import conduct
+from nightloop.study.paper.adviser import Unusable
 from nightloop.study.replies import read_files
 from nightloop.workers.sandboxes import diagnose
 from tests.study.scripts import NEW, direction

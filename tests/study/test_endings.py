@@ -1,6 +1,6 @@
 """Endings that depend on how a run was cut short, or on whose candidate won it."""
 
-from nightloop.engine.state import read_state
+from nightloop.engine.state.run_state import read_state
 from nightloop.store.events import Verdict
 from nightloop.store.workspace import Workspace
 from nightloop.study.endings import ending_of

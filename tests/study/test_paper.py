@@ -4,13 +4,13 @@ import re
 
 import pytest
 
-from nightloop.report.paper import write_paper
-from nightloop.report.paper.adviser import Unusable
-from nightloop.report.paper.facts import plain_number
-from nightloop.report.paper.prose import read_sections
-from nightloop.report.paper.subject import Experiment, Source, Subject
 from nightloop.store.budget import SharedBudget
 from nightloop.store.workspace import Workspace
+from nightloop.study.paper import write_paper
+from nightloop.study.paper.adviser import Unusable
+from nightloop.study.paper.facts import plain_number
+from nightloop.study.paper.prose import read_sections
+from nightloop.study.paper.subject import Experiment, Source, Subject
 from tests.study.scripts import prose, recompute
 from tests.toy import proposal, solver
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from nightloop.instances import pack
-from nightloop.solver import Solver
+from nightloop.problem.packing import pack
+from nightloop.problem.solver import Solver
 from nightloop.workers.pool import Cell
 from nightloop.workers.sandboxes import diagnose
 from tests.support import unavailable

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from nightloop.errors import MachineError
-from nightloop.instances import pack
-from nightloop.solver import Solver
+from nightloop.problem.packing import pack
+from nightloop.problem.solver import Solver
 from nightloop.workers.pool import Cell, ImageSpec
 from nightloop.workers.runner import Runner
 from nightloop.workers.sandboxes import SANDBOXES, open_sandbox

@@ -8,8 +8,8 @@ import threading
 import numpy as np
 import pytest
 
-from nightloop.instances import pack
-from nightloop.solver import Solver
+from nightloop.problem.packing import pack
+from nightloop.problem.solver import Solver
 from nightloop.workers import compile_cache
 from nightloop.workers.answers import AnswerSample, defect
 from nightloop.workers.compile_cache import CompileCaches

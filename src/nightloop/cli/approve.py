@@ -32,7 +32,7 @@ def approve(
     if sum(choice is not None for choice in (problem, study, folder)) != 1:
         raise UsageError("Say what to approve: either --problem NAME or --study DIR.")
     if problem is not None:
-        from nightloop.report.publishing import approval
+        from nightloop.publish import approval
 
         publication = approval.proposal(home, problem)
         _get_consent(publication.lines(), yes=yes, quiet=quiet)

@@ -40,10 +40,10 @@ def calibrate(
     quiet: QuietOption = False,
 ) -> None:
     """Race the champion against itself, to learn its noise and the smallest gain a night can detect."""
-    from nightloop.engine.calibration import calibration
+    from nightloop.commands.calibrate import calibration
     from nightloop.report.progress import watch
-    from nightloop.report.running import run_and_report
     from nightloop.report.summary import run_summary
+    from nightloop.running import run_and_report
     from nightloop.stats.confirmation import PAIRS_PER_NIGHT
     from nightloop.stats.power import USEFUL_CELLS
     from nightloop.store.workspace import Workspace

@@ -20,8 +20,8 @@ def check(
     quiet: QuietOption = False,
 ) -> None:
     """Run a problem's starting solver, and attack its verifier with altered solutions."""
-    from nightloop.engine.check import check_problem
-    from nightloop.engine.check.findings import status
+    from nightloop.commands.check import check_problem
+    from nightloop.commands.check.findings import status
     from nightloop.store.workspace import Workspace
 
     name = name or problem

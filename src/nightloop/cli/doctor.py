@@ -14,7 +14,7 @@ def doctor(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: Q
     from rich.table import Table
     from rich.text import Text
 
-    from nightloop.engine.diagnosis import diagnose_workspace
+    from nightloop.commands.doctor import diagnose_workspace
     from nightloop.store.workspace import Workspace
 
     findings = list(diagnose_workspace(Workspace.locate(workspace)))

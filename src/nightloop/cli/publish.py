@@ -34,8 +34,8 @@ def publish(
 ) -> None:
     """Write an approved result as a bundle that a stranger can verify, or open its pull request."""
     from nightloop.night.env_file import night_variables
-    from nightloop.report.publishing import publish as publishing
-    from nightloop.report.publishing.commands import without_password
+    from nightloop.publish import publish as publishing
+    from nightloop.publish.commands import without_password
     from nightloop.store.workspace import Workspace
 
     options = publishing.PublishOptions(out, push, remote, without_records, no_bundle)

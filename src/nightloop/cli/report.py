@@ -68,7 +68,7 @@ def _compare_providers(home: "Workspace", output: Output) -> None:
 
 def _write_paper(home: "Workspace", run_id: str | None, problem: str | None, output: Output) -> None:
     from nightloop.report.finding import find_run
-    from nightloop.report.paper import write_paper
+    from nightloop.study.paper import write_paper
 
     folder = find_run(home, run_id, problem)
     path = write_paper(home, folder)

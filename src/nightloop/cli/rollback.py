@@ -22,7 +22,7 @@ def rollback(
     quiet: QuietOption = False,
 ) -> None:
     """Restore an earlier champion. The present one is kept, and the change is recorded."""
-    from nightloop.engine.verify import stored_problems
+    from nightloop.engine.results.verify import stored_problems
     from nightloop.store.champions import Champions
     from nightloop.store.workspace import Workspace
 

@@ -134,11 +134,11 @@ def run(
 
 
 def _run(location: Path | None, flags: dict[str, object], output: Output) -> None:
-    from nightloop.engine.preview import preview
-    from nightloop.engine.repeat import repeats_a_finished_run
+    from nightloop.commands.dry_run import preview
+    from nightloop.engine.setup.repeat import repeats_a_finished_run
     from nightloop.report.progress import watch
-    from nightloop.report.running import run_and_report
     from nightloop.report.summary import preview_summary, run_summary
+    from nightloop.running import run_and_report
     from nightloop.store.workspace import Workspace
 
     workspace = Workspace.locate(location)

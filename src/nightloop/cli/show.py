@@ -40,7 +40,7 @@ def show(
 def _show_run(home: "Workspace", folder: "RunFolder", output: Output) -> None:
     from rich.console import Group
 
-    from nightloop.engine.result import result_of
+    from nightloop.engine.results.result import result_of
     from nightloop.report.finding import recorded_state
     from nightloop.report.page.writing import leave_page
     from nightloop.report.show import shown_run
@@ -58,7 +58,7 @@ def _show_run(home: "Workspace", folder: "RunFolder", output: Output) -> None:
 
 
 def _show_candidate(home: "Workspace", folder: "RunFolder", wanted: str, output: Output) -> None:
-    from nightloop.engine.result import result_of
+    from nightloop.engine.results.result import result_of
     from nightloop.report.finding import find_candidate, recorded_state
     from nightloop.report.show import detail_of, shown_candidate
 

@@ -38,7 +38,7 @@ def solve(
     quiet: QuietOption = False,
 ) -> None:
     """Solve an instance with the champion, or before any promotion with the first challenger."""
-    from nightloop.engine.solve import solve as solve_instance
+    from nightloop.commands.solve import solve as solve_instance
     from nightloop.files import write_atomically
     from nightloop.problem.solutions import display_value, solution_suffix, solution_text
     from nightloop.store.workspace import Workspace

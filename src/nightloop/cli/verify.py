@@ -11,7 +11,7 @@ from nightloop.errors import UsageError
 from nightloop.report.text import counted, short
 
 if TYPE_CHECKING:
-    from nightloop.engine.verify import Verification
+    from nightloop.engine.results.verify import Verification
 
 MAX_LISTED = 5
 
@@ -23,7 +23,7 @@ def verify(
     quiet: QuietOption = False,
 ) -> None:
     """Recheck every hash, solution and decision behind each champion."""
-    from nightloop.engine.verify import stored_problems, verify_problem
+    from nightloop.engine.results.verify import stored_problems, verify_problem
     from nightloop.store.workspace import Workspace
 
     home = Workspace.locate(workspace)

@@ -1,1 +1,1 @@
-"""The run: a small driver and one file per step."""
+"""One run. Start at driver.py, which offers the run to each step in turn."""

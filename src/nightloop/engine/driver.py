@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from nightloop.engine import calls, conclude, confirm, floors, intake, jobs, propose, race, reflect, review
-from nightloop.engine.promote import successor, write_evidence_and_promote
-from nightloop.engine.remember import remember
+from nightloop.engine.cells import jobs
 from nightloop.engine.run import Run
+from nightloop.engine.steps import calls, conclude, confirm, floors, intake, propose, race, reflect, review
+from nightloop.engine.steps.promote import successor, write_evidence_and_promote
+from nightloop.engine.steps.remember import remember
 from nightloop.store.control import Control
 from nightloop.store.events import Ended
 

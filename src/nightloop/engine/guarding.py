@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypedDict
 
-from nightloop.engine.history import History
-from nightloop.engine.preflight import Setup
-from nightloop.search import guard
+from nightloop.engine.setup.preflight import Setup
+from nightloop.engine.state.history import History
+from nightloop.models import guard
+from nightloop.problem.solver import Solver
 from nightloop.search.memory import Memory
-from nightloop.solver import Solver
 
 
 class _Forbidden(TypedDict):

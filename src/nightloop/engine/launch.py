@@ -5,20 +5,21 @@ import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
-from nightloop.engine import calls, jobs
+from nightloop.config.run import RunSettings
+from nightloop.engine.cells import jobs
+from nightloop.engine.cells.isolation import open_workers
 from nightloop.engine.driver import drive
-from nightloop.engine.freeze import check_resume, freeze, inherit
-from nightloop.engine.isolation import open_workers
-from nightloop.engine.patience import Patience, PausedError
-from nightloop.engine.preflight import Setup, preflight
-from nightloop.engine.result import RunResult, result_of
+from nightloop.engine.results.result import RunResult, result_of
+from nightloop.engine.results.verify import verify_problem
 from nightloop.engine.run import Run, Watcher
-from nightloop.engine.state import RunState, read_state
-from nightloop.engine.verify import verify_problem
+from nightloop.engine.setup.freeze import check_resume, freeze, inherit
+from nightloop.engine.setup.patience import Patience, PausedError
+from nightloop.engine.setup.preflight import Setup, preflight
+from nightloop.engine.state.run_state import RunState, read_state
+from nightloop.engine.steps import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import refresh_records
-from nightloop.settings import RunSettings
 from nightloop.store.control import Control
 from nightloop.store.events import Ended, Limits, Mode, Resumed, Status
 from nightloop.store.ledger import Ledger

@@ -4,21 +4,21 @@ from functools import cached_property
 from threading import Event as Flag
 from typing import Protocol
 
-from nightloop.engine.clock import Clock
+from nightloop.config.secrets import redact
+from nightloop.engine.cells.in_flight import InFlight
+from nightloop.engine.cells.isolation import is_own
 from nightloop.engine.guarding import past_memory
-from nightloop.engine.history import History, Parked, cell_setting
-from nightloop.engine.in_flight import InFlight
-from nightloop.engine.isolation import is_own
-from nightloop.engine.preflight import Setup
-from nightloop.engine.state import RunState
+from nightloop.engine.setup.preflight import Setup
+from nightloop.engine.state.clock import Clock
+from nightloop.engine.state.history import History, Parked, cell_setting
+from nightloop.engine.state.run_state import RunState
 from nightloop.engine.wallet import Wallet
-from nightloop.providers.transport import Transport
+from nightloop.models.transports.contract import Transport
+from nightloop.problem.solver import Solver
 from nightloop.search.fingerprint import fingerprint
 from nightloop.search.memory import Memory, Tuning
 from nightloop.search.proposal import BadProposal
 from nightloop.search.tuner import tuning_of
-from nightloop.secrets import redact
-from nightloop.solver import Solver
 from nightloop.store.best_solutions import BestSolutions
 from nightloop.store.champions import Champions
 from nightloop.store.events import Event, Proposed

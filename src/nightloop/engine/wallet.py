@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from nightloop.engine.state import RunState
+from nightloop.config.providers import ProviderSettings
+from nightloop.config.run import RunSettings
+from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
-from nightloop.provider_settings import ProviderSettings
-from nightloop.providers.lineup import Lineup
-from nightloop.providers.prices import reservation
-from nightloop.settings import RunSettings
+from nightloop.models.choice import Lineup
+from nightloop.models.prices import reservation
 from nightloop.store.budget import ROUNDING_USD, SharedBudget
 
 UNKNOWN_PRICE_USD = 1.0

@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 from pydantic import BaseModel
 
-from nightloop.engine.state import RunState, read_state
+from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import DamagedError, UsageError
 from nightloop.night.record import NightRecord, NightSummary, read_nights
 from nightloop.night.shares import seconds_left

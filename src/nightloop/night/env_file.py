@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from nightloop.config.tables import read_text
 from nightloop.errors import UsageError
 from nightloop.store.workspace import Workspace
-from nightloop.tables import read_text
 
 _ASSIGNMENT = re.compile(
     r"""(?:export\s+)?([A-Za-z_]\w*)=(?:"([^"\0]*)"|'([^'\0]*)'|([^\s"'\0]*))(?:\s+#.*)?"""

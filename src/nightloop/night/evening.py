@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, time, timedelta
 
-from nightloop.night_settings import NightSettings
+from nightloop.config.night import NightSettings
 
 NOON = time(12)
 LONGEST_SECONDS = 23 * 3600

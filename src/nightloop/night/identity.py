@@ -1,8 +1,8 @@
 """Which night `loop night` means."""
 
+from nightloop.config.night import NightSettings
 from nightloop.night.evening import evening, scheduled_evening
 from nightloop.night.record import NightRecord, read_nights
-from nightloop.night_settings import NightSettings
 from nightloop.store.workspace import Workspace
 
 

@@ -1,8 +1,8 @@
 """What a night keeps of a slot's run."""
 
-from nightloop.engine.attention import attention
-from nightloop.engine.conversation import Exchange
-from nightloop.engine.state import RunState
+from nightloop.engine.results.attention import attention
+from nightloop.engine.state.conversation import Exchange
+from nightloop.engine.state.run_state import RunState
 from nightloop.night.events import Outcome
 
 

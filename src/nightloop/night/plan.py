@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from nightloop.engine.preflight import preflight
+from nightloop.config.night import NightSettings, SlotSettings
+from nightloop.config.run import RunSettings
+from nightloop.engine.setup.preflight import preflight
 from nightloop.errors import NightloopError, UsageError
 from nightloop.night import rotation
 from nightloop.night.evening import deadline, evening
 from nightloop.night.events import Opened, Slot
 from nightloop.night.record import NightRecord, read_nights
-from nightloop.night_settings import NightSettings, SlotSettings
-from nightloop.settings import RunSettings
 from nightloop.store.workspace import Workspace
 
 _SET_BY_THE_NIGHT = {"wall_minutes": None, "deadline_epoch": None, "dry_run": False}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from nightloop.engine.state import RunState, read_state
+from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import DamagedError
 from nightloop.night.events import Closed, Event, Granted, NightStatus, Opened, Outcome, Returned, Slot
 from nightloop.night.outcome import outcome_of

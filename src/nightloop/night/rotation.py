@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from nightloop.config.night import SlotSettings
 from nightloop.night.events import Slot
 from nightloop.night.record import NightRecord
-from nightloop.night_settings import SlotSettings
 
 
 def arm(arms: Sequence[str], turn: int, offset: int = 0) -> str:

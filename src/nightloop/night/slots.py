@@ -4,6 +4,7 @@ import time
 import traceback
 from dataclasses import dataclass
 
+from nightloop.config.run import RunSettings
 from nightloop.engine.run import Watcher
 from nightloop.errors import DamagedError, NightloopError
 from nightloop.night.events import Granted, Outcome, Returned, Slot
@@ -11,8 +12,7 @@ from nightloop.night.interrupts import noticing_interrupts
 from nightloop.night.outcome import outcome_of
 from nightloop.night.plan import Planned
 from nightloop.night.record import NightRecord
-from nightloop.report.running import run_and_report
-from nightloop.settings import RunSettings
+from nightloop.running import run_and_report
 from nightloop.store.control import Control
 from nightloop.store.events import Status
 from nightloop.store.workspace import Workspace

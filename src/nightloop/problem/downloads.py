@@ -5,12 +5,12 @@ from pathlib import Path
 
 from pydantic import Field
 
+from nightloop.config.tables import Table
 from nightloop.errors import MachineError, UsageError
 from nightloop.files import write_atomically
 from nightloop.problem.folder import Problem
 from nightloop.problem.sheets import read_rows
-from nightloop.solver import sha256
-from nightloop.tables import Table
+from nightloop.problem.solver import sha256
 
 
 class PublicInstance(Table):

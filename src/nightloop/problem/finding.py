@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from nightloop.config.tables import did_you_mean, read_toml
 from nightloop.errors import UsageError
 from nightloop.problem.folder import Problem
 from nightloop.problem.repository.problem import RepositoryProblem
-from nightloop.tables import did_you_mean, read_toml
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _IN_WHEEL = _PACKAGE / "builtin_problems"

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
 
-from nightloop.tables import Table
+from nightloop.config.tables import Table
 
 Values = Sequence[tuple[float, float]]
 """The champion's value and the candidate's, pair by pair."""

@@ -10,13 +10,13 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from nightloop.config.tables import read_table, read_text
 from nightloop.errors import ProblemError
-from nightloop.packages import install_command
 from nightloop.problem.code import Hooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.manifest import Manifest
-from nightloop.solver import ENTRY, Solver, sha256
-from nightloop.tables import read_table, read_text
+from nightloop.problem.packages import install_command
+from nightloop.problem.solver import ENTRY, Solver, sha256
 
 Instance = Mapping[str, Any]
 

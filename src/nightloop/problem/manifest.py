@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from nightloop.tables import Table
+from nightloop.config.tables import Table
 
 
 class TargetLists(Table):

@@ -7,11 +7,11 @@ import urllib.request
 from http.client import HTTPException
 from pathlib import Path
 
+from nightloop.config.tables import MAX_TEXT_BYTES, Table
 from nightloop.errors import MachineError, UsageError
 from nightloop.files import write_atomically
 from nightloop.problem.folder import Problem
 from nightloop.problem.sheets import read_rows
-from nightloop.tables import MAX_TEXT_BYTES, Table
 
 RECORDS = "records.csv"
 

@@ -5,8 +5,8 @@ import io
 from pathlib import Path
 from typing import TypeVar
 
+from nightloop.config.tables import Table, read_text, validate
 from nightloop.errors import UsageError
-from nightloop.tables import Table, read_text, validate
 
 Row = TypeVar("Row", bound=Table)
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import orjson
 
+from nightloop.config.tables import read_text, require_readable
 from nightloop.errors import UsageError
 from nightloop.problem.folder import Instance, Problem
-from nightloop.tables import read_text, require_readable
 
 
 def read_solution(problem: Problem, path: Path, instance: Instance) -> tuple[object, float | None]:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nightloop.config import OwnInstances
+from nightloop.config.loop_toml import OwnInstances
+from nightloop.config.tables import did_you_mean, require_readable
 from nightloop.errors import ProblemError, UsageError
 from nightloop.problem.downloads import public_instances
 from nightloop.problem.folder import Instance, Problem
-from nightloop.solver import sha256
-from nightloop.tables import did_you_mean, require_readable
+from nightloop.problem.solver import sha256
 
 MAX_OWN_DEVELOPMENT = 10
 

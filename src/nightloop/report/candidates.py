@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from nightloop.engine.evaluation import measured
-from nightloop.engine.race_table import Candidate
-from nightloop.engine.state import RunState
+from nightloop.engine.results.evaluation import measured
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import RunState
 from nightloop.search.diffs import diff
 from nightloop.store.blobs import Blobs
 from nightloop.store.measurements import CellRecord

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from nightloop.engine.race_table import Candidate
-from nightloop.engine.state import RunState, read_state
+from nightloop.config.tables import did_you_mean
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import UsageError
 from nightloop.store.workspace import RunFolder, Workspace
-from nightloop.tables import did_you_mean
 
 LATEST = "latest"
 MAX_LISTED = 5

@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from nightloop.engine.result import result_of
-from nightloop.engine.state import RunState, read_state
+from nightloop.engine.results.result import result_of
+from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import NightloopError
 from nightloop.report import verdict
 from nightloop.report.candidates import cells_of_champion

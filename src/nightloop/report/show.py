@@ -4,10 +4,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from nightloop.engine.confirm import describe
-from nightloop.engine.race_table import Candidate
-from nightloop.engine.result import CandidateResult, RunResult
-from nightloop.engine.state import RunState
+from nightloop.engine.results.result import CandidateResult, RunResult
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import RunState
+from nightloop.engine.steps.confirm import describe
 from nightloop.report import candidates, verdict
 from nightloop.report.outline import sentences
 from nightloop.report.progress import activity, candidates_table

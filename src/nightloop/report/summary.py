@@ -6,9 +6,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from nightloop.engine.evaluation import TargetResult
+from nightloop.commands.dry_run import Preview
 from nightloop.engine.launch import Launched
-from nightloop.engine.preview import Preview
+from nightloop.engine.results.evaluation import TargetResult
 from nightloop.report import verdict
 from nightloop.report.progress import candidates_table
 from nightloop.report.text import counted, money, number, plain, short

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from nightloop.engine.evaluation import TargetResult, target_results
-from nightloop.engine.instances import Instances
-from nightloop.engine.state import RunState
+from nightloop.engine.cells.instances import Instances
+from nightloop.engine.results.evaluation import TargetResult, target_results
+from nightloop.engine.state.run_state import RunState
 from nightloop.errors import NightloopError
 from nightloop.problem.solutions import display_value
 from nightloop.problem.targets import Targets

@@ -1,11 +1,11 @@
 """A run in plain sentences: what it is about to do, and what it found."""
 
-from nightloop.engine.attention import attention
-from nightloop.engine.confirm import FEWEST_FOR_INTERVAL
-from nightloop.engine.evaluation import drift
-from nightloop.engine.race_table import Candidate
-from nightloop.engine.result import RunResult
-from nightloop.engine.state import Confirmation, RunState
+from nightloop.engine.results.attention import attention
+from nightloop.engine.results.evaluation import drift
+from nightloop.engine.results.result import RunResult
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import Confirmation, RunState
+from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision
 from nightloop.store.events import Resumed

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from nightloop.problem.solver import Solver
 from nightloop.search.quoting import clip, fenced, one_line
-from nightloop.solver import Solver
 
 MAX_BRIEF_BYTES = 16_000
 MAX_NOTES_BYTES = 6_000

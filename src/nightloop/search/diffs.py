@@ -2,7 +2,7 @@
 
 import difflib
 
-from nightloop.solver import Solver
+from nightloop.problem.solver import Solver
 
 
 def diff(before: Solver, after: Solver) -> str:

@@ -5,9 +5,9 @@ import hashlib
 import warnings
 from collections.abc import Iterator
 
+from nightloop.problem.solver import ENTRY, Solver, sha256
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
-from nightloop.solver import ENTRY, Solver, sha256
 
 MAX_SOURCE_BYTES = 400_000
 

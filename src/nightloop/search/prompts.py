@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from nightloop.problem.solver import Solver
 from nightloop.search.briefing import (
     Briefing,
     joined,
@@ -13,10 +14,9 @@ from nightloop.search.briefing import (
     user_sections,
 )
 from nightloop.search.diffs import changed_paths, diff
-from nightloop.search.history import TargetProfile, describe, gains_line, memory_sections, profile_section
+from nightloop.search.findings import TargetProfile, describe, gains_line, memory_sections, profile_section
 from nightloop.search.memory import MAX_RETROSPECTIVE_BYTES, MAX_SENTENCE_BYTES, TUNING_KIND, Attempt, Memory
 from nightloop.search.quoting import as_data, fenced
-from nightloop.solver import Solver
 
 __all__ = [
     "MAX_PROMPT_BYTES",

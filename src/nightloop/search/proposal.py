@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nightloop.errors import NightloopError
-from nightloop.solver import Solver
+from nightloop.problem.solver import Solver
 
 Fault = Literal[
     "empty",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.blocks import Block, Deletion, Listing, answer_lines, read_blocks
 from nightloop.search.diffs import changed_paths
 from nightloop.search.edits import Edit, apply_edit, check_frozen_text
@@ -13,7 +14,6 @@ from nightloop.search.fingerprint import fingerprint, module_level, syntax_tree
 from nightloop.search.memory import MAX_KIND_BYTES, MAX_SENTENCE_BYTES, OTHER_KIND
 from nightloop.search.proposal import BadProposal, Proposal
 from nightloop.search.quoting import one_line
-from nightloop.solver import ENTRY, Solver
 
 __all__ = ["BadProposal", "Proposal", "Review", "parse_proposal", "parse_prose", "parse_review"]
 

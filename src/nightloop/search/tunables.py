@@ -9,10 +9,10 @@ import tokenize
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.fingerprint import syntax_tree
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
-from nightloop.solver import ENTRY, Solver
 
 LARGEST = 1e18
 _NUMBER = r"[-+]?(?:\d+(?:_\d+)*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"

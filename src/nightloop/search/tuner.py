@@ -6,12 +6,12 @@ from itertools import product
 
 import numpy as np
 
+from nightloop.problem.solver import Solver
 from nightloop.search.fingerprint import fingerprint
 from nightloop.search.memory import TUNING_KIND, Attempt, Tuning
 from nightloop.search.proposal import BadProposal, Proposal
 from nightloop.search.surrogate import Array, Observation, Surrogate
 from nightloop.search.tunables import Tunable, rewritten, tunables
-from nightloop.solver import Solver
 
 __all__ = ["Tunable", "Tuning", "propose", "tunables", "tuning_of"]
 

@@ -6,7 +6,7 @@ import orjson
 
 from nightloop.errors import DamagedError
 from nightloop.files import write_atomically
-from nightloop.solver import ENTRY, Solver, sha256
+from nightloop.problem.solver import ENTRY, Solver, sha256
 
 
 class Blobs:

@@ -11,7 +11,7 @@ import orjson
 
 from nightloop.errors import DamagedError
 from nightloop.files import sync_folder
-from nightloop.solver import sha256
+from nightloop.problem.solver import sha256
 from nightloop.store.formats import FORMAT, refuse_newer
 
 _OPENING = b'{"hash":"%s",'

@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError
 
 from nightloop.errors import DamagedError, UsageError
 from nightloop.files import read_tree, replace_folder, surviving_folder, write_atomically, write_tree
-from nightloop.solver import ENTRY, Solver, sha256
+from nightloop.problem.solver import ENTRY, Solver, sha256
 from nightloop.store.chain import Chain
 from nightloop.store.evidence import Evidence, Provenance
 from nightloop.store.formats import Fact, refuse_newer

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from nightloop.mission import Mission
+from nightloop.config.mission import Mission
 from nightloop.problem.floor import Floor
 from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record

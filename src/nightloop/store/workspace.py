@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from nightloop.config import Config
+from nightloop.config.loop_toml import Config
+from nightloop.config.tables import read_table
 from nightloop.errors import UsageError
 from nightloop.problem.finding import find_problem
 from nightloop.problem.folder import Problem
 from nightloop.problem.targets import Targets
 from nightloop.store.blobs import Blobs
-from nightloop.tables import read_table
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from nightloop.config.tables import Table, read_table
 from nightloop.errors import UsageError
 from nightloop.files import write_atomically
 from nightloop.search.quoting import one_line
@@ -12,7 +13,6 @@ from nightloop.study.context import Halt, Study
 from nightloop.study.events import Direction, Offered
 from nightloop.study.options import MOST_HYPOTHESES
 from nightloop.study.replies import MAX_HYPOTHESIS_BYTES
-from nightloop.tables import Table, read_table
 
 _INSTRUCTIONS = """\
 # Each [[direction]] becomes a hypothesis with a run of its own, in this order. They share the study's alpha

@@ -7,14 +7,14 @@ from typing import Any
 
 from nightloop.engine.run import Watcher
 from nightloop.errors import MachineError, UsageError
-from nightloop.providers.lineup import Lineup
-from nightloop.report.paper.adviser import NoMoney, NoProvider, Unusable, lineup_of
-from nightloop.report.paper.log import Log
+from nightloop.models.choice import Lineup
 from nightloop.store.workspace import Workspace
 from nightloop.study import directions, drafting, experiments, gaps, options, statement, writeup
 from nightloop.study.context import Halt, Study, screen_for
 from nightloop.study.events import Adjusted, Opened, Snapshot
 from nightloop.study.folder import StudyFolder
+from nightloop.study.paper.adviser import NoMoney, NoProvider, Unusable, lineup_of
+from nightloop.study.paper.log import Log
 from nightloop.study.result import StudyResult, result_of
 from nightloop.study.state import StudyState
 

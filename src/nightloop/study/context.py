@@ -5,16 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
+from nightloop.config.secrets import configured_secrets
 from nightloop.engine.run import Watcher
 from nightloop.errors import NightloopError
+from nightloop.models.choice import Lineup
 from nightloop.problem.folder import Problem
-from nightloop.providers.lineup import Lineup
-from nightloop.report.paper.adviser import Adviser, Answer, Question, lineup_of
-from nightloop.report.paper.build import kept_for_prose
-from nightloop.report.paper.log import Log
-from nightloop.report.paper.purse import Purse
-from nightloop.report.paper.screen import Screen
-from nightloop.secrets import configured_secrets
 from nightloop.store.budget import SharedBudget
 from nightloop.store.control import Control
 from nightloop.store.events import Status
@@ -22,6 +17,11 @@ from nightloop.store.formats import Fact
 from nightloop.store.workspace import RunFolder, Workspace
 from nightloop.study import options
 from nightloop.study.folder import StudyFolder
+from nightloop.study.paper.adviser import Adviser, Answer, Question, lineup_of
+from nightloop.study.paper.build import kept_for_prose
+from nightloop.study.paper.log import Log
+from nightloop.study.paper.purse import Purse
+from nightloop.study.paper.screen import Screen
 from nightloop.study.state import StudyState
 
 T = TypeVar("T")

@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from nightloop.engine.history import History
-from nightloop.engine.preflight import reigning_champion
-from nightloop.report.paper.adviser import Question
+from nightloop.engine.setup.preflight import reigning_champion
+from nightloop.engine.state.history import History
+from nightloop.problem.solver import Solver
 from nightloop.search.briefing import joined
-from nightloop.search.history import memory_sections
-from nightloop.solver import Solver
+from nightloop.search.findings import memory_sections
 from nightloop.study import checkpoint, prompts, replies
 from nightloop.study.context import Study
 from nightloop.study.events import Direction, Hypothesis, Registered, Suggested, Weighed
+from nightloop.study.paper.adviser import Question
 
 
 def register(study: Study) -> None:

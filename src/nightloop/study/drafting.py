@@ -4,16 +4,16 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from nightloop.engine.check import check_in_sandbox
+from nightloop.commands.check import check_in_sandbox
 from nightloop.errors import UsageError
 from nightloop.files import read_tree, write_tree
-from nightloop.report.paper.adviser import Question
-from nightloop.report.paper.log import Log
 from nightloop.search.quoting import clip
 from nightloop.search.replies import parse_review
 from nightloop.study import prompts, replies
 from nightloop.study.context import Halt, Study
 from nightloop.study.events import Attacked, Checked, Drafted, Installed, Presented
+from nightloop.study.paper.adviser import Question
+from nightloop.study.paper.log import Log
 from nightloop.study.state import Draft
 
 MAX_ROUNDS = 3

@@ -1,7 +1,7 @@
 """How a hypothesis ended: a pure function of its run's ledger. Only its own candidates count."""
 
-from nightloop.engine.race_table import Candidate
-from nightloop.engine.state import RunState
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import RunState
 from nightloop.stats.intervals import interval
 from nightloop.study.events import Ending
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from nightloop.problem.manifest import Metric
-from nightloop.report.paper.adviser import Called
 from nightloop.store.events import CallEnded
 from nightloop.store.formats import Fact
+from nightloop.study.paper.adviser import Called
 
 Ending = Literal["confirmed", "refuted", "inconclusive", "broken_harness", "out_of_budget"]
 

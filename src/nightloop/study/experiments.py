@@ -1,18 +1,18 @@
 """Testing the hypotheses. Each is an ordinary run, bound to a mission and its shares of alpha and money."""
 
-from nightloop.engine.history import History
+from nightloop.config.mission import Mission
 from nightloop.engine.launch import Launched
-from nightloop.engine.state import read_state
+from nightloop.engine.state.history import History
+from nightloop.engine.state.run_state import read_state
 from nightloop.errors import UsageError
 from nightloop.files import write_atomically
-from nightloop.mission import Mission
-from nightloop.report.paper.build import kept_for_prose
-from nightloop.report.running import run_and_report
+from nightloop.running import run_and_report
 from nightloop.store.budget import ROUNDING_USD
 from nightloop.study.context import Halt, Study
 from nightloop.study.endings import ending_of
 from nightloop.study.events import Hypothesis, Prepared, Started, Tested
 from nightloop.study.options import kept_by_a_run
+from nightloop.study.paper.build import kept_for_prose
 
 TYPICAL_PROMPT_BYTES = 50_000
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from nightloop.report.paper.log import Log
 from nightloop.store.locks import hold
 from nightloop.store.workspace import Workspace
 from nightloop.study.events import Event, Opened
+from nightloop.study.paper.log import Log
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from nightloop.report.paper.adviser import Question
 from nightloop.study import prompts, replies
 from nightloop.study.context import Study
 from nightloop.study.events import Clarified, GapsFound
+from nightloop.study.paper.adviser import Question
 
 AskUser = Callable[[str], str]
 

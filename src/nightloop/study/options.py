@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
+from nightloop.config.run import RunSettings, flag_name
+from nightloop.config.tables import Table, validate
 from nightloop.errors import UsageError
-from nightloop.settings import RunSettings, flag_name
 from nightloop.store.workspace import Workspace
-from nightloop.tables import Table, validate
 
 ITERATIONS = 5
 MOST_HYPOTHESES = 20

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 
 from nightloop.problem.scaffold import TEMPLATE_FILES
-from nightloop.report.paper.adviser import Unusable
 from nightloop.search.blocks import Listing, answer_lines, read_blocks
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
 from nightloop.study.events import Direction
+from nightloop.study.paper.adviser import Unusable
 
 MOST_GAPS = 8
 MAX_FILE_BYTES = 100_000

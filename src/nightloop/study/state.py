@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from nightloop.report.paper.log import Log
-from nightloop.solver import sha256
+from nightloop.problem.solver import sha256
 from nightloop.store.formats import Fact
 from nightloop.study import events
+from nightloop.study.paper.log import Log
 
 
 @dataclass

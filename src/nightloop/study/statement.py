@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from nightloop.config.tables import did_you_mean, read_text
 from nightloop.errors import UsageError
 from nightloop.problem.finding import problem_folders
-from nightloop.solver import sha256
+from nightloop.problem.solver import sha256
 from nightloop.store.workspace import Workspace
 from nightloop.study.events import Opened
 from nightloop.study.folder import StudyFolder
-from nightloop.tables import did_you_mean, read_text
 
 MAX_STATEMENT_BYTES = 40_000
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import get_args
 
 from nightloop.errors import DamagedError
-from nightloop.report.paper.build import NOTEBOOK, PAPER, ask_for_prose, build
-from nightloop.report.paper.facts import Number, plain_number
-from nightloop.report.paper.numerals import masked
-from nightloop.report.paper.subject import Experiment, Source, Subject, read_run
-from nightloop.solver import sha256
+from nightloop.problem.solver import sha256
 from nightloop.study.context import Study
 from nightloop.study.events import Ending, Hypothesis, Registered, Tested, Written
+from nightloop.study.paper.build import NOTEBOOK, PAPER, ask_for_prose, build
+from nightloop.study.paper.facts import Number, plain_number
+from nightloop.study.paper.numerals import masked
+from nightloop.study.paper.subject import Experiment, Source, Subject, read_run
 from nightloop.study.statement import title_of
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
 
-from nightloop.solver import Solver, sha256
+from nightloop.problem.solver import Solver, sha256
 from nightloop.workers.folders import cache_folder
 from nightloop.workers.pool import Failure
 

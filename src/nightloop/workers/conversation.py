@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from nightloop.errors import MachineError
-from nightloop.solver import Solver
+from nightloop.problem.solver import Solver
 from nightloop.workers import seccomp
 from nightloop.workers.answers import AnswerSample
 from nightloop.workers.channel import LOG_END, MB, Channel, Line, SolverFailed, now

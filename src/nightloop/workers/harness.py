@@ -181,7 +181,7 @@ def load_solver(job: SimpleNamespace, cache: bytearray) -> ModuleType:
 
 
 def receive_instance(handover: int) -> tuple[dict[str, Any], float, int]:
-    """Reads what `nightloop.instances.pack` wrote, after a line with the time and the seed."""
+    """Reads what `nightloop.problem.packing.pack` wrote, after a line with the time and the seed."""
     data = read_message(handover)
     first = data.index(b"\n")
     offset = data.index(b"\n", first + 1) + 1

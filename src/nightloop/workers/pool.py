@@ -5,8 +5,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
-from nightloop.instances import PackedInstance
-from nightloop.solver import Solver
+from nightloop.problem.packing import PackedInstance
+from nightloop.problem.solver import Solver
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from nightloop.solver import sha256
+from nightloop.problem.solver import sha256
 
 
 def owner() -> str:

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 
 from nightloop.errors import MachineError
-from nightloop.solver import Solver, sha256
+from nightloop.problem.solver import Solver, sha256
 from nightloop.workers.answers import defect
 from nightloop.workers.channel import SolverFailed, now
 from nightloop.workers.compile_cache import CompileCaches, FailedBuild

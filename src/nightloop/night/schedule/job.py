@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from nightloop.errors import UsageError
 from nightloop.night.plan import night_settings
-from nightloop.solver import sha256
+from nightloop.problem.solver import sha256
 from nightloop.store.workspace import Workspace
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")

@@ -7,8 +7,8 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from nightloop.config.tables import Table
 from nightloop.problem.floor import Floor
-from nightloop.tables import Table
 
 # Variables that steer the loader, the shell, an interpreter or the sandbox.
 _STEERING = re.compile(

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from nightloop.config.tables import read_table, require_readable
 from nightloop.errors import UsageError
 from nightloop.problem.code import Hooks
 from nightloop.problem.floor import Floor
@@ -20,8 +21,7 @@ from nightloop.problem.repository.contract import Contract
 from nightloop.problem.repository.git import FILE, SYMLINK, Entry, Repository, Tree
 from nightloop.problem.repository.named import named_files
 from nightloop.problem.repository.scope import Scope, matches
-from nightloop.solver import ENTRY, Solver, sha256
-from nightloop.tables import read_table, require_readable
+from nightloop.problem.solver import ENTRY, Solver, sha256
 
 
 class RepositoryProblem(Problem):

@@ -14,9 +14,9 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from nightloop.errors import NightloopError
+from nightloop.publish.approval import approve
 from nightloop.report.dashboard.guard import Guard
 from nightloop.report.dashboard.pages import TEMPLATES, Pages
-from nightloop.report.publishing.approval import approve
 from nightloop.store.control import Control
 
 MAX_FORM_BYTES = 4096

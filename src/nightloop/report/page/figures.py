@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from nightloop.engine.confirm import FEWEST_FOR_INTERVAL
-from nightloop.engine.race_table import Candidate
-from nightloop.engine.state import Confirmation, RunState
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import Confirmation, RunState
+from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.report.candidates import cells_of_champion
 from nightloop.report.page.charts import Axis, Mark, Plot, Point, Series, percent_label, steps
 from nightloop.report.text import counted

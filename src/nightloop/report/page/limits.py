@@ -1,6 +1,6 @@
 """What a run does not show."""
 
-from nightloop.engine.state import RunState
+from nightloop.engine.state.run_state import RunState
 from nightloop.report.text import counted
 
 

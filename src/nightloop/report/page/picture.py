@@ -10,7 +10,7 @@ from functools import lru_cache
 import orjson
 from markupsafe import Markup
 
-from nightloop.engine.instances import Instances
+from nightloop.engine.cells.instances import Instances
 from nightloop.errors import NightloopError
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.solutions import display_value

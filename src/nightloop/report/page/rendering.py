@@ -8,9 +8,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from nightloop.config.secrets import configured_secrets, redact
 from nightloop.report import text
 from nightloop.report.outline import moment
-from nightloop.secrets import configured_secrets, redact
 from nightloop.store.workspace import Workspace
 
 TEMPLATES = Path(__file__).parent / "templates"

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from nightloop.engine.confirm import FEWEST_FOR_INTERVAL
-from nightloop.engine.conversation import Call
-from nightloop.engine.evaluation import TargetResult, self_gains
-from nightloop.engine.race_table import Candidate
-from nightloop.engine.result import result_of
-from nightloop.engine.state import Confirmation, RunState
+from nightloop.engine.results.evaluation import TargetResult, self_gains
+from nightloop.engine.results.result import result_of
+from nightloop.engine.state.conversation import Call
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import Confirmation, RunState
+from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.errors import DamagedError
 from nightloop.report import candidates, verdict
 from nightloop.report.outline import outline_of, sentences

@@ -1,6 +1,6 @@
 """Leaving report.html in a run's folder."""
 
-from nightloop.engine.state import RunState
+from nightloop.engine.state.run_state import RunState
 from nightloop.files import write_atomically
 from nightloop.report.outline import cache_outline
 from nightloop.store.workspace import RunFolder, Workspace

@@ -4,9 +4,9 @@ import importlib.util
 from collections.abc import Callable
 from pathlib import Path
 
-from nightloop.cluster_settings import ClusterSettings
+from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import UsageError
-from nightloop.packages import install_command
+from nightloop.problem.packages import install_command
 from nightloop.workers.pool import ImageSpec, Pool
 
 

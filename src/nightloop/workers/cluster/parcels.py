@@ -13,8 +13,8 @@ from pathlib import Path
 import orjson
 
 from nightloop.errors import MachineError
-from nightloop.instances import PackedInstance
-from nightloop.solver import Solver, sha256
+from nightloop.problem.packing import PackedInstance
+from nightloop.problem.solver import Solver, sha256
 
 _PREFIX = "nightloop-parcels-"
 _KEEP_ABANDONED_SECONDS = 86400

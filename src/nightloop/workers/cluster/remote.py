@@ -14,7 +14,7 @@ from distributed import get_worker
 from distributed.core import Status
 
 from nightloop.errors import MachineError
-from nightloop.solver import sha256
+from nightloop.problem.solver import sha256
 from nightloop.workers.cluster.parcels import Parcel, Shelf, remove_abandoned_shelves
 from nightloop.workers.pool import Cell, Environment, ImageSpec, Outcome
 from nightloop.workers.runner import Runner

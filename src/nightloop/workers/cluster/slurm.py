@@ -15,7 +15,7 @@ from pathlib import Path
 from dask_jobqueue.slurm import SLURMJob
 from distributed import Client, Scheduler, Security
 
-from nightloop.cluster_settings import ClusterSettings
+from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import MachineError, NightloopError, UsageError
 from nightloop.workers.cluster.site import connect
 from nightloop.workers.cluster.slurm_commands import COMMAND_SECONDS, JobName, slurm_variables

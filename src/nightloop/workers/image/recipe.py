@@ -11,8 +11,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from nightloop.errors import UsageError
-from nightloop.packages import install_command
-from nightloop.solver import sha256
+from nightloop.problem.packages import install_command
+from nightloop.problem.solver import sha256
 from nightloop.workers.image.tools import Tools, find_tools
 from nightloop.workers.pool import ImageSpec
 

@@ -49,8 +49,8 @@ def _module(name: str) -> _SandboxModule:
 
 
 def _try_a_cell(sandbox: Sandbox, spec: ImageSpec) -> str | None:
-    from nightloop.instances import pack
-    from nightloop.solver import Solver
+    from nightloop.problem.packing import pack
+    from nightloop.problem.solver import Solver
     from nightloop.workers.pool import Cell
     from nightloop.workers.runner import Runner
 

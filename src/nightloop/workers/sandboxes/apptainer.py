@@ -18,15 +18,7 @@ from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.image.rootfs import IMAGE_VARIABLES, PYTHON, ensure_rootfs, require_whole
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor
-from nightloop.workers.sandbox import (
-    LOADER,
-    MAX_PROCESSES,
-    VARIABLES,
-    Box,
-    Confinement,
-    Sandbox,
-    scratch_mb,
-)
+from nightloop.workers.sandbox import LOADER, MAX_PROCESSES, VARIABLES, Box, Confinement, Sandbox, scratch_mb
 from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
 
 

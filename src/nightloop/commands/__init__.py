@@ -1,0 +1,1 @@
+"""Work that is not a run: solve, verify, calibrate, doctor, check and the dry run."""

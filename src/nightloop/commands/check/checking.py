@@ -1,0 +1,149 @@
+"""The order of the checks: read the files, load the instances, run the solver, attack the verifier."""
+
+import base64
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from nightloop.commands.check import probing
+from nightloop.commands.check.findings import CheckReport
+from nightloop.commands.check.probe.messages import Finding, Reply, Request
+from nightloop.commands.check.reading import read_findings
+from nightloop.commands.check.repository import benchmark_findings
+from nightloop.commands.check.trial import try_solver
+from nightloop.config.run import RunSettings
+from nightloop.config.tables import read_text
+from nightloop.engine.cells.instances import Instances
+from nightloop.engine.cells.isolation import open_workers
+from nightloop.errors import ProblemError, UsageError
+from nightloop.problem.downloads import public_instances
+from nightloop.problem.folder import Problem
+from nightloop.problem.packing import PackedInstance
+from nightloop.problem.repository.problem import RepositoryProblem
+from nightloop.problem.solver import ENTRY
+from nightloop.store.workspace import Workspace
+from nightloop.workers.pool import Pool
+
+OnNote = Callable[[str], None]
+
+
+def check_problem(
+    workspace: Workspace, problem: Problem, settings: RunSettings, on_note: OnNote
+) -> CheckReport:
+    """Check a trusted problem. Its problem.py runs on the host, as it does in a run."""
+    if isinstance(problem, RepositoryProblem):
+        with closing(open_workers(workspace, problem, settings, on_note)) as pool:
+            seconds = settings.time or problem.manifest.seconds
+            return CheckReport(problem.name, list(benchmark_findings(pool, problem, seconds)))
+    try:
+        _require_runnable(problem)
+    except UsageError as error:
+        return _unrunnable(problem.folder, error)
+    findings, request = list(read_findings(problem)), _request(problem, workspace.data(problem.name))
+    with closing(open_workers(workspace, problem, settings, on_note)) as pool:
+        findings += _run(pool, problem, request, partial(probing.on_host, problem), settings, on_note)
+    if problem.name in workspace.config.problems and not any(finding.failed for finding in findings):
+        findings.append(_own_instances(workspace, problem))
+    return CheckReport(problem.name, findings)
+
+
+def check_in_sandbox(
+    workspace: Workspace, folder: Path, settings: RunSettings, on_note: OnNote
+) -> CheckReport:
+    """The same checks, with nothing of the folder imported on the host.
+
+    They find mistakes, not malice: a problem.py could forge its own report. Someone must still read it.
+    """
+    try:
+        problem = _untrusted(folder)
+        _require_runnable(problem)
+    except UsageError as error:
+        return _unrunnable(folder, error)
+    findings = list(read_findings(problem))
+    with closing(open_workers(workspace, problem, settings, on_note)) as pool:
+        if not pool.environment.isolated and not settings.allow_unisolated:
+            raise UsageError(
+                f"The process sandbox isolates nothing, so it cannot check the untrusted {folder.name}. "
+                "Use Docker or bubblewrap (see `loop doctor`), "
+                "or pass --allow-unisolated to run that code with your own rights."
+            )
+        probe = partial(probing.in_sandbox, pool, problem)
+        findings += _run(pool, problem, _request(problem, data=None), probe, settings, on_note)
+    return CheckReport(problem.name, findings)
+
+
+def _untrusted(folder: Path) -> Problem:
+    """Nothing in it may make the host fetch or copy anything on its behalf."""
+    if link := next((path for path in folder.rglob("*") if path.is_symlink()), None):
+        raise UsageError(f"{link} is a link, not a plain file.")
+    problem = Problem(folder)
+    if problem.manifest.image or problem.manifest.tools:
+        raise UsageError("problem.toml may not name an `image` or `tools` here.")
+    return problem
+
+
+def _require_runnable(problem: Problem) -> None:
+    for name in ("problem.py", ENTRY):
+        read_text(problem.folder / name)
+    if missing := problem.missing_requirements():
+        raise UsageError(missing)
+    public_instances(problem)
+
+
+def _unrunnable(folder: Path, error: UsageError) -> CheckReport:
+    remedy = "Correct that. `loop new` writes a working folder to compare with."
+    return CheckReport(folder.name, [Finding("files", str(error).replace(f"{folder}/", ""), remedy)])
+
+
+def _request(problem: Problem, data: Path | None) -> Request:
+    manifest = problem.manifest
+    targets = list(dict.fromkeys((*manifest.targets.development, *manifest.targets.confirmation)))
+    pinned = public_instances(problem)
+    files = {name: str(data / pinned[name].file) for name in targets if data and name in pinned}
+    return Request(manifest.direction, manifest.verifier_seconds, targets, files)
+
+
+def _run(
+    pool: Pool,
+    problem: Problem,
+    request: Request,
+    probe: Callable[[Request], Reply],
+    settings: RunSettings,
+    on_note: OnNote,
+) -> Iterator[Finding]:
+    on_note("Loading every target twice.")
+    reply = probe(request)
+    yield from reply.findings
+    if reply.instance is None:
+        return
+    seconds = settings.time or problem.manifest.seconds
+    on_note(f"Running the starting solver on {request.targets[0]} for {seconds:g} s.")
+    finding, answer = try_solver(pool, problem, _unpacked(reply.instance), seconds)
+    yield finding
+    if answer is not None:
+        on_note("Attacking the verifier.")
+        yield from probe(replace(request, solution=answer)).findings
+
+
+def _unpacked(encoded: str) -> PackedInstance:
+    """Its bytes go on to a worker unread."""
+    try:
+        data = base64.b64decode(encoded, validate=True)
+        data.index(b"\n")
+    except ValueError as error:
+        raise ProblemError("The problem's code has tampered with the check.") from error
+    return PackedInstance(data)
+
+
+def _own_instances(workspace: Workspace, problem: Problem) -> Finding:
+    try:
+        targets = workspace.targets(problem)
+        chosen = targets.in_use()
+        for name in targets.choose(()).development + chosen.concealed:
+            Instances(targets).named(name)
+    except (UsageError, ProblemError) as error:
+        return Finding("your files", str(error), f"Correct it, or [problems.{problem.name}] in loop.toml.")
+    split = f"{len(chosen.development)} to develop on and {len(chosen.concealed)} concealed"
+    return Finding("your files", f"All of {chosen.name} can be read: {split}.")

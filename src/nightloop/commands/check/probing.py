@@ -1,0 +1,60 @@
+"""Running the probe: beside us for a trusted problem, or in a sandbox for one that nobody has read yet."""
+
+import json
+import subprocess
+import sys
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from nightloop.commands.check.probe import main
+from nightloop.commands.check.probe.messages import PROGRESS, Finding, Reply, Request
+from nightloop.problem.folder import Problem
+from nightloop.problem.packing import pack
+from nightloop.problem.solver import ENTRY, Solver
+from nightloop.workers.pool import Cell, Pool
+
+
+def on_host(problem: Problem, request: Request) -> Reply:
+    command = [sys.executable, "-P", "-m", main.__name__, str(problem.folder.resolve())]
+    ended = subprocess.run(command, input=json.dumps(asdict(request)).encode(), capture_output=True)
+    return _reply(ended.stdout, ended.stderr.decode(errors="replace"), f"exit status {ended.returncode}")
+
+
+def in_sandbox(pool: Pool, problem: Problem, request: Request) -> Reply:
+    shipped = {
+        f"{main.FOLDER_IN_SANDBOX}/{path}": (problem.folder / path).read_bytes()
+        for path in problem.file_hashes
+    }
+    # The probe times each call itself. This limit is for code that defeats that.
+    seconds = min(60 + 5 * request.verifier_seconds, 900)
+    cell = Cell(Solver({**_probe_files(), **shipped}), pack(asdict(request)), seconds, seed=0)
+    (outcome,) = pool.submit([cell]).result()
+    cause = outcome.failure.detail[-300:] if outcome.failure else f"no end within {seconds:g} s"
+    return _reply(outcome.answers[-1].json if outcome.answers else b"", outcome.log, cause)
+
+
+def _probe_files() -> dict[str, bytes]:
+    """Without any __init__.py, so that nothing else of nightloop is imported."""
+    sources = {
+        f"nightloop/commands/check/probe/{path.name}": path
+        for path in Path(main.__file__).parent.glob("[!_]*.py")
+    }
+    return {
+        **{name: path.read_bytes() for name, path in sources.items()},
+        "nightloop/problem/packing.py": (files("nightloop.problem") / "packing.py").read_bytes(),
+        ENTRY: f"from {main.__name__} import solve\n".encode(),
+    }
+
+
+def _reply(answer: bytes, log: str, cause: str) -> Reply:
+    try:
+        return TypeAdapter(Reply).validate_json(answer)
+    except ValidationError:
+        _, began, rest = log.rpartition(PROGRESS)
+        doing = rest.partition("\n")[0] if began else "the check"
+        text = f"{doing} hangs" if "Timeout (" in rest else f"The process died during {doing} ({cause})"
+        remedy = "That would stop a night. Check the input's type, length and range before any heavy work."
+        return Reply([Finding("problem.py", f"{text}.", remedy)])

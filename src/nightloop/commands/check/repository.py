@@ -1,0 +1,41 @@
+"""A repository has no verifier to attack: build its base commit, and run each benchmark once."""
+
+from collections.abc import Iterator
+
+from nightloop.commands.check.probe.messages import Finding
+from nightloop.engine.cells.scoring import score
+from nightloop.errors import ProblemError
+from nightloop.problem.packing import pack
+from nightloop.problem.repository.problem import RepositoryProblem
+from nightloop.problem.solutions import display_value
+from nightloop.workers.pool import Cell, Pool
+
+SEED = 1
+_MOST_LISTED = 30
+_REMEDY = "Run that command on a fresh checkout. The sandbox has only sh, Python and `tools`, or `image`."
+
+
+def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -> Iterator[Finding]:
+    yield _scope(problem)
+    solver = problem.runnable(problem.starting_solver)
+    for name, benchmark in problem.contract.benchmarks.items():
+        instance = problem.hooks.call("load", name)
+        (outcome,) = pool.submit([Cell(solver, pack(instance), seconds, SEED)]).result()
+        try:
+            scored = score(problem, instance, SEED, outcome)
+        except ProblemError as error:
+            yield Finding("benchmark", f"{name}: {error}", "Correct its verify command.")
+            continue
+        if scored.value is None:
+            cause = " ".join(scored.failure.detail.split())[-500:] if scored.failure else "no answer"
+            yield Finding("benchmark", f"{name} fails on the base commit: {cause}", _REMEDY)
+        else:
+            value, source = display_value(problem, instance, scored.value), problem.value_source([name])
+            yield Finding("benchmark", f"{name}: {benchmark.metric} is {value:.10g}, {source}.")
+
+
+def _scope(problem: RepositoryProblem) -> Finding:
+    """Only the user can tell whether a test, or a file that a benchmark includes, is among them."""
+    paths = sorted(problem.starting_solver.files)
+    more = f", and {len(paths) - _MOST_LISTED} more" if paths[_MOST_LISTED:] else ""
+    return Finding("scope", f"A candidate may change {', '.join(paths[:_MOST_LISTED])}{more}.")

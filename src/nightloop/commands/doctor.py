@@ -1,0 +1,100 @@
+"""Whether this machine and workspace are fit for a night. Nothing is written, and no model is called."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from nightloop.errors import NightloopError
+from nightloop.models.prices import reservation
+from nightloop.models.transports.registry import PRESETS, open_transport
+from nightloop.problem.finding import problem_folders
+from nightloop.store.champions import Champions
+from nightloop.store.control import Control
+from nightloop.store.workspace import Workspace
+from nightloop.workers.sandboxes import SANDBOXES, diagnose
+
+LOW_DISK_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    state: Literal["ok", "note", "failed"]
+    """A note is about something that a run can do without."""
+    detail: str
+
+
+def diagnose_workspace(workspace: Workspace) -> Iterator[Finding]:
+    yield from _folder(workspace)
+    try:
+        wanted = workspace.config.sandbox
+    except NightloopError as error:
+        yield Finding("loop.toml", "failed", f"{error} Correct the file, then run `loop doctor` again.")
+        return
+    yield Finding(
+        "loop.toml", "ok", "valid" if workspace.config_file.exists() else "none; `loop init` writes one"
+    )
+    yield from _sandboxes(wanted)
+    for name in problem_folders(workspace.problems):
+        yield _problem(workspace, name)
+    yield from _providers(workspace)
+
+
+def _folder(workspace: Workspace) -> Iterator[Finding]:
+    existing = next(path for path in (workspace.root, *workspace.root.parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    if not os.access(existing, os.W_OK):
+        yield Finding(
+            "workspace", "failed", f"{existing} is not writable. Change its rights, or use --workspace."
+        )
+    elif free < LOW_DISK_BYTES:
+        yield Finding(
+            "workspace", "failed", f"Only {free / 2**20:.0f} MB are free. Make room, or run `loop prune`."
+        )
+    else:
+        yield Finding("workspace", "ok", f"{workspace.root}, {free / 2**30:.0f} GB free")
+    if Control(workspace).paused:
+        yield Finding("workspace", "note", "It is paused, so no run will work. Lift that with `loop resume`.")
+
+
+def _sandboxes(wanted: str) -> Iterator[Finding]:
+    obstacles = {name: diagnose(name) for name in SANDBOXES if name != "process"}
+    working = [name for name, obstacle in obstacles.items() if obstacle is None]
+    for name, obstacle in obstacles.items():
+        if obstacle is None:
+            chosen = name == wanted or (wanted == "auto" and name == working[0])
+            yield Finding(name, "ok", "works, and runs will use it" if chosen else "works")
+        else:
+            needed = name == wanted or (wanted == "auto" and not working)
+            yield Finding(name, "failed" if needed else "note", obstacle)
+
+
+def _problem(workspace: Workspace, name: str) -> Finding:
+    try:
+        problem = workspace.problem(name)
+        in_use = workspace.targets(problem).in_use()
+        Champions(workspace, name).current()
+    except NightloopError as error:
+        return Finding(name, "failed", str(error))
+    missing = problem.missing_requirements()
+    return Finding(name, "note", missing) if missing else Finding(name, "ok", f"ready, with {in_use.name}")
+
+
+def _providers(workspace: Workspace) -> Iterator[Finding]:
+    """A preset's client is not even started unless loop.toml names it."""
+    config = workspace.config
+    named = (config.provider, config.model, *config.model_chain)
+    providers = {**{name: PRESETS[name] for name in PRESETS if name in named}, **config.providers}
+    if not providers:
+        yield Finding("providers", "ok", "none is configured, so runs use the tuner and call no model")
+    for name, provider in providers.items():
+        if obstacle := open_transport(provider).check():
+            yield Finding(name, "failed", obstacle)
+        elif reservation(provider, 0) is None:
+            yield Finding(
+                name, "note", "Its price is unknown, so calls are charged in full. Give it a `price`."
+            )
+        else:
+            yield Finding(name, "ok", f"{provider.kind}, ready")

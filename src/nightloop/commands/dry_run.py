@@ -1,0 +1,104 @@
+"""What a run would do and could cost, without doing any of it."""
+
+from pydantic import BaseModel
+
+from nightloop.config.run import RunSettings
+from nightloop.engine import guarding
+from nightloop.engine.launch import chosen_problem, prepare
+from nightloop.engine.setup.preflight import Setup
+from nightloop.engine.state import development
+from nightloop.engine.state.history import History
+from nightloop.engine.state.run_state import read_state
+from nightloop.engine.steps.calls import prompt_bytes
+from nightloop.engine.wallet import worst_case
+from nightloop.models.prices import reservation
+from nightloop.search.prompts import generation_prompt
+from nightloop.store.workspace import Workspace
+
+
+class CallPreview(BaseModel):
+    provider: str
+    model: str | None
+    family: str
+    asked_each_iteration: bool
+    worst_case_usd: float
+    price_known: bool
+
+
+class Preview(BaseModel):
+    dry_run: bool = True
+    problem: str
+    mode: str
+    champion_hash: str
+    probe: bool
+    target_set: str
+    targets: tuple[str, ...]
+    population: str
+    seconds: float
+    sandbox: str
+    entrants: list[str]
+    iterations: int
+    policy: str
+    calls: list[CallPreview]
+    budget_usd: float
+    proposals_usd: float
+    worst_case_usd: float
+    prompt: str | None
+
+
+def preview(workspace: Workspace, settings: RunSettings) -> Preview:
+    problem, run_id = chosen_problem(workspace, settings), settings.run_id
+    earlier = (
+        read_state(workspace.run_folder(run_id, problem.name, settings.evidence_root)) if run_id else None
+    )
+    setup, _ = prepare(workspace, problem, settings, earlier)
+    mode = setup.mode
+    prompt = _first_prompt(setup) if setup.lineup.seats and setup.iterations else None
+    size = prompt_bytes(prompt or "")
+    calls = [
+        CallPreview(
+            provider=name,
+            model=provider.model,
+            family=provider.family,
+            asked_each_iteration=name in setup.lineup.seats,
+            worst_case_usd=worst_case(provider, setup.settings, size),
+            price_known=reservation(provider, size) is not None,
+        )
+        for name, provider in setup.lineup.providers.items()
+    ]
+    entrants = [*(name for name, _ in setup.files), *setup.problem.challengers]
+    return Preview(
+        problem=setup.problem.name,
+        mode=mode,
+        champion_hash=setup.champion.hash,
+        probe=setup.seconds < (setup.champion_seconds or 0),
+        target_set=setup.chosen.name,
+        targets=setup.chosen.development,
+        population=setup.population().describe(),
+        seconds=setup.seconds,
+        sandbox=setup.settings.sandbox,
+        entrants=entrants if mode == "research" else [],
+        iterations=setup.iterations if mode == "research" else 0,
+        policy=setup.lineup.policy,
+        calls=calls,
+        budget_usd=setup.settings.budget,
+        proposals_usd=setup.iterations
+        * sum(call.worst_case_usd for call in calls if call.asked_each_iteration),
+        # Repairs, retries and reviews are not bounded by --iters alone, so only the budget is a bound.
+        worst_case_usd=setup.settings.budget if prompt and any(call.worst_case_usd for call in calls) else 0,
+        prompt=prompt,
+    )
+
+
+def _first_prompt(setup: Setup) -> str:
+    history, champion = History(setup.workspace, setup.problem.name), setup.champion
+    prompt = generation_prompt(
+        development.briefing(setup, setup.mission),
+        [champion],
+        [],
+        guarding.past_memory(setup),
+        champion.hash,
+        lambda digest: history.blobs.solver(digest) if history.blobs.has_solver(digest) else champion,
+    )
+    guarding.check_sendable(setup, prompt)
+    return prompt

@@ -1,0 +1,1 @@
+"""Every setting, declared once. Flags and their help come from here."""

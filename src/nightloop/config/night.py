@@ -1,0 +1,75 @@
+"""The `[night]` table of loop.toml."""
+
+import re
+import shlex
+from datetime import time
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from nightloop.config.run import Names, RunSettings
+from nightloop.config.tables import Table
+
+_NOT_FOR_A_SLOT = {
+    "run_id": "the night names its runs",
+    "dry_run": "use `loop night --dry-run`",
+    "wall_minutes": "use 'minutes'",
+    "deadline_epoch": "use 'deadline' in [night]",
+    "evidence_root": "set it at the top of loop.toml, for all runs",
+}
+
+
+def _clock_time(value: object) -> time:
+    found = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value))
+    if not found:
+        raise ValueError('write a local time on the 24-hour clock, such as "22:30"')
+    return time(int(found[1]), int(found[2]))
+
+
+def _words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+ClockTime = Annotated[time, BeforeValidator(_clock_time)]
+
+
+class SlotSettings(RunSettings):
+    """A `[[night.slots]]` table: any setting of a run, on top of those at the top of loop.toml."""
+
+    problem: str
+    minutes: float = Field(60, gt=0)
+    rotate: Names = ()
+    """Values for `provider`, one a night."""
+
+    @model_validator(mode="after")
+    def _fits_a_night(self) -> Self:
+        for key, remedy in _NOT_FOR_A_SLOT.items():
+            if key in self.model_fields_set:
+                raise ValueError(f"a slot cannot set {key!r}: {remedy}")
+        return self
+
+    @model_validator(mode="after")
+    def _can_rotate(self) -> Self:
+        if self.rotate and self.eval_only:
+            raise ValueError("an eval-only slot calls no provider, so it cannot take 'rotate'")
+        if self.rotate and self.provider:
+            raise ValueError(f"give either 'rotate' or provider = {self.provider!r}, not both")
+        if len(self.rotate) == 1 or len(set(self.rotate)) < len(self.rotate):
+            raise ValueError(f"'rotate' needs two or more different providers, not {list(self.rotate)}")
+        return self
+
+    def run_values(self) -> dict[str, object]:
+        """The settings of a run that this slot gives."""
+        return {key: getattr(self, key) for key in self.model_fields_set & RunSettings.model_fields.keys()}
+
+
+class NightSettings(Table):
+    start: ClockTime = time(22)
+    deadline: ClockTime | None = None
+    minutes: float | None = Field(None, gt=0)
+    """Of work, over all slots and all restarts."""
+    budget: float = Field(30, ge=0)
+    notify: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
+    env_file: Path | None = None
+    slots: tuple[SlotSettings, ...] = ()

@@ -1,0 +1,82 @@
+"""One `[providers.NAME]` table of loop.toml."""
+
+import re
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import ConfigDict, Field, JsonValue, model_validator
+
+from nightloop.config.tables import Table
+
+ProviderKind = Literal["claude-cli", "codex-cli", "anthropic", "openai", "openai-compatible", "command"]
+
+USUAL_KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+
+# These would void the reservation, offer tools or replace the prompt.
+_RESERVED_PARAMETERS = frozenset(
+    {"model", "messages", "input", "system", "instructions", "stream", "tools", "functions", "mcp_servers"}
+    | {"max_tokens", "max_output_tokens", "max_completion_tokens", "n_predict", "n", "best_of"}
+)
+
+
+class Price(Table):
+    """USD per million tokens, and per call."""
+
+    input: float = Field(0, ge=0)
+    output: float = Field(0, ge=0)
+    call: float = Field(0, ge=0)
+
+
+class ProviderSettings(Table):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    kind: ProviderKind
+    family: str
+    model: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    command: tuple[str, ...] = ()
+    price: Price | None = None
+    max_output_tokens: int = Field(32_000, gt=0)
+    effort: str | None = None
+    timeout_seconds: float = Field(1200, gt=0)
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    token_limit_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    """What an openai-compatible server calls the output limit."""
+
+    @property
+    def key_variable(self) -> str | None:
+        """The only environment variable that this provider's API key may come from."""
+        return self.api_key_env or USUAL_KEY_VARIABLES.get(self.kind)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        needed = {"command": ["command"], "openai-compatible": ["model", "base_url"]}
+        for key in needed.get(self.kind, ["model"]):
+            if not getattr(self, key):
+                raise ValueError(f"a provider of kind {self.kind!r} needs {key!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _holds_no_secret(self) -> Self:
+        """Settings are written to the ledger. These messages quote nothing: the bad value may be a key."""
+        if self.api_key_env is not None and not re.fullmatch(r"[A-Za-z_]\w*", self.api_key_env):
+            raise ValueError("'api_key_env' takes the name of an environment variable, never the key itself")
+        if self.base_url is not None:
+            url = urlsplit(self.base_url)
+            if url.username or url.password or url.query:
+                raise ValueError("'base_url' may hold no password or query; name the key with 'api_key_env'")
+            if url.scheme not in ("http", "https") or not url.hostname:
+                raise ValueError("'base_url' must look like http://HOST:PORT/PATH or https://HOST/PATH")
+        return self
+
+    @model_validator(mode="after")
+    def _parameters_can_be_sent(self) -> Self:
+        if self.parameters and self.kind in ("claude-cli", "codex-cli", "command"):
+            raise ValueError(f"a provider of kind {self.kind!r} takes no 'parameters'")
+        if reserved := sorted(_RESERVED_PARAMETERS & self.parameters.keys()):
+            raise ValueError(
+                f"'parameters' may not set {reserved[0]!r}: nightloop sends one prompt with no tools, "
+                "and 'max_output_tokens' limits the reply"
+            )
+        return self

@@ -1,0 +1,1 @@
+"""Running cells on the workers, and verifying what comes back."""

@@ -1,0 +1,67 @@
+"""Opening workers for a problem, and which code may run when they do not isolate it."""
+
+from collections.abc import Callable, Iterable
+
+from nightloop.config.run import RunSettings
+from nightloop.errors import UsageError
+from nightloop.problem.folder import Problem
+from nightloop.problem.solver import Solver
+from nightloop.search.fingerprint import fingerprint
+from nightloop.search.proposal import BadProposal
+from nightloop.search.tuner import tuning_of
+from nightloop.store.workspace import Workspace
+from nightloop.workers.local import open_pool
+from nightloop.workers.pool import ImageSpec, Pool
+
+
+def open_workers(
+    workspace: Workspace,
+    problem: Problem,
+    settings: RunSettings,
+    on_note: Callable[[str], None],
+    while_waiting: Callable[[], None] = lambda: None,
+) -> Pool:
+    if missing := problem.missing_requirements():
+        raise UsageError(missing)
+    manifest = problem.manifest
+    spec = ImageSpec(manifest.requirements, manifest.tools, manifest.image, manifest.memory_mb)
+    cluster = workspace.config.cluster
+    if settings.cluster_address or cluster:
+        from nightloop.workers.cluster import open_cluster
+
+        return open_cluster(
+            spec,
+            cluster,
+            address=settings.cluster_address,
+            sandbox=settings.sandbox,
+            workers=settings.workers,
+            notes=workspace.signals,
+            on_note=on_note,
+            while_waiting=while_waiting,
+        )
+    return open_pool(spec, sandbox=settings.sandbox, workers=settings.workers, on_note=on_note)
+
+
+def is_own(problem: Problem, solver: Solver) -> bool:
+    """Whether it is one of the problem folder's solvers, or differs from one only in tuned constants."""
+    return _design(solver) in map(_design, problem.own_solvers)
+
+
+def require_isolation(problem: Problem, solvers: Iterable[tuple[str, Solver]], models: bool = False) -> None:
+    """Refuse, by name, the first thing that may not run in the plain process sandbox."""
+    foreign = [name for name, solver in solvers if not is_own(problem, solver)]
+    if foreign or models:
+        raise UsageError(
+            f"The process sandbox isolates nothing, so it runs only the problem's own solvers, not "
+            f"{foreign[0] if foreign else 'code from a model'}. "
+            "Use Docker or bubblewrap (see `loop doctor`), "
+            "or pass --allow-unisolated to run that code with your own rights."
+        )
+
+
+def _design(solver: Solver) -> str:
+    try:
+        tuning = tuning_of(solver)
+        return tuning.template if tuning else fingerprint(solver)
+    except BadProposal:
+        return solver.hash

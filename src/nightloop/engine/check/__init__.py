@@ -1,6 +1,0 @@
-"""`loop check`: finding a problem's faults before they cost a night."""
-
-from nightloop.engine.check.checking import check_in_sandbox, check_problem
-from nightloop.engine.check.findings import CheckReport
-
-__all__ = ["CheckReport", "check_in_sandbox", "check_problem"]

@@ -1,0 +1,1 @@
+"""What a run found: its result, its evidence, and the recheck of both."""

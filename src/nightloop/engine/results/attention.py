@@ -1,0 +1,36 @@
+"""What a person has to put right, even after a run that did its work."""
+
+from collections.abc import Iterator
+
+from nightloop.engine.state.run_state import RunState
+from nightloop.search.quoting import one_line
+
+# The failures that no later night outlasts.
+_LASTING = {
+    "login": "could not log in",
+    "quota": "is out of quota",
+    "unknown_model": "does not know its model",
+}
+
+
+def attention(state: RunState) -> list[str]:
+    return [*_dead_providers(state), *_unreviewed(state), *_suspects(state)]
+
+
+def _dead_providers(state: RunState) -> Iterator[str]:
+    ended = (call for call in state.conversation.calls if call.failure != "cancelled")
+    latest = {call.started.provider: call.ended for call in ended if call.ended}
+    for provider, call in latest.items():
+        if trouble := _LASTING.get(call.failure or ""):
+            yield f"{provider} {trouble}: {one_line(call.detail, 200).rstrip('.')}."
+
+
+def _unreviewed(state: RunState) -> Iterator[str]:
+    for one in state.candidates.values():
+        if one.verdict and one.verdict.fate == "blocked" and not one.objection:
+            yield f"The finalist {one.name} got no review, so it could not be confirmed."
+
+
+def _suspects(state: RunState) -> Iterator[str]:
+    if targets := sorted({cell.draw.label for cell in state.all_cells() if cell.failure == "suspect"}):
+        yield f"Held as suspect, far beyond the record: a value on {', '.join(targets)}. Check the verifier."

@@ -1,0 +1,119 @@
+"""A promotion in a repository: one commit on the base, and the text of its pull request."""
+
+import re
+import textwrap
+from statistics import fmean
+
+from nightloop.engine.run import Run
+from nightloop.engine.steps.confirm import describe
+from nightloop.engine.steps.floors import values_by_target
+from nightloop.problem.floor import improvement
+from nightloop.problem.repository.problem import RepositoryProblem
+from nightloop.problem.solutions import display_value
+from nightloop.search.briefing import joined
+from nightloop.search.quoting import fenced, one_line
+from nightloop.store.evidence import CandidateEvidence, ConfirmationEvidence, Evidence
+from nightloop.store.measurements import Pair
+from nightloop.store.pull_request import PullRequest
+
+_WIDTH = 72
+
+
+def prepare(run: Run, problem: RepositoryProblem, evidence: Evidence) -> PullRequest:
+    """Write the commit, which no branch holds until the promotion has gone through."""
+    test, winner = evidence.confirmed, evidence.winner
+    assert test and winner
+    idea, mission = winner.proposal.idea, evidence.frozen.mission
+    title = title_of(idea) or f"Improve {', '.join(run.frozen.targets)}"
+    paragraphs = [
+        _unlinked(idea) if title.endswith("...") else "",
+        f"Confirmed by nightloop run {evidence.run_id}: {describe(test.decision)}.",
+    ]
+    message = joined(title, *(textwrap.fill(text, _WIDTH) for text in paragraphs)) + "\n"
+    changes = problem.changes(run.solver(test.solver))
+    findings = _open_findings(run, test, winner)
+    name = re.sub(r"[^\w-]+", "-", problem.name)
+    sections = {
+        "Hypothesis": _inert(mission.hypothesis if mission else idea, 4000),
+        "Success criterion": _inert(mission.success, 4000) if mission and mission.success else "",
+        "Experiments": _experiments(evidence),
+        "Measured": _measured(run, problem, test, winner),
+        "Review": _review(winner),
+        "Open findings": "\n".join(f"- {finding}" for finding in findings),
+    }
+    return PullRequest(
+        branch=f"nightloop/{name}-{test.solver[:8]}-{evidence.frozen.uid[:4]}",
+        commit=problem.repository.commit(problem.base, changes, message, evidence.concluded_at),
+        base_branch=problem.repository.branch_of(problem.source.base),
+        title=title,
+        body="\n\n".join(f"## {heading}\n\n{text}" for heading, text in sections.items() if text) + "\n",
+        draft=bool(findings),
+    )
+
+
+def title_of(idea: str) -> str:
+    title = textwrap.shorten(_unlinked(idea).removesuffix("."), _WIDTH, placeholder="...")
+    return re.sub(r"[,;:](?=\.\.\.$)", "", title)
+
+
+def _unlinked(text: str) -> str:
+    """In a title or a commit, `Fixes #12` would close an issue and `@name` would summon someone."""
+    return re.sub(r"[#@]+(?=\w)", "", one_line(text, 4000))
+
+
+def _experiments(evidence: Evidence) -> str:
+    rows = [
+        f"| {one.proposal.candidate} | {one.proposal.provider} | "
+        f"{_inert(one.proposal.idea)} | {one.status.replace('_', ' ')}: {_inert(one.reason)} |"
+        for one in evidence.candidates
+    ]
+    return "\n".join(["| Candidate | Author | Idea | Outcome |", "|---|---|---|---|", *rows])
+
+
+def _measured(
+    run: Run, problem: RepositoryProblem, test: ConfirmationEvidence, winner: CandidateEvidence
+) -> str:
+    table = ["| Benchmark | Role | Metric | Pairs | Base | This change | Floor |", "|---" * 7 + "|"]
+    table += _rows(run, problem, test.pairs, "improved") + _rows(run, problem, winner.siblings, "sibling")
+    return "\n".join(table) + (
+        f"\n\nThe gain is {describe(test.decision)}, at alpha {test.plan.alpha:g}. Both sides ran in "
+        f"{run.frozen.sandbox}, on the same private seeds. The metric is {run.frozen.value_source}."
+    )
+
+
+def _rows(run: Run, problem: RepositoryProblem, pairs: tuple[Pair, ...], role: str) -> list[str]:
+    rows = []
+    for target, values in values_by_target(pairs).items():
+        instance = run.setup.instances.named(target).values
+        base, new = (display_value(run.problem, instance, fmean(side)) for side in zip(*values, strict=True))
+        benchmark = problem.contract.benchmarks[target]
+        metric = f"{benchmark.metric}, {'lower' if benchmark.direction == 'min' else 'higher'} is better"
+        rows.append(
+            f"| {target} | {role} | {metric} | {len(values)} | {base:.8g} | {new:.8g} | {benchmark.floor} |"
+        )
+    return rows
+
+
+def _review(winner: CandidateEvidence) -> str:
+    review = winner.review
+    if review is None:
+        return "None was needed: no model wrote this change."
+    return f"The model {review.provider} gave the verdict {review.verdict}.\n\n{fenced(review.text)}"
+
+
+def _open_findings(run: Run, test: ConfirmationEvidence, winner: CandidateEvidence) -> list[str]:
+    review, findings = winner.review, list[str]()
+    if review:
+        findings += map(_inert, re.findall(r"^\W*OPEN:\W*(.+)", review.text, re.MULTILINE))
+        findings += ["The review came from the author's own family."] * (not review.independent)
+    for target, values in values_by_target(winner.siblings).items():
+        if improvement(run.frozen.metric.direction, values) < 0:
+            findings.append(f"The sibling {target} is worse, though within its floor.")
+    if any(pair.champion.failure for pair in (*test.pairs, *winner.siblings)):
+        findings.append("The base commit failed some of its cells, so those pairs compare nothing.")
+    return findings
+
+
+def _inert(text: str, limit: int = 400) -> str:
+    """A model's words as inline code, where they cannot link, mention anyone or break a table."""
+    return f"`{one_line(text, limit).replace('`', chr(39)).replace('|', '/') or ' '}`"

@@ -1,0 +1,95 @@
+"""A run's result, as `loop run --json` prints it."""
+
+from pydantic import BaseModel
+
+from nightloop.engine.results.attention import attention
+from nightloop.engine.results.evaluation import Drift, TargetResult, drift, target_results
+from nightloop.engine.state.run_state import RunState
+from nightloop.stats.confirmation import Decision
+from nightloop.store.events import Claims, Status
+from nightloop.store.workspace import RunFolder, Workspace
+
+
+class CandidateResult(BaseModel):
+    id: str
+    provider: str
+    status: str
+    reason: str
+    idea: str
+    hash: str | None
+    cells: int
+    race_gain: float | None
+
+
+class RunResult(BaseModel):
+    run_id: str
+    problem: str
+    status: Status
+    detail: str = ""
+    stop_reason: str | None = None
+    resumable: bool = False
+    confirmed: bool = False
+    promoted: bool = False
+    publishable: bool = False
+    probe: bool = False
+    champion_hash: str | None = None
+    spent_usd: float = 0
+    cells: int = 0
+    seconds: float = 0
+    sandbox: str | None = None
+    candidates: list[CandidateResult] = []
+    confirmation: Decision | None = None
+    claims: Claims = Claims()
+    targets: list[TargetResult] = []
+    drift: Drift | None = None
+    evidence_path: str | None = None
+    branch: str | None = None
+    attention: list[str] = []
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.status == "completed" else 1
+
+
+def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunResult:
+    """A ledger that stops without a last word is a run that was killed, or is still at work."""
+    frozen, concluded, winner = state.frozen, state.concluded, state.winner
+    claims = concluded.claims if concluded else Claims()
+    run_evidence = workspace.relative(folder.evidence) or str(folder.evidence)
+    return RunResult(
+        run_id=frozen.run_id,
+        problem=frozen.problem,
+        status=state.ended.status if state.ended else "interrupted",
+        detail=state.ended.detail if state.ended else "",
+        stop_reason=concluded.stop_reason if concluded else None,
+        resumable=not state.finished,
+        confirmed=winner is not None,
+        promoted=state.promoted is not None,
+        publishable=claims.publishable and bool(state.promoted or claims.beats_record),
+        probe=frozen.is_probe and frozen.mode == "research",
+        champion_hash=winner.solver if winner and state.promoted else state.successor or frozen.champion,
+        spent_usd=round(state.conversation.committed_usd, 8),
+        cells=state.cells,
+        seconds=round(state.elapsed, 1),
+        sandbox=frozen.sandbox,
+        candidates=[
+            CandidateResult(
+                id=one.name,
+                provider=one.proposal.provider,
+                status=state.status_of(one),
+                reason=one.verdict.reason if one.verdict else "",
+                idea=one.proposal.idea,
+                hash=one.proposal.solver,
+                cells=len(one.cells),
+                race_gain=one.mean_gain,
+            )
+            for one in state.candidates.values()
+        ],
+        confirmation=state.decision(state.confirmations[-1]) if state.confirmations else None,
+        claims=claims,
+        attention=attention(state),
+        targets=target_results(state),
+        drift=drift(state),
+        branch=state.promoted.branch if state.promoted else None,
+        evidence_path=state.promoted.evidence_path if state.promoted else run_evidence if concluded else None,
+    )

@@ -1,0 +1,1 @@
+"""Before a run starts: checking its inputs, and fixing them for good."""

@@ -1,0 +1,157 @@
+"""Fixing a run's inputs before anything is measured, and holding a resumed run to them."""
+
+import math
+import uuid
+from importlib.metadata import version
+from typing import Any
+
+from nightloop.config.run import RunSettings, flag_name
+from nightloop.engine.setup.preflight import Setup
+from nightloop.engine.state.run_state import RunState
+from nightloop.errors import UsageError
+from nightloop.problem.solver import sha256
+from nightloop.store.blobs import Blobs
+from nightloop.store.events import Entrant, Frozen, Limits, Model
+from nightloop.workers.pool import Pool
+
+_LIMITS = set(Limits.model_fields)
+# Paths and addresses are never stored. What they lead to is.
+_NOT_FROZEN = {"candidate", "mission", "ledger", "evidence_root", "cluster_address", "workers", "dry_run"}
+
+
+def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
+    problem, environment = setup.problem, pool.environment
+    kept = problem.kept_files()
+    for path, data in kept.items():
+        if blobs.put(data) != problem.file_hashes[path]:
+            raise UsageError(f"{problem.folder / path} changed while the run was starting. Start it again.")
+    for solver in (setup.champion, *problem.own_solvers, *(solver for _, solver in setup.files)):
+        blobs.put_solver(solver)
+    targets, population = setup.instance_hashes(setup.chosen.development), setup.population()
+    records = setup.records
+    return Frozen(
+        uid=uuid.uuid4().hex,
+        run_id=run_id,
+        problem=problem.name,
+        version=version("nightloop"),
+        mode=setup.mode,
+        settings=_frozen_settings(setup),
+        limits=_limits(setup.settings),
+        shares_budget=setup.settings.ledger is not None,
+        mission=setup.mission,
+        problem_files=problem.file_hashes,
+        kept_files=tuple(kept),
+        rules_hash=problem.rules_hash,
+        metric=problem.manifest.metric,
+        value_source=problem.value_source(targets),
+        floors=dict(problem.floors),
+        seconds=setup.seconds,
+        champion=setup.champion.hash,
+        champion_seconds=setup.champion_seconds,
+        entrants=_entrants(setup),
+        target_set=setup.chosen.name,
+        targets=targets,
+        population=population,
+        records={name: records[name] for name in (*targets, *population.targets) if name in records},
+        sandbox=environment.sandbox,
+        image=environment.image,
+        isolated=environment.isolated,
+        workers=pool.capacity(),
+        models=_models(setup),
+        seats=setup.lineup.seats,
+        policy=setup.lineup.policy,
+    )
+
+
+def inherit(state: RunState, settings: RunSettings, defaults: RunSettings) -> RunSettings:
+    """The settings of a resume: what is not given again stays, and a default never moves a limit."""
+    earlier = {**state.frozen.settings, **state.limits.model_dump()}
+    by_default = {
+        key for key in _LIMITS & defaults.model_fields_set if getattr(settings, key) == getattr(defaults, key)
+    }
+    resumed = settings.overridden(
+        {key: earlier[key] for key in (earlier.keys() - settings.model_fields_set) | by_default}
+    )
+    return state.frozen.mission.bind(resumed) if state.frozen.mission else resumed
+
+
+def check_resume(state: RunState, setup: Setup) -> Limits:
+    """The limits to go on with. Any change but a raised limit is refused by name."""
+    frozen, limits = state.frozen, _limits(setup.settings)
+    changes = changed_settings(frozen, _frozen_settings(setup))
+    changes += [
+        f"{flag_name(key)} can be raised, but {_shown(new)} is below {_shown(old)}"
+        for (key, new), (_, old) in zip(limits, state.limits, strict=True)
+        if _size(new) < _size(old)
+    ]
+    changes += _changed("the problem's file", frozen.problem_files, setup.problem.file_hashes)
+    changes += _changed("the target", frozen.targets, setup.instance_hashes(setup.chosen.development))
+    changes += _changed("the confirmation target", frozen.population.targets, setup.population().targets)
+    changes += _changed("the provider", frozen.models, _models(setup))
+    if setup.files and _entrants(setup) != frozen.entrants:
+        changes.append("the --candidate files have changed")
+    if frozen.shares_budget != (setup.settings.ledger is not None):
+        changes.append(f"it was started {'with' if frozen.shares_budget else 'without'} --ledger")
+    if setup.mission and setup.mission != frozen.mission:
+        changes.append("the --mission has changed")
+    if changes:
+        remedy = "Put that back as it was to go on, or start a new run."
+        raise UsageError(f"The run {frozen.run_id} cannot be resumed: {changes[0]}. {remedy}")
+    return limits
+
+
+def changed_settings(frozen: Frozen, settings: dict[str, Any]) -> list[str]:
+    return [
+        f"{flag_name(key)} is {_shown(value)} but was {_shown(frozen.settings[key])}"
+        for key, value in settings.items()
+        if frozen.settings.get(key, value) != value
+    ]
+
+
+def _frozen_settings(setup: Setup) -> dict[str, Any]:
+    settled = setup.settings.overridden({"iters": setup.iterations, "time": setup.seconds})
+    return settled.model_dump(mode="json", exclude=_LIMITS | _NOT_FROZEN | {"run_id", "refresh_records"})
+
+
+def _limits(settings: RunSettings) -> Limits:
+    return Limits(**settings.model_dump(include=_LIMITS))
+
+
+def _entrants(setup: Setup) -> tuple[Entrant, ...]:
+    if setup.mode != "research":
+        return ()
+    bundled = setup.problem.challengers.items()
+    return (
+        *(Entrant(origin="file", name=name, solver=solver.hash) for name, solver in setup.files),
+        *(Entrant(origin="bundled", name=name, solver=solver.hash) for name, solver in bundled),
+    )
+
+
+def _models(setup: Setup) -> dict[str, Model]:
+    """Where a provider is reached is left out: mending its address or its key must not end the run."""
+    reach = {"base_url", "api_key_env", "timeout_seconds", "command"}
+    return {
+        name: Model(
+            kind=provider.kind,
+            family=provider.family,
+            model=provider.model,
+            settings_hash=sha256(provider.model_dump_json(exclude=reach, exclude_defaults=True).encode()),
+        )
+        for name, provider in setup.lineup.providers.items()
+    }
+
+
+def _changed(what: str, before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [
+        f"{what} {name} has changed" for name in sorted({*before, *now}) if before.get(name) != now.get(name)
+    ]
+
+
+def _size(limit: float | None) -> float:
+    return math.inf if limit is None else limit
+
+
+def _shown(value: object) -> str:
+    if value is None or value == []:
+        return "not set"
+    return ",".join(value) if isinstance(value, list) else str(value)

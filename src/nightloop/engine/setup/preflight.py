@@ -1,0 +1,175 @@
+"""Checking everything that a run needs, before anything is written."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from nightloop.config.mission import Mission, read_mission
+from nightloop.config.run import RunSettings
+from nightloop.config.secrets import configured_secrets
+from nightloop.config.tables import require_readable
+from nightloop.engine.cells.instances import Instances
+from nightloop.engine.cells.isolation import require_isolation
+from nightloop.engine.state.history import History
+from nightloop.engine.wallet import check_call_budget
+from nightloop.errors import UsageError
+from nightloop.models.choice import Lineup, choose_lineup
+from nightloop.problem.folder import Problem
+from nightloop.problem.records import Record, read_records
+from nightloop.problem.solver import Solver
+from nightloop.problem.targets import Targets, TargetSet
+from nightloop.store.budget import SharedBudget
+from nightloop.store.champions import Champion, Champions
+from nightloop.store.events import Mode, Population
+from nightloop.store.measurements import CellRecord, Draw
+from nightloop.store.workspace import Workspace
+
+MODEL_ITERATIONS = 40
+TUNER_ITERATIONS = 3
+DRIFT_CELLS = 12
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A run's inputs, read and checked."""
+
+    workspace: Workspace
+    problem: Problem
+    settings: RunSettings
+    mode: Mode
+    mission: Mission | None
+    lineup: Lineup
+    reigning: Champion | None
+    files: tuple[tuple[str, Solver], ...]
+    targets: Targets
+    chosen: TargetSet
+    instances: Instances
+    records: dict[str, Record]
+
+    @property
+    def champion(self) -> Solver:
+        return self.reigning.solver if self.reigning else self.problem.starting_solver
+
+    @property
+    def champion_seconds(self) -> float | None:
+        return self.reigning.provenance.seconds if self.reigning else None
+
+    @property
+    def seconds(self) -> float:
+        """A rerun of the champion is comparable with its evidence only at the same time."""
+        as_confirmed = self.champion_seconds if self.mode != "research" else None
+        return self.settings.time or as_confirmed or self.problem.manifest.seconds
+
+    @property
+    def iterations(self) -> int:
+        default = MODEL_ITERATIONS if self.lineup.seats else TUNER_ITERATIONS
+        return default if self.settings.iters is None else self.settings.iters
+
+    @cached_property
+    def secrets(self) -> tuple[str, ...]:
+        return configured_secrets(
+            [*self.workspace.config.providers.values(), *self.lineup.providers.values()]
+        )
+
+    @cached_property
+    def concealed(self) -> frozenset[str]:
+        return self.targets.concealed()
+
+    @cached_property
+    def repeatable_cells(self) -> list[CellRecord]:
+        """Some of the champion's cells in its own confirmation whose instances are still to be had."""
+        evidence = self.reigning.evidence() if self.reigning else None
+        cells = (
+            (pair.candidate for pair in evidence.confirmed.pairs) if evidence and evidence.confirmed else ()
+        )
+        return list(islice(filter(self.instances.of_cell, cells), DRIFT_CELLS))
+
+    def instance_hashes(self, targets: tuple[str, ...]) -> dict[str, str]:
+        return {target: self.instances.named(target).packed.hash for target in targets}
+
+    def population(self) -> Population:
+        chosen = self.chosen
+        named = chosen.concealed or (() if chosen.generated else chosen.development)
+        hashes = self.instance_hashes(named if self.mode == "research" else ())
+        return Population(targets=hashes, concealed=bool(chosen.concealed), generated=chosen.generated)
+
+    def require_isolation(self) -> None:
+        if not self.settings.allow_unisolated:
+            models = bool(self.lineup.seats and self.iterations)
+            require_isolation(self.problem, [("the champion", self.champion), *self.files], models)
+
+
+def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mode: Mode) -> Setup:
+    mission = read_mission(workspace.resolve(settings.mission)) if settings.mission else None
+    settings = mission.bind(settings) if mission else settings
+    if mode != "research" and settings.candidate:
+        raise UsageError("--eval-only reruns the champion alone, so it cannot take --candidate.")
+    if missing := problem.missing_requirements():
+        raise UsageError(missing)
+    targets = workspace.targets(problem)
+    setup = Setup(
+        workspace=workspace,
+        problem=problem,
+        settings=settings,
+        mode=mode,
+        mission=mission,
+        lineup=_lineup(workspace, settings) if mode == "research" else Lineup(),
+        reigning=reigning_champion(workspace, problem),
+        files=tuple(
+            (path.name, problem.read_candidate(workspace.resolve(path))) for path in settings.candidate
+        ),
+        targets=targets,
+        chosen=targets.choose(settings.targets),
+        instances=Instances(targets),
+        records=read_records(problem, workspace.data(problem.name)),
+    )
+    setup.instance_hashes(setup.chosen.development)
+    setup.population()
+    if setup.chosen.generated and mode == "research":  # or a broken generator would show only at dawn
+        setup.instances.drawn(Draw(generated_from=0, seed=0))
+    _require_writable(
+        workspace.root, workspace.best, workspace.memory(problem.name), workspace.runs(settings.evidence_root)
+    )
+    History(workspace, problem.name).memory()
+    check_call_budget(
+        setup.lineup, settings, len(problem.brief) + sum(map(len, setup.champion.files.values()))
+    )
+    if settings.sandbox == "process":
+        setup.require_isolation()
+    if settings.ledger:
+        _check_shared_budget(workspace.resolve(settings.ledger))
+    return setup
+
+
+def reigning_champion(workspace: Workspace, problem: Problem) -> Champion | None:
+    """In a repository the base commit always reigns, so a promotion counts only once it is merged."""
+    champion = Champions(workspace, problem.name).current()
+    unmerged = champion and problem.is_repository and champion.solver.hash != problem.starting_solver.hash
+    return None if unmerged else champion
+
+
+def _lineup(workspace: Workspace, settings: RunSettings) -> Lineup:
+    return choose_lineup(
+        workspace.config.providers,
+        provider=settings.provider,
+        model=settings.model,
+        routing=settings.routing,
+        model_chain=settings.model_chain,
+        disabled_families=settings.disable_family,
+    )
+
+
+def _check_shared_budget(path: Path) -> None:
+    _require_writable(path.parent)
+    if path.exists():
+        require_readable(path)
+    SharedBudget(path)
+
+
+def _require_writable(*folders: Path) -> None:
+    for folder in folders:
+        existing = next(path for path in (folder, *folder.parents) if path.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+            raise UsageError(f"Cannot write in {existing}. Make it a writable folder, or use another.")

@@ -1,0 +1,169 @@
+"""What earlier runs of a problem left for this one, kept in the problem's journal."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import Field
+
+from nightloop.problem.solver import sha256
+from nightloop.search.memory import Attempt, Memory, remember, with_retrospective
+from nightloop.store.events import ConfirmationOpened, Frozen, Proposed
+from nightloop.store.formats import Fact
+from nightloop.store.journal import Index, Journal
+from nightloop.store.measurements import CellRecord
+from nightloop.store.workspace import Workspace
+
+
+class Parked(Fact):
+    """An undecided confirmation, with all its pairs in `opened.carried`."""
+
+    setting: str
+    verdict_key: str
+    proposal: Proposed
+    opened: ConfirmationOpened
+    wealth: float
+
+
+class Lessons(Fact):
+    """What one run leaves behind."""
+
+    attempts: tuple[Attempt, ...] = ()
+    retrospective: str = ""
+    verdicts: dict[str, str] = Field(default_factory=dict)
+    families: dict[str, str] = Field(default_factory=dict)
+    setting: str = ""
+    champion_cells: tuple[CellRecord, ...] = ()
+    parked: tuple[Parked, ...] = ()
+    unreviewed: dict[str, Proposed | None] = Field(default_factory=dict)
+    """By champion."""
+
+
+class History:
+    def __init__(self, workspace: Workspace, problem: str) -> None:
+        self._journal = Journal(workspace.memory(problem), _fold)
+        self.blobs = self._journal.blobs
+
+    def memory(self) -> Memory:
+        return Memory.model_validate(self._get("memory") or {})
+
+    def verdict(self, key: str) -> str | None:
+        verdict: str | None = self._get("verdict", key)
+        return verdict
+
+    def family(self, solver: str) -> str | None:
+        """The model family that wrote this solver's code, if one did."""
+        family: str | None = self._get("family", solver)
+        return family
+
+    def champion_cells(self, setting: str) -> list[CellRecord]:
+        return [CellRecord.model_validate(cell) for cell in (self._get("cells", setting) or {}).values()]
+
+    def alpha_spent(self, champion: str) -> float:
+        return float(self._get("alpha", champion) or 0)
+
+    def parked(self) -> list[Parked]:
+        if not self._journal.path.exists():
+            return []
+        with self._journal.open() as journal:
+            return [Parked.model_validate(parked) for parked in journal.index.all("parked")]
+
+    def spend_alpha(self, frozen: Frozen, candidate: str, alpha: float) -> int:
+        """Note a confirmation's start. Returns how many before it drew from the same named targets."""
+        targets = _digest(sorted(frozen.population.targets.values()))
+        entry = {"type": "opened", "champion": frozen.champion, "alpha": alpha, "targets": targets}
+        with self._journal.open() as journal:
+            journal.add(f"{frozen.uid}/{candidate}", entry)
+            return int(journal.index.get("uses", targets)) - 1 if frozen.population.targets else 0
+
+    def unreviewed(self, champion: str) -> Proposed | None:
+        """The finalist against this champion that the last run with models could get no review for."""
+        proposal = self._get("unreviewed", champion)
+        return Proposed.model_validate(proposal) if proposal else None
+
+    def take_parked(self, frozen: Frozen, acceptable: Callable[[Parked], bool]) -> Parked | None:
+        """Claim the most hopeful confirmation that this run can carry on. No other run then gets it."""
+        with self._journal.open() as journal:
+            alike = (each for each in journal.index.all("parked") if each["setting"] == pair_setting(frozen))
+            if waiting := list(filter(acceptable, map(Parked.model_validate, alike))):
+                secret = max(waiting, key=lambda parked: parked.wealth).opened.secret
+                journal.add(f"{frozen.uid}/taken", {"type": "taken", "run": frozen.uid, "secret": secret})
+            taken = journal.index.get("taken", frozen.uid)
+            return Parked.model_validate(taken) if taken else None
+
+    def add(self, frozen: Frozen, lessons: Lessons) -> None:
+        entry = {"type": "lessons", "run": frozen.uid, "run_id": frozen.run_id}
+        with self._journal.open() as journal:
+            journal.add(f"{frozen.uid}/lessons", {**entry, "lessons": lessons.model_dump(mode="json")})
+
+    def _get(self, kind: str, key: str = "") -> Any:
+        if not self._journal.path.exists():
+            return None
+        with self._journal.open() as journal:
+            return journal.index.get(kind, key)
+
+
+def cell_setting(frozen: Frozen) -> str:
+    """Equal for two runs whose champion's cells can stand in for each other."""
+    return _digest([frozen.champion, frozen.rules_hash, frozen.sandbox, frozen.image, frozen.seconds])
+
+
+def pair_setting(frozen: Frozen) -> str:
+    """Equal for two runs of which one can carry on the other's confirmation."""
+    population = frozen.population
+    return _digest([cell_setting(frozen), sorted(population.targets.items()), population.generated])
+
+
+def verdict_key(frozen: Frozen, fingerprint: str) -> str:
+    targets = sorted(frozen.targets.values())
+    return _digest([fingerprint, frozen.champion, frozen.rules_hash, targets, frozen.seconds])
+
+
+def small_gain_key(frozen: Frozen, fingerprint: str) -> str:
+    """A gain that one --min-effect turned down may do for another."""
+    return _digest([verdict_key(frozen, fingerprint), frozen.settings["min_effect"]])
+
+
+def open_key(frozen: Frozen, fingerprint: str) -> str:
+    """An undecided candidate is a duplicate only for a run that could carry on its confirmation."""
+    return _digest([fingerprint, pair_setting(frozen)])
+
+
+def _digest(parts: object) -> str:
+    return sha256(repr(parts).encode())[:32]
+
+
+def _fold(index: Index, entry: dict[str, Any]) -> None:
+    match entry["type"]:
+        case "opened":
+            index.put(
+                "alpha", entry["champion"], (index.get("alpha", entry["champion"]) or 0) + entry["alpha"]
+            )
+            index.put("uses", entry["targets"], (index.get("uses", entry["targets"]) or 0) + 1)
+        case "taken":
+            parked = index.get("parked", entry["secret"])
+            index.put("taken", entry["run"], parked)
+            index.delete("parked", entry["secret"])
+            index.delete("verdict", parked["verdict_key"])
+        case "lessons":
+            index.delete("taken", entry["run"])
+            _learn(index, Lessons.model_validate(entry["lessons"]))
+
+
+def _learn(index: Index, lessons: Lessons) -> None:
+    memory = Memory.model_validate(index.get("memory") or {})
+    for attempt in lessons.attempts:
+        memory = remember(memory, attempt)
+    index.put("memory", "", with_retrospective(memory, lessons.retrospective).model_dump(mode="json"))
+    for key, verdict in lessons.verdicts.items():
+        index.put("verdict", key, verdict)
+    for solver, family in lessons.families.items():
+        index.put("family", solver, family)
+    cells = index.get("cells", lessons.setting) or {}
+    for cell in lessons.champion_cells:
+        cells[f"{cell.instance}/{cell.draw.seed}/{cell.host_class}"] = cell.model_dump(mode="json")
+    index.put("cells", lessons.setting, cells)
+    for champion, proposal in lessons.unreviewed.items():
+        index.put("unreviewed", champion, proposal and proposal.model_dump(mode="json"))
+    for parked in lessons.parked:
+        index.put("parked", parked.opened.secret, parked.model_dump(mode="json"))
+        index.put("verdict", parked.verdict_key, "its confirmation is still open")

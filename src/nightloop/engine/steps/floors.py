@@ -1,0 +1,114 @@
+"""A problem's own floors: the gain that a finalist must reach, and the siblings that it must not harm."""
+
+from collections.abc import Iterable, Mapping
+
+from nightloop.engine.cells import jobs
+from nightloop.engine.cells.draws import champion_goes_first, pair_draw
+from nightloop.engine.run import Run
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.steps import race
+from nightloop.problem.floor import improvement
+from nightloop.store.events import Frozen, Population, SiblingPaired, Verdict
+from nightloop.store.measurements import Pair
+
+FEWEST_SIBLING_PAIRS = 8
+
+
+def advance(run: Run) -> None:
+    """Between a nomination and its confirmation, so that what is found here may go back to the author."""
+    nominee = run.state.nominee
+    if nominee is None or run.state.confirming:
+        return
+    if objection := missed_floor(run.frozen, _race_pairs(run, nominee)) or harmed_sibling(
+        run.frozen, nominee.siblings
+    ):
+        jobs.cancel(run, "sibling/")
+        race.dismiss(run, nominee, Verdict(fate="gate_failed", reason=objection))
+        return
+    missing = _missing(run, nominee)
+    for target, index in missing:
+        job = f"sibling/{nominee.name}/{target}/{index}"
+        if jobs.free_workers(run) > 0 and run.clock.fits(2) and not jobs.is_running(run, job):
+            _start(run, job, nominee, target, index)
+    if missing and not run.clock.fits(2) and not jobs.running(run, "sibling/"):
+        race.dismiss(
+            run, nominee, Verdict(fate="unfinished", reason="there was no time to measure its siblings")
+        )
+
+
+def are_measured(run: Run, nominee: Candidate) -> bool:
+    return not _missing(run, nominee)
+
+
+def missed_floor(frozen: Frozen, pairs: Iterable[Pair]) -> str | None:
+    for target, values in values_by_target(pairs).items():
+        floor = frozen.floors.get(target)
+        if floor and not floor.is_reached(frozen.metric.direction, values):
+            gained = float(improvement(frozen.metric.direction, values))
+            return f"{target} improves by {gained:.6g}, which is short of its floor of {floor}"
+    return None
+
+
+def harmed_sibling(frozen: Frozen, pairs: Iterable[Pair]) -> str | None:
+    """A floor is judged only once all of a sibling's pairs are in. A failed cell is enough at once."""
+    pairs = list(pairs)
+    for pair in pairs:
+        if pair.candidate.failure:
+            return f"a sibling benchmark fails: {race.disqualification(pair.candidate).reason}"
+    for target, values in values_by_target(pairs).items():
+        complete = sum(pair.candidate.draw.target == target for pair in pairs) >= sibling_pairs(
+            frozen.settings
+        )
+        if complete and frozen.floors[target].is_broken(frozen.metric.direction, values):
+            lost = -float(improvement(frozen.metric.direction, values))
+            return (
+                f"the sibling {target} regresses by {lost:.6g}, beyond its floor of {frozen.floors[target]}"
+            )
+    return None
+
+
+def sibling_pairs(settings: Mapping[str, object]) -> int:
+    return max(FEWEST_SIBLING_PAIRS, int(str(settings["seed_count"])))
+
+
+def values_by_target(pairs: Iterable[Pair]) -> dict[str, list[tuple[float, float]]]:
+    values: dict[str, list[tuple[float, float]]] = {}
+    for pair in pairs:
+        if pair.champion.value is not None and pair.candidate.value is not None:
+            values.setdefault(pair.candidate.draw.label, []).append(
+                (pair.champion.value, pair.candidate.value)
+            )
+    return values
+
+
+def _race_pairs(run: Run, nominee: Candidate) -> list[Pair]:
+    raced = ((position, nominee.cells[position]) for position in range(nominee.nominated_at))
+    return [
+        Pair(index=position, champion=champion, candidate=cell)
+        for position, cell in raced
+        if (champion := run.state.race.champion_cell(position, cell.host_class))
+    ]
+
+
+def _missing(run: Run, nominee: Candidate) -> list[tuple[str, int]]:
+    done = {(pair.candidate.draw.target, pair.index) for pair in nominee.siblings}
+    siblings = run.problem.siblings(run.solver(nominee.solver), run.frozen.targets)
+    wanted = ((target, index) for target in siblings for index in range(sibling_pairs(run.frozen.settings)))
+    return [each for each in wanted if each not in done]
+
+
+def _start(run: Run, job: str, nominee: Candidate, target: str, index: int) -> None:
+    secret = f"{run.frozen.uid}/{nominee.name}/{target}"
+    draw = pair_draw(Population(targets={target: ""}, concealed=False, generated=False), secret, index)
+    jobs.start_pair(
+        run,
+        job,
+        nominee.solver,
+        draw,
+        champion_goes_first(secret, index),
+        lambda champion, candidate: run.record(
+            SiblingPaired(
+                candidate=nominee.name, pair=Pair(index=index, champion=champion, candidate=candidate)
+            )
+        ),
+    )

@@ -1,0 +1,92 @@
+"""After the conclusion: write the evidence and promote. Each step can be repeated after a crash."""
+
+from nightloop.engine.results import pull_request
+from nightloop.engine.results.evidence import evidence_of
+from nightloop.engine.run import Run
+from nightloop.engine.setup.preflight import reigning_champion
+from nightloop.engine.state.race_table import Candidate
+from nightloop.files import write_atomically
+from nightloop.problem.repository.problem import RepositoryProblem
+from nightloop.problem.solver import sha256
+from nightloop.store.champions import EVIDENCE
+from nightloop.store.events import Promoted
+from nightloop.store.evidence import Evidence, Provenance
+from nightloop.store.pull_request import PULL_REQUEST
+
+
+def write_evidence_and_promote(run: Run) -> str:
+    """Returns why a confirmed candidate was not promoted, if it was not."""
+    if run.state.promoted:
+        return ""
+    evidence = evidence_of(run.state)
+    write_atomically(run.folder.evidence, evidence.to_bytes())
+    winner = run.state.winner
+    if winner is None:
+        return ""
+    promoted = _promote(run, winner, evidence)
+    if promoted is None:
+        return f"{winner.name} was confirmed but not promoted: the champion changed during the run."
+    run.record(promoted)
+    return ""
+
+
+def successor(run: Run) -> str | None:
+    """Who has taken the title from this run's champion, unless it is this run's winner."""
+    if run.state.promoted:
+        return None
+    reigning = reigning_champion(run.setup.workspace, run.problem)
+    holder = reigning.solver if reigning else run.problem.starting_solver
+    return None if holder.hash == run.frozen.champion else holder.hash
+
+
+def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None:
+    problem, files, provenance = (
+        run.problem,
+        _evidence_files(run, evidence),
+        _provenance(run, winner, evidence),
+    )
+    request = pull_request.prepare(run, problem, evidence) if isinstance(problem, RepositoryProblem) else None
+    if request:
+        text = f"# {request.title}{' (draft)' * request.draft}\n\n{request.body}"
+        write_atomically(run.folder.pull_request, text.encode())
+        files[PULL_REQUEST] = request.to_bytes()
+        provenance = provenance.model_copy(update={"pull_request_hash": sha256(request.to_bytes())})
+    beaten, solver = run.solver(run.frozen.champion), run.solver(winner.solver)
+    crowned = run.champions.promote(beaten, solver, provenance, files, from_source=problem.is_repository)
+    if crowned is None:
+        return None
+    promoted = Promoted(candidate=winner.name, evidence_path=crowned.evidence_path or "")
+    if request and isinstance(problem, RepositoryProblem):
+        problem.repository.create_branch(request.branch, request.commit)
+        return promoted.model_copy(update={"branch": request.branch, "draft": request.draft})
+    return promoted
+
+
+def _provenance(run: Run, winner: Candidate, evidence: Evidence) -> Provenance:
+    assert evidence.confirmed
+    return Provenance(
+        problem=evidence.problem,
+        candidate_hash=winner.solver,
+        parent=run.frozen.champion,
+        evidence_hash=sha256(evidence.to_bytes()),
+        run_id=evidence.run_id,
+        run_path=run.setup.workspace.relative(run.folder.path),
+        provider=winner.proposal.provider,
+        idea=winner.proposal.idea,
+        seconds=run.frozen.seconds,
+        decision=evidence.confirmed.decision,
+        population=evidence.confirmed.population,
+        alpha_spent=max(run.history.alpha_spent(run.frozen.champion), evidence.confirmed.plan.alpha),
+        promoted_at=evidence.concluded_at,
+    )
+
+
+def _evidence_files(run: Run, evidence: Evidence) -> dict[str, bytes]:
+    """All that `loop verify` needs once the run's folder is gone."""
+    files = {EVIDENCE: evidence.to_bytes()}
+    for cell in evidence.deciding_cells():
+        if cell.solution:
+            files[f"solutions/{cell.solution}.json"] = run.blobs.get(cell.solution)
+    for path in evidence.frozen.kept_files:
+        files[f"problem/{path}"] = run.blobs.get(evidence.frozen.problem_files[path])
+    return files

@@ -1,0 +1,132 @@
+"""Smoke and race: drop whoever the rule drops, and keep every worker busy with the cells most wanted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from nightloop.engine.cells import jobs
+from nightloop.engine.cells.draws import race_draw
+from nightloop.engine.run import Run
+from nightloop.engine.state.conversation import PROPOSING
+from nightloop.engine.state.race_table import Candidate
+from nightloop.store.events import CHAMPION, Judged, Raced, Verdict
+from nightloop.store.measurements import CellRecord
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    runner: str
+    position: int
+    host_class: str | None = None
+
+    @property
+    def job(self) -> str:
+        return f"race/{self.runner}/{self.position}"
+
+
+def judge(run: Run) -> None:
+    state = run.state
+    for candidate in state.candidates.values():
+        if not candidate.verdict and (cell := candidate.failed_cell):
+            dismiss(run, candidate, disqualification(cell))
+    for name, standing in state.race.standings(closed=state.field_closed).copy().items():
+        if standing.drop and not state.candidates[name].nominated:
+            dismiss(run, state.candidates[name], Verdict(fate="lost", reason=standing.drop))
+
+
+def dismiss(run: Run, candidate: Candidate, verdict: Verdict) -> None:
+    jobs.cancel(run, f"race/{candidate.name}/")
+    run.record(Judged(candidate=candidate.name, verdict=verdict))
+
+
+def disqualification(cell: CellRecord) -> Verdict:
+    fate = "suspect" if cell.failure == "suspect" else "failed"
+    last_line = cell.detail.strip().rpartition("\n")[2]
+    return Verdict(fate=fate, reason=f"{cell.failure} on {cell.draw.label}: {last_line}")
+
+
+def is_over(run: Run) -> bool:
+    """No candidate is coming, and none wants a cell that there is time for."""
+    state = run.state
+    if not state.field_closed:
+        return False
+    return state.race.backlog(closed=True) == 0 or not (run.clock.fits(1) or jobs.running(run, "race/"))
+
+
+def schedule(run: Run) -> None:
+    if run.state.confirming or run.state.winner:
+        return
+    for wanted in _wanted(run):
+        if jobs.free_workers(run) <= 0 or not run.clock.fits(1):
+            return
+        if not jobs.is_running(run, wanted.job) and not _reuse(run, wanted):
+            _start(run, wanted)
+
+
+def _wanted(run: Run) -> Iterator[_Wanted]:
+    """Most urgent first. Workers that would be idle run what is likely to be wanted later."""
+    state, full = run.state, run.state.race.rule.full
+    standings = state.race.standings(closed=state.field_closed)
+    best_first = sorted(standings, key=lambda name: -standings[name].mean)
+    hurried = run.clock.left_to_propose(run.pool.capacity()) <= 0
+    # With time in hand newcomers go first, since their results inform the next prompt.
+    for name in best_first if hurried else sorted(best_first, key=lambda name: standings[name].wanted):
+        yield from _missing(run, state.candidates[name], standings[name].wanted)
+    waiting = state.conversation.open(*PROPOSING, "review")
+    first_prompt_is_due = run.frozen.seats and not state.iterations and not state.proposing_ended
+    if waiting or first_prompt_is_due or state.race.backlog(closed=False):
+        unknown = (position for position in range(full) if position not in state.race.champion_cells)
+        yield from (_Wanted(CHAMPION, position) for position in unknown)
+    furthest = max(state.race.rule.checkpoints)
+    for name in best_first:  # so that the last cell before a checkpoint is no barrier
+        if standings[name].wanted > len(state.candidates[name].gains):
+            ahead = max(full, standings[name].wanted + run.pool.capacity())
+            yield from _missing(run, state.candidates[name], min(ahead, furthest))
+    if waiting:
+        for name, standing in state.race.standings(closed=True).items():
+            yield from _missing(run, state.candidates[name], standing.wanted)
+        for name in best_first:
+            yield from _missing(run, state.candidates[name], furthest)
+
+
+def _missing(run: Run, candidate: Candidate, positions: int) -> Iterator[_Wanted]:
+    race = run.state.race
+    passed_smoke = 0 in candidate.cells
+    for position in range(len(candidate.gains), positions if passed_smoke else min(positions, 1)):
+        cell = candidate.cells.get(position)
+        if cell is None:
+            yield _Wanted(candidate.name, position)
+            if position not in race.champion_cells:
+                yield _Wanted(CHAMPION, position)
+        elif not race.champion_cell(position, cell.host_class):
+            reachable = cell.host_class in run.pool.host_classes()
+            yield (
+                _Wanted(CHAMPION, position, cell.host_class)
+                if reachable
+                else _Wanted(candidate.name, position)
+            )
+
+
+def _reuse(run: Run, wanted: _Wanted) -> bool:
+    """Take the champion's cell from an earlier night, if nothing that affects it has changed."""
+    if wanted.runner != CHAMPION:
+        return False
+    draw = race_draw(list(run.frozen.targets), wanted.position)
+    classes = {wanted.host_class} if wanted.host_class else run.pool.host_classes()
+    for cell in run.past_champion_cells:
+        if (
+            cell.draw == draw
+            and cell.instance == run.frozen.targets[draw.label]
+            and cell.host_class in classes
+        ):
+            run.record(Raced(candidate=CHAMPION, position=wanted.position, cell=cell))
+            return True
+    return False
+
+
+def _start(run: Run, wanted: _Wanted) -> None:
+    def record(cells: list[CellRecord]) -> None:
+        run.record(Raced(candidate=wanted.runner, position=wanted.position, cell=cells[0]))
+
+    solver = run.frozen.champion if wanted.runner == CHAMPION else run.state.candidates[wanted.runner].solver
+    draw = race_draw(list(run.frozen.targets), wanted.position)
+    jobs.start(run, wanted.job, [solver], draw, record, wanted.host_class)

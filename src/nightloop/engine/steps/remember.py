@@ -1,0 +1,115 @@
+"""Handing what a run learned to the runs after it."""
+
+from nightloop.engine.run import Run
+from nightloop.engine.state import development
+from nightloop.engine.state.history import (
+    Lessons,
+    Parked,
+    cell_setting,
+    open_key,
+    pair_setting,
+    small_gain_key,
+    verdict_key,
+)
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import Confirmation
+from nightloop.store.events import Promoted, Proposed
+from nightloop.store.measurements import Pair
+
+FINAL_FATES = ("failed", "suspect", "lost", "gate_failed", "blocked", "rejected")
+
+
+def remember(run: Run) -> None:
+    state, frozen = run.state, run.frozen
+    if frozen.mode != "research":
+        return
+    attempts = development.attempts(run)
+    # Only a solver that can still be a parent, or show in a prompt as a diff, is worth keeping.
+    for miss in development.memory(run).near_misses:
+        for solver in filter(run.has_solver, (miss.solver, miss.champion, *miss.parents)):
+            run.history.blobs.put_solver(run.solver(solver))
+    champion_cells = [cell for by_class in state.race.champion_cells.values() for cell in by_class.values()]
+    lessons = Lessons(
+        attempts=tuple(attempts),
+        retrospective=state.retrospective,
+        verdicts={
+            _key(run, one): f"{one.verdict.fate} in run {frozen.run_id}"
+            for one in state.candidates.values()
+            if one.proposal.fingerprint and one.verdict and _is_final(one, state.promoted)
+        },
+        families={
+            one.solver: one.proposal.family
+            for one in state.candidates.values()
+            if one.cells and one.proposal.family
+        },
+        unreviewed={frozen.champion: _unreviewed(run)} if frozen.seats and run.settings.iters else {},
+        setting=cell_setting(frozen),
+        champion_cells=tuple(
+            cell.model_copy(update={"reused": True, "solution": None, "log": None})
+            for cell in champion_cells
+            if not cell.reused and not cell.failure
+        ),
+        parked=tuple(
+            _park(run, each) for each in state.confirmations if state.decision(each).verdict == "undecided"
+        ),
+    )
+    run.history.add(frozen, lessons)
+
+
+def _key(run: Run, candidate: Candidate) -> str:
+    tests = [each for each in run.state.confirmations if each.opened.candidate == candidate.name]
+    gain = run.state.decision(tests[-1]).mean if tests else candidate.mean_gain or 0
+    outscored = candidate.verdict and candidate.verdict.fate in ("lost", "rejected")
+    key = small_gain_key if outscored and 0 < gain < run.settings.min_effect else verdict_key
+    return key(run.frozen, candidate.proposal.fingerprint or "")
+
+
+def _unreviewed(run: Run) -> Proposed | None:
+    """A finalist that was paid for gets its chance on the next night that has a reviewer."""
+    for one in run.state.candidates.values():
+        if (
+            one.nominated
+            and one.proposal.family
+            and (one.review is None or one.review.verdict == "none")
+            and not one.objection
+            and not one.failed_cell
+        ):
+            run.history.blobs.put_solver(run.solver(one.solver))
+            return one.proposal
+    return None
+
+
+def _is_final(candidate: Candidate, promoted: Promoted | None) -> bool:
+    """A finalist that nobody was there to review has not been judged."""
+    if promoted and promoted.candidate == candidate.name:
+        return True  # which matters after a rollback, and while a branch waits to be merged
+    if candidate.verdict and candidate.verdict.fate == "blocked":
+        return candidate.review is not None and candidate.review.verdict != "none"
+    return candidate.verdict is not None and candidate.verdict.fate in FINAL_FATES
+
+
+def _park(run: Run, confirmation: Confirmation) -> Parked:
+    opened = confirmation.opened
+    candidate = run.state.candidates[opened.candidate]
+    run.history.blobs.put_solver(run.solver(candidate.solver))
+    carried = {
+        "carried": tuple(_keep(run, pair) for pair in confirmation.pairs),
+        "carried_from": opened.carried_from or run.frozen.run_id,
+        "carried_review": candidate.review,
+        "carried_siblings": tuple(_keep(run, pair) for pair in candidate.siblings),
+    }
+    return Parked(
+        setting=pair_setting(run.frozen),
+        verdict_key=open_key(run.frozen, candidate.proposal.fingerprint or ""),
+        proposal=candidate.proposal,
+        opened=opened.model_copy(update=carried),
+        wealth=run.state.decision(confirmation).wealth,
+    )
+
+
+def _keep(run: Run, pair: Pair) -> Pair:
+    """Its solutions go with it, so that the night that decides can be verified in full."""
+    for solution in filter(None, (pair.champion.solution, pair.candidate.solution)):
+        run.history.blobs.put(run.blobs.get(solution))
+    champion, candidate = (cell.model_copy(update={"log": None}) for cell in (pair.champion, pair.candidate))
+    return Pair(index=pair.index, champion=champion, candidate=candidate)

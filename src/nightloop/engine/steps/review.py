@@ -1,0 +1,96 @@
+"""Naming a finalist, and having another family read its code. A review can block, and never promote."""
+
+from nightloop.engine import guarding
+from nightloop.engine.run import Run
+from nightloop.engine.state import development
+from nightloop.engine.state.conversation import Exchange
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.steps import calls, floors, race
+from nightloop.models.guard import PromptRefused
+from nightloop.search.prompts import review_prompt
+from nightloop.search.quoting import one_line
+from nightloop.search.replies import parse_review
+from nightloop.stats.confirmation import alpha_share
+from nightloop.store.events import Nominated, Reviewed, Verdict
+
+
+def next_alpha(run: Run) -> float:
+    """A confirmation that is carried on keeps the alpha of the night on which it started."""
+    own = (each.opened for each in run.state.confirmations if not each.opened.carried_from)
+    return alpha_share(run.settings.alpha, sum(opened.plan.alpha for opened in own))
+
+
+def is_time_for_a_finalist(run: Run) -> bool:
+    state = run.state
+    if state.winner or state.nominee or state.confirming or not state.proposing_ended:
+        return False
+    return race.is_over(run) or run.clock.left_to_race(run.pool.capacity()) <= 0
+
+
+def wants_a_finalist(run: Run) -> bool:
+    """An undecided confirmation of tonight's ends the run: it is carried on before any other starts."""
+    own = (each.decision for each in run.state.confirmations if not each.opened.carried_from)
+    undecided = any(decision and decision.verdict == "undecided" for decision in own)
+    return not (run.state.winner or run.frozen.is_probe or undecided) and next_alpha(run) > 0
+
+
+def next_finalist(run: Run) -> Candidate | None:
+    if not wants_a_finalist(run):
+        return None
+    tested = {run.state.candidates[each.opened.candidate].solver for each in run.state.confirmations}
+    return next((one for one in run.state.race.finalists() if one.solver not in tested), None)
+
+
+def is_cleared(candidate: Candidate) -> bool:
+    review = candidate.review
+    return candidate.proposal.family is None or (review is not None and review.verdict == "pass")
+
+
+def nominate(run: Run) -> None:
+    if is_time_for_a_finalist(run) and (finalist := next_finalist(run)):
+        run.record(Nominated(candidate=finalist.name))
+
+
+def advance(run: Run) -> None:
+    for exchange in run.state.conversation.about("review"):
+        if not exchange.used and (exchange.answer or exchange.unanswered):
+            run.record(_review(run, exchange))
+    nominee = run.state.nominee
+    if nominee is None or is_cleared(nominee) or not floors.are_measured(run, nominee):
+        return
+    if nominee.review:
+        said = (
+            "no review" if nominee.review.verdict == "none" else f"the review said {nominee.review.verdict}"
+        )
+        _block(run, nominee, f"{said}: {nominee.review.text}")
+    elif not run.state.conversation.find("review", nominee.name):
+        _ask(run, nominee)
+
+
+def _ask(run: Run, nominee: Candidate) -> None:
+    briefing = development.briefing(run.setup, run.frozen.mission)
+    idea = guarding.scrubbed(run.setup, nominee.proposal.idea)
+    prompt = review_prompt(briefing, run.solver(run.frozen.champion), run.solver(nominee.solver), idea)
+    try:
+        calls.ask(run, "review", [None], prompt, subject=nominee.name)
+    except PromptRefused as error:
+        _block(run, nominee, f"no review: {error}")
+
+
+def _review(run: Run, exchange: Exchange) -> Reviewed:
+    candidate, answer = run.state.candidates[exchange.question.subject or ""], exchange.answer
+    reviewer = exchange.provider if answer else None
+    review = parse_review(run.blobs.text(answer.reply)) if answer and not answer.failure else None
+    trouble = answer or exchange.unanswered
+    return Reviewed(
+        candidate=candidate.name,
+        question=exchange.question.id,
+        verdict=review.verdict if review else "none",
+        provider=reviewer,
+        independent=reviewer is not None and run.frozen.models[reviewer].family != candidate.proposal.family,
+        text=review.text[-8000:] if review else trouble.detail if trouble else "",
+    )
+
+
+def _block(run: Run, nominee: Candidate, reason: str) -> None:
+    race.dismiss(run, nominee, Verdict(fate="blocked", reason=one_line(reason, 300)))

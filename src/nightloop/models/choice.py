@@ -1,0 +1,148 @@
+"""Which providers a run may call. A preset joins only when the user names it, or a policy that means it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from pydantic import Field
+
+from nightloop.config.providers import Price, ProviderSettings
+from nightloop.config.tables import Table, did_you_mean
+from nightloop.errors import UsageError
+from nightloop.models.transports.registry import PRESETS
+
+POLICIES = ("scheduled", "ordered", "auto", "paired")
+_DEFAULT_PAIR = ("fable", "astra")
+
+Providers = Mapping[str, ProviderSettings]
+
+
+class Lineup(Table):
+    providers: dict[str, ProviderSettings] = Field(default_factory=dict)
+    """Every provider that the run may call. Empty means the tuner alone."""
+    seats: tuple[str, ...] = ()
+    """The providers asked once per iteration: two, of different families, when paired."""
+    policy: str = "scheduled"
+    chain: tuple[str, ...] = ()
+    """The providers in order of preference, which a JSON object would not keep."""
+
+
+def choose_lineup(
+    configured: Providers,
+    *,
+    provider: str | None = None,
+    model: str | None = None,
+    routing: str | None = None,
+    model_chain: Sequence[str] = (),
+    disabled_families: Sequence[str] = (),
+) -> Lineup:
+    """Turn loop.toml's providers and the run's flags into a lineup, or raise UsageError."""
+    known = {**configured, **{name: preset for name, preset in PRESETS.items() if name not in configured}}
+    policy = routing or "scheduled"
+    _check_names(known, provider, policy, disabled_families)
+    if provider == "tuner":
+        if model:
+            raise UsageError(f"--provider tuner calls no model, so it cannot take --model {model!r}")
+        return Lineup()
+
+    named = _named(known, None if provider == "paired" else provider, model)
+    chained = {name: known[name] for name in (_find(known, entry, "--model-chain") for entry in model_chain)}
+    providers = named | (chained or dict(configured)) | named
+    wants_pair = "paired" in (provider, policy)
+    if policy not in POLICIES:
+        if wants_pair:
+            raise UsageError(f"--provider paired needs two families, which --routing {policy} rules out")
+        providers = _only(policy.removesuffix("-only"), providers, known)
+    if wants_pair:
+        providers = _with_pair(providers, add_presets=configured.keys() <= PRESETS.keys() and not chained)
+    if not providers:
+        return Lineup()
+
+    providers = {name: entry for name, entry in providers.items() if entry.family not in disabled_families}
+    _check_not_excluded(named, providers, policy, disabled_families)
+    paired = wants_pair or (policy == "scheduled" and not named and not chained)
+    seats = tuple(_first_of_each_family(providers)[: 2 if paired else 1])
+    if policy in ("scheduled", "paired"):
+        policy = "paired" if len(seats) == 2 else "scheduled"
+    return Lineup(providers=providers, seats=seats, policy=policy, chain=tuple(providers))
+
+
+def _check_names(known: Providers, provider: str | None, policy: str, disabled: Sequence[str]) -> None:
+    for reserved in ("paired", "tuner"):
+        if reserved in known:
+            raise UsageError(f"[providers.{reserved}] in loop.toml needs another name: that one is reserved")
+    families = dict.fromkeys(entry.family for entry in known.values())
+    if provider:
+        _require(provider, [*known, "paired", "tuner"], "--provider")
+    _require(policy, [*POLICIES, *(f"{name}-only" for name in {**families, **known})], "--routing")
+    for family in disabled:
+        _require(family, list(families), "--disable-family")
+
+
+def _named(known: Providers, provider: str | None, model: str | None) -> dict[str, ProviderSettings]:
+    """The provider that --provider and --model pick, if they pick one."""
+    if not provider:
+        name = model and _find(known, model, "--model")
+        return {name: known[name]} if name else {}
+    settings = known[provider]
+    if not model or model in (provider, settings.model):
+        return {provider: settings}
+    if model in known:
+        if known[model].family != settings.family:
+            raise UsageError(f"--provider {provider} and --model {model} are of different families; give one")
+        return {model: known[model]}
+    price = settings.price if settings.price == Price() else None  # Another model has another price.
+    return {provider: settings.model_copy(update={"model": model, "price": price})}
+
+
+def _find(known: Providers, wanted: str, flag: str) -> str:
+    """The name of the provider with this name or model id."""
+    by_model = {entry.model: name for name, entry in reversed(list(known.items())) if entry.model}
+    hint = " For another model id, add it to loop.toml or use --provider NAME --model ID."
+    _require(wanted, [*known, *sorted(by_model.keys() - known.keys())], flag, hint)
+    return wanted if wanted in known else by_model[wanted]
+
+
+def _only(wanted: str, providers: Providers, known: Providers) -> dict[str, ProviderSettings]:
+    """One provider or one family. Presets stand in for a family only if the user has none of it."""
+    if wanted in known and all(entry.family != wanted for entry in known.values()):
+        return {wanted: providers.get(wanted, known[wanted])}
+    own = {name: entry for name, entry in known.items() if entry is not PRESETS.get(name)}
+    families = ({n: e for n, e in pool.items() if e.family == wanted} for pool in (providers, own, known))
+    return next(family for family in families if family)
+
+
+def _with_pair(providers: Providers, *, add_presets: bool) -> dict[str, ProviderSettings]:
+    families = {entry.family for entry in providers.values()}
+    if len(families) >= 2:
+        return dict(providers)
+    spare = [name for name in _DEFAULT_PAIR if name not in providers and PRESETS[name].family not in families]
+    if not add_presets or len(families) + len(spare) < 2:
+        raise UsageError(
+            f"paired mode needs two families, but there is only {min(families)!r}. Add a provider to "
+            f"loop.toml, or name a preset: --model-chain {next(iter(providers))},{(spare or ['sol'])[0]}"
+        )
+    return {**providers, **{name: PRESETS[name] for name in spare[: 2 - len(families)]}}
+
+
+def _check_not_excluded(named: Providers, providers: Providers, policy: str, disabled: Sequence[str]) -> None:
+    for name, entry in named.items():
+        if name not in providers:
+            cause = f"--disable-family {entry.family}" if entry.family in disabled else f"--routing {policy}"
+            raise UsageError(f"{name!r} was asked for, but {cause} rules it out")
+    if not providers:
+        raise UsageError(
+            f"--disable-family {','.join(disabled)} leaves no provider; --provider tuner needs none"
+        )
+
+
+def _first_of_each_family(providers: Providers) -> list[str]:
+    first: dict[str, str] = {}
+    for name, entry in providers.items():
+        first.setdefault(entry.family, name)
+    return list(first.values())
+
+
+def _require(value: str, choices: Iterable[str], flag: str, hint: str = "") -> None:
+    choices = list(choices)
+    if value not in choices:
+        nearest = did_you_mean(value, choices)
+        raise UsageError(f"{flag} does not know {value!r}.{nearest} Choose from {', '.join(choices)}.{hint}")

@@ -1,0 +1,69 @@
+"""What a call can cost at worst, and what it did cost. An unknown price is None, never zero."""
+
+import json
+from dataclasses import dataclass
+
+from nightloop.config.providers import ProviderSettings
+
+_MAKERS = {"claude-cli": "anthropic", "anthropic": "anthropic", "codex-cli": "openai", "openai": "openai"}
+
+# Room for what is wrapped around the prompt: a chat template, and a CLI's own preamble.
+_API_OVERHEAD_TOKENS = 512
+_CLI_OVERHEAD_TOKENS = 4096
+
+# These parameters select rates other than the standard ones in the price table.
+_REPRICING_PARAMETERS = frozenset({"service_tier", "speed", "inference_geo"})
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Token counts. `input` includes the cached tokens, and `output` the reasoning."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour, at a higher rate."""
+
+
+def reservation(settings: ProviderSettings, prompt_bytes: int) -> float | None:
+    """The most that one call can cost. `prompt_bytes` counts the system text and the prompt, in UTF-8."""
+    overhead = _CLI_OVERHEAD_TOKENS if settings.kind.endswith("-cli") else _API_OVERHEAD_TOKENS
+    # No token is shorter than a byte, and writing to a cache is the dearest way to read a prompt.
+    tokens = prompt_bytes + len(json.dumps(settings.parameters)) + overhead
+    for_an_hour = tokens if settings.kind == "claude-cli" or "cache_control" in settings.parameters else 0
+    worst = Usage(tokens, settings.max_output_tokens, cache_write=tokens, cache_write_1h=for_an_hour)
+    return cost(settings, worst)
+
+
+def cost(settings: ProviderSettings, usage: Usage | None) -> float | None:
+    """The cost of a call that was made. Without a usage it is known only if tokens are free."""
+    price = settings.price
+    if price is None:
+        return None if usage is None else _list_price(settings, usage)
+    if usage is None:
+        return None if price.input or price.output else price.call
+    return price.call + (usage.input * price.input + usage.output * price.output) / 1e6
+
+
+def _list_price(settings: ProviderSettings, usage: Usage) -> float | None:
+    if settings.kind == "command" or not settings.model or _REPRICING_PARAMETERS & settings.parameters.keys():
+        return None
+    import genai_prices
+
+    try:
+        counts = genai_prices.Usage(
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+            cache_write_1h_tokens=usage.cache_write_1h or None,
+        )
+        if maker := _MAKERS.get(settings.kind):
+            price = genai_prices.calc_price(counts, settings.model, provider_id=maker)
+        else:
+            price = genai_prices.calc_price(counts, settings.model, provider_api_url=settings.base_url)
+    except (LookupError, ValueError):  # an unlisted model, or counts that contradict each other
+        return None
+    return float(price.total_price) or None

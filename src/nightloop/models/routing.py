@@ -1,0 +1,150 @@
+"""Who takes the next call. Pure: the same lineup, history and time always give the same route."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Literal
+
+from nightloop.models.choice import Lineup, choose_lineup
+from nightloop.models.transports.contract import FailureKind
+
+__all__ = ["Attempt", "Lineup", "Route", "choose_lineup", "forgive", "is_outage", "reviewer", "route"]
+
+BACK_OFF_SECONDS = (2.0, 8.0)
+"""The waits after a first and a second outage in a row. After a third, the provider rests."""
+REST_SECONDS = 600.0
+MAX_LIMITS_IN_A_ROW = 10
+EXPLORE_EVERY = 4
+_CHEAPEST_CALL_USD = 0.001  # Keeps the gain per dollar of a free model finite.
+
+_OUTAGES = frozenset(
+    {"login", "quota", "unknown_model", "rate_limit", "server", "unreachable", "bad_request", "timeout"}
+)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A finished call. A history lists them oldest first."""
+
+    provider: str
+    failure: FailureKind | None
+    retry_at: float | None
+    ended_at: float
+    cost_usd: float
+    gain: float = 0.0
+
+
+@dataclass(frozen=True)
+class Route:
+    """Call `provider` now, or ask again at `wait_until`. With neither, nobody can take the call."""
+
+    provider: str | None
+    wait_until: float | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class _Breaker:
+    state: Literal["backing_off", "limited", "down"]
+    reason: str
+    until: float | None = None
+
+
+def is_outage(kind: FailureKind | None) -> bool:
+    """Whether a failure is the service's rather than the reply's."""
+    return kind in _OUTAGES
+
+
+def route(lineup: Lineup, seat: str, history: Sequence[Attempt], now: float) -> Route:
+    """Who takes this seat's next call."""
+    family = lineup.providers[seat].family
+    names = sorted(_chain(lineup), key=lambda name: name != seat)
+    kin = [name for name in names if lineup.providers[name].family == family]
+    if len(lineup.seats) > 1:
+        names = kin
+    if lineup.policy == "auto":
+        names = _by_gain_per_dollar(names, history)
+    elif lineup.policy != "ordered":
+        names = kin + [name for name in names if name not in kin]
+    return _first_available(lineup, names, history, now)
+
+
+def reviewer(lineup: Lineup, author_family: str, history: Sequence[Attempt], now: float) -> Route:
+    """Who reviews: only another family if the lineup has one, else the author's own."""
+    others = [name for name in _chain(lineup) if lineup.providers[name].family != author_family]
+    return _first_available(lineup, others or _chain(lineup), history, now)
+
+
+def forgive(history: Sequence[Attempt]) -> list[Attempt]:
+    """The history with its breakers reset, for a run that is resumed after a person could fix them."""
+    return [
+        replace(attempt, failure="cancelled")
+        if is_outage(attempt.failure) and not attempt.retry_at
+        else attempt
+        for attempt in history
+    ]
+
+
+def _chain(lineup: Lineup) -> Sequence[str]:
+    return lineup.chain or sorted(lineup.providers)
+
+
+def _first_available(lineup: Lineup, names: Sequence[str], history: Sequence[Attempt], now: float) -> Route:
+    reasons: list[str] = []
+    resets: list[float] = []
+    for name in names:
+        breaker = _breaker(lineup, name, history)
+        if breaker is None or (breaker.until is not None and breaker.until <= now):
+            return Route(
+                name, None, "; ".join([*reasons, f"{name} stands in"]) if reasons else "first choice"
+            )
+        reasons.append(f"{name} {breaker.reason}")
+        if breaker.state != "down" and breaker.until is not None:
+            resets.append(breaker.until)
+        if breaker.state == "backing_off":
+            break
+    return Route(None, min(resets, default=None), "; ".join(reasons) or "no model is configured")
+
+
+def _breaker(lineup: Lineup, name: str, history: Sequence[Attempt]) -> _Breaker | None:
+    family = lineup.providers[name].family
+    kin = {other for other, entry in lineup.providers.items() if entry.family == family}
+    if any(attempt.failure == "login" and attempt.provider in kin for attempt in history):
+        return _Breaker("down", f"is out: the {family} family's login failed")
+    own = [attempt for attempt in history if attempt.provider == name and attempt.failure != "cancelled"]
+    for attempt in own:
+        if attempt.failure in ("quota", "unknown_model") and attempt.retry_at is None:
+            return _Breaker("down", f"is out ({attempt.failure})")
+    streak = list(takewhile(lambda attempt: is_outage(attempt.failure), reversed(own)))
+    return _after_outages(streak) if streak else None
+
+
+def _after_outages(streak: Sequence[Attempt]) -> _Breaker:
+    """The breaker after these outages in a row, newest first."""
+    last = streak[0]
+    if last.retry_at is not None and len(streak) < MAX_LIMITS_IN_A_ROW:
+        until = max(last.retry_at, last.ended_at + 1)
+        return _Breaker("limited", f"waits for its limit to reset ({last.failure})", until)
+    count = sum(attempt.retry_at is None for attempt in streak)
+    if last.retry_at is None and count <= len(BACK_OFF_SECONDS):
+        until = last.ended_at + BACK_OFF_SECONDS[count - 1]
+        return _Breaker("backing_off", f"is backing off ({last.failure})", until)
+    until = max(last.retry_at or 0.0, last.ended_at + REST_SECONDS)
+    return _Breaker("down", f"failed {len(streak)} times in a row ({last.failure})", until)
+
+
+def _by_gain_per_dollar(names: Sequence[str], history: Sequence[Attempt]) -> list[str]:
+    """Best first. The least tried leads instead until all have answered, and then every few calls."""
+    made = {name: [attempt for attempt in history if attempt.provider == name] for name in names}
+    answers = {
+        name: sum(attempt.failure != "cancelled" and not is_outage(attempt.failure) for attempt in attempts)
+        for name, attempts in made.items()
+    }
+
+    def gain_per_dollar(name: str) -> float:
+        spent = max(sum(attempt.cost_usd for attempt in made[name]), _CHEAPEST_CALL_USD * answers[name])
+        return sum(max(attempt.gain, 0.0) for attempt in made[name]) / spent if spent else 0.0
+
+    if sum(answers.values()) % EXPLORE_EVERY == 0:
+        return sorted(names, key=answers.__getitem__)
+    return sorted(names, key=lambda name: (answers[name] > 0, -gain_per_dollar(name), answers[name]))

@@ -1,0 +1,1 @@
+"""The ways to reach a model. contract.py says what each must do, and registry.py lists them."""

@@ -1,0 +1,85 @@
+"""What the transports that use an SDK share: keys, and a streamed call that can be stopped at any moment."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from threading import Event, Thread
+
+from pydantic import JsonValue
+
+from nightloop.config.providers import ProviderSettings
+from nightloop.models.transports.contract import CallFailure, Reply, Request
+from nightloop.models.transports.failures import CANCELLED, MAX_REPLY_BYTES, POLL_SECONDS, timed_out, too_long
+from nightloop.models.transports.keys import key_obstacle
+from nightloop.models.transports.partial_reply import Draft
+
+CONNECT_SECONDS = 10.0
+_CLOSE_SECONDS = 1.0
+_NEVER_CONNECTED = frozenset({"ConnectError", "ConnectTimeout", "ProxyError", "UnsupportedProtocol"})
+
+
+@dataclass(frozen=True)
+class ApiTransport(ABC):
+    settings: ProviderSettings
+
+    @abstractmethod
+    def parameters(self) -> dict[str, JsonValue]:
+        """The body of a request, apart from the prompt."""
+
+    @abstractmethod
+    async def stream(self, request: Request, draft: Draft) -> None:
+        """Make one request, and write what arrives into the draft."""
+
+    def check(self) -> str | None:
+        return key_obstacle(self.settings)
+
+    def call(self, request: Request, cancel: Event) -> Reply:
+        draft = Draft()
+        if obstacle := self.check():
+            draft.turned_away(CallFailure("login", obstacle))
+        elif stopped := self._supervise(request, draft, cancel):
+            draft.failure = stopped
+        return draft.reply(self.settings, self.parameters())
+
+    def _supervise(self, request: Request, draft: Draft, cancel: Event) -> CallFailure | None:
+        """Stream on another thread, since even a name lookup can block. Returns why we stopped it."""
+        deadline = time.monotonic() + request.timeout_seconds
+        stop = Event()
+        done: Future[None] = Future()
+        Thread(
+            target=lambda: asyncio.run(self._stream_until(stop, request, draft, done)), daemon=True
+        ).start()
+        try:
+            while not wait([done], POLL_SECONDS).done and draft.size <= MAX_REPLY_BYTES:
+                if cancel.is_set():
+                    return CANCELLED
+                if time.monotonic() > deadline:
+                    return timed_out(request.timeout_seconds)
+            return too_long(MAX_REPLY_BYTES) if draft.size > MAX_REPLY_BYTES else done.result()
+        finally:
+            stop.set()
+            wait([done], _CLOSE_SECONDS)
+
+    async def _stream_until(self, stop: Event, request: Request, draft: Draft, done: Future[None]) -> None:
+        task = asyncio.create_task(self.stream(request, draft))
+        while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
+            if stop.is_set():
+                task.cancel()
+        if not task.cancelled() and (error := task.exception()):
+            done.set_exception(error)
+        else:
+            done.set_result(None)
+
+
+def note_connection_error(draft: Draft, error: Exception) -> None:
+    """A call is free only if it never connected. One that broke later may have run."""
+    cause = error.__cause__ or error
+    detail = f"{type(cause).__name__}: {cause}"
+    if type(cause).__name__ in _NEVER_CONNECTED:
+        draft.turned_away(
+            CallFailure("unreachable", f"cannot connect ({detail}); check base_url and the network")
+        )
+    else:
+        draft.failure = CallFailure("server", f"the connection broke ({detail})")

@@ -1,0 +1,163 @@
+"""Claude Code as a plain model: one request, with no tools, hooks, memory files or attachments."""
+
+import os
+from pathlib import Path
+from threading import Event
+
+from pydantic import BaseModel, Field, JsonValue
+
+from nightloop.models.prices import Usage
+from nightloop.models.transports.child import Finished
+from nightloop.models.transports.coding_client import ClientTransport, inherited, read_events
+from nightloop.models.transports.contract import CallFailure, Request
+from nightloop.models.transports.failures import BROKEN_STREAM, STOP_FAILURES, stream_failure
+from nightloop.models.transports.keys import api_key
+from nightloop.models.transports.partial_reply import Draft
+
+_ARGUMENTS = (
+    *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
+    *(
+        "--tools",
+        "",
+        "--safe-mode",
+        "--setting-sources",
+        "",
+        "--strict-mcp-config",
+        "--disable-slash-commands",
+    ),
+    # The client continues a truncated reply and repeats a refused one, but checks this cap after each
+    # request. A cap that any reply exceeds therefore allows exactly one, which the reservation covers.
+    *("--max-budget-usd", "0.000001"),
+)
+_CAP_REACHED = "error_max_budget_usd"
+_NEVER_CONNECTED = ("ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ENETUNREACH", "EHOSTUNREACH")
+
+_SWITCHES = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Otherwise "@path" in a prompt uploads that file.
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+}
+
+
+class _Block(BaseModel):
+    type: str
+    text: str = ""
+
+
+class _Message(BaseModel):
+    model: str | None = None
+    content: list[_Block] = []
+
+
+class _ModelUsage(BaseModel):
+    input: int = Field(0, alias="inputTokens")
+    output: int = Field(0, alias="outputTokens")
+    cache_read: int = Field(0, alias="cacheReadInputTokens")
+    cache_write: int = Field(0, alias="cacheCreationInputTokens")
+    cost_basis: str | None = Field(None, alias="costBasis")
+
+
+class _Limit(BaseModel):
+    status: str | None = None
+    resets_at: float | None = Field(None, alias="resetsAt")
+
+
+class _Event(BaseModel):
+    type: str
+    subtype: str | None = None
+    message: _Message | None = None
+    rate_limit_info: _Limit | None = None
+    is_error: bool = False
+    api_error: str | None = None
+    api_error_status: int | None = None
+    result: str | None = None
+    stop_reason: str | None = None
+    num_turns: int = 1
+    total_cost_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
+    usage_by_model: dict[str, _ModelUsage] = Field({}, alias="modelUsage")
+
+
+class ClaudeCli(ClientTransport):
+    program = "claude"
+    login_check = ("auth", "status")
+    login_command = "claude auth login"
+
+    def parameters(self) -> dict[str, JsonValue]:
+        settings = self.settings
+        return {"model": settings.model, "max_tokens": settings.max_output_tokens, "effort": settings.effort}
+
+    def environment(self, scratch: Path) -> dict[str, str]:
+        variables = {**_SWITCHES, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(self.settings.max_output_tokens)}
+        if key := api_key(self.settings):
+            variables["ANTHROPIC_API_KEY"] = key
+        else:
+            variables |= inherited(["CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"])
+        if self.settings.base_url:
+            variables["ANTHROPIC_BASE_URL"] = self.settings.base_url
+        elif "ANTHROPIC_AUTH_TOKEN" not in os.environ:  # A gateway with its own token must not get ours.
+            variables |= inherited(["ANTHROPIC_BASE_URL"])
+        return variables
+
+    def converse(self, request: Request, scratch: Path, cancel: Event) -> Draft:
+        arguments = [*_ARGUMENTS, f"--model={self.settings.model}"]
+        arguments += ["--system-prompt-file", str(scratch / "system.md")]
+        if self.settings.effort:
+            arguments.append(f"--effort={self.settings.effort}")
+        # A leading slash makes the prompt a command, even with slash commands off.
+        prompt = f"Task:\n{request.prompt}" if request.prompt.lstrip().startswith("/") else request.prompt
+        return _read(self.run(arguments, scratch, cancel, prompt, request.timeout_seconds))
+
+
+def _read(finished: Finished) -> Draft:
+    draft = Draft()
+    result, resets_at = None, None
+    for event in read_events(finished.stdout, _Event):
+        if event.type == "assistant" and event.message and event.message.model != "<synthetic>":
+            draft.model = event.message.model
+            draft.thought |= any("thinking" in block.type for block in event.message.content)
+            draft.add("".join(block.text for block in event.message.content))
+        elif event.rate_limit_info and event.rate_limit_info.status == "rejected":
+            resets_at = event.rate_limit_info.resets_at
+        elif event.type == "result":
+            result = event
+    if result is None:
+        draft.failure = finished.stopped or CallFailure("server", f"claude ended with {finished.describe()}")
+    elif result.is_error and result.subtype != _CAP_REACHED:
+        _read_error(result, resets_at, draft)
+    elif result.is_error and result.stop_reason is None:
+        draft.failure = BROKEN_STREAM  # The client's figure for it omits the output, so the cost is unknown.
+    else:
+        _read_success(result, draft)
+    return draft
+
+
+def _read_success(result: _Event, draft: Draft) -> None:
+    draft.failure = STOP_FAILURES.get(result.stop_reason or "")
+    if not draft.pieces and result.num_turns == 1:
+        draft.add(result.result or "")
+    usages = result.usage_by_model.values()
+    draft.usage = Usage(
+        input=sum(usage.input + usage.cache_read + usage.cache_write for usage in usages),
+        output=sum(usage.output for usage in usages),
+        cache_read=sum(usage.cache_read for usage in usages),
+        cache_write=sum(usage.cache_write for usage in usages),
+    )
+    if all(usage.cost_basis != "unknown" for usage in usages):  # It guesses for a model it does not know.
+        draft.reported_usd = result.total_cost_usd or None
+
+
+def _read_error(result: _Event, resets_at: float | None, draft: Draft) -> None:
+    message = result.result or result.subtype or "claude reported an error"
+    if result.api_error == "usage_limit_reached":
+        draft.turned_away(CallFailure("rate_limit" if resets_at else "quota", message, resets_at))
+    elif result.api_error_status:
+        draft.http_error(result.api_error_status, message, resets_at)
+    elif "/login" in message:
+        draft.turned_away(CallFailure("login", message))
+    elif result.api_error == "connection_failed" and any(code in message for code in _NEVER_CONNECTED):
+        draft.turned_away(CallFailure("unreachable", message))
+    else:
+        draft.failure = stream_failure(message)
+    if result.total_cost_usd:
+        draft.unbilled = False

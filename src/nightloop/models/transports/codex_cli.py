@@ -1,0 +1,156 @@
+"""Codex as a plain model: one request, with no tools, hooks, skills or project files."""
+
+import json
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from threading import Event
+
+from pydantic import BaseModel, JsonValue
+
+from nightloop.models.prices import Usage
+from nightloop.models.transports.child import Finished
+from nightloop.models.transports.codex_errors import note_codex_error
+from nightloop.models.transports.coding_client import ClientTransport, inherited, read_events
+from nightloop.models.transports.contract import CallFailure, Request
+from nightloop.models.transports.keys import api_key
+from nightloop.models.transports.partial_reply import Draft
+
+_ARGUMENTS = (
+    *("exec", "--json", "--sandbox", "read-only", "--skip-git-repo-check", "--ephemeral"),
+    *("--ignore-user-config", "--ignore-rules"),
+    "--strict-config",  # A renamed setting must stop the call, or it could bring a tool back.
+)
+_FEATURES_OFF = (
+    *("shell_tool", "view_image", "apps", "plugins", "hooks", "goals", "image_generation", "sleep_tool"),
+    *("shell_snapshot", "unbounded_connection_retries", "enable_request_compression"),
+)
+_CONFIG: Mapping[str, str | int | bool] = {
+    **{f"features.{feature}": False for feature in _FEATURES_OFF},
+    "web_search": "disabled",
+    "agents.enabled": False,
+    "tools.experimental_request_user_input.enabled": False,
+    "analytics.enabled": False,
+    "project_doc_max_bytes": 0,
+    "skills.include_instructions": False,
+    "include_environment_context": False,
+    "include_permissions_instructions": False,
+    # The built-in provider's retries cannot be turned off, so this is a copy of it with none.
+    "model_provider": "once",
+    "model_providers.once.name": "OpenAI",
+    "model_providers.once.requires_openai_auth": True,
+    "model_providers.once.request_max_retries": 0,
+    "model_providers.once.stream_max_retries": 0,
+}
+# The remaining tools come from a model's entry in the catalog.
+_NO_TOOLS: Mapping[str, JsonValue] = {
+    "tool_mode": None,
+    "apply_patch_tool_type": None,
+    "multi_agent_version": None,
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
+
+
+class _Item(BaseModel):
+    type: str
+    text: str = ""
+
+
+class _Usage(BaseModel):
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_output_tokens: int = 0
+
+
+class _Error(BaseModel):
+    message: str
+
+
+class _Event(BaseModel):
+    type: str
+    item: _Item | None = None
+    usage: _Usage = _Usage()
+    error: _Error | None = None
+
+
+class CodexCli(ClientTransport):
+    program = "codex"
+    login_check = ("login", "status")
+    login_command = "codex login"
+
+    def parameters(self) -> dict[str, JsonValue]:
+        return {"model": self.settings.model, "effort": self.settings.effort}
+
+    def environment(self, scratch: Path) -> dict[str, str]:
+        if key := api_key(self.settings):  # With no login to find, the user's own folder stays out of it.
+            return {"CODEX_API_KEY": key, "CODEX_HOME": str(scratch)}
+        return dict(inherited(["CODEX_HOME"]))
+
+    def converse(self, request: Request, scratch: Path, cancel: Event) -> Draft:
+        # Read for every call, since the client may be upgraded during a night.
+        listing = self.run(["debug", "models", "--bundled"], scratch, cancel)
+        catalog = None if listing.stopped else _without_tools(listing.stdout)
+        if catalog is None:
+            detail = f"codex gave no model catalog, so its tools cannot be turned off ({listing.describe()})"
+            return Draft(failure=listing.stopped or CallFailure("bad_request", detail), unbilled=True)
+        (scratch / "catalog.json").write_text(catalog, encoding="utf-8")
+        overrides = [*self._overrides(scratch), _skills_off(request.prompt)]
+        arguments = [
+            *_ARGUMENTS,
+            f"--model={self.settings.model}",
+            *(f"--config={o}" for o in overrides),
+            "-",
+        ]
+        return _read(self.run(arguments, scratch, cancel, request.prompt, request.timeout_seconds))
+
+    def _overrides(self, scratch: Path) -> list[str]:
+        config = {
+            **_CONFIG,
+            "model_catalog_json": str(scratch / "catalog.json"),
+            "model_instructions_file": str(scratch / "system.md"),
+            "model_reasoning_effort": self.settings.effort,
+            "model_providers.once.base_url": self.settings.base_url,
+        }
+        values = {key: value for key, value in config.items() if value is not None}
+        return [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in values.items()]
+
+
+def _without_tools(listing: str) -> str | None:
+    try:
+        catalog = json.loads(listing)
+        return json.dumps(catalog | {"models": [{**model, **_NO_TOOLS} for model in catalog["models"]]})
+    except (ValueError, LookupError, TypeError):
+        return None
+
+
+def _skills_off(prompt: str) -> str:
+    """Codex uploads a user's skill when the prompt holds `$its-name`, as quoted code might."""
+    names = sorted(set(re.findall(r"\$([A-Za-z0-9_:-]+)", prompt)))
+    return "skills.config=[" + ",".join(f'{{name="{name}",enabled=false}}' for name in names) + "]"
+
+
+def _read(finished: Finished) -> Draft:
+    draft = Draft(
+        failure=finished.stopped or CallFailure("server", f"codex ended with {finished.describe()}")
+    )
+    events = list(read_events(finished.stdout, _Event))
+    draft.unbilled = not events and finished.stopped is None  # It gave up before starting a turn.
+    for event in events:
+        if event.type == "item.completed" and event.item:
+            draft.thought |= event.item.type == "reasoning"
+            if event.item.type == "agent_message":
+                draft.add(f"\n\n{event.item.text}" if draft.size else event.item.text)
+        elif event.type == "turn.completed":
+            used = event.usage
+            draft.failure = None
+            draft.thought |= used.reasoning_output_tokens > 0
+            draft.usage = Usage(
+                used.input_tokens, used.output_tokens, used.cached_input_tokens, used.cache_write_input_tokens
+            )
+        elif event.type == "turn.failed" and event.error:
+            note_codex_error(draft, event.error.message, datetime.now())
+    return draft

@@ -1,0 +1,149 @@
+"""What the two coding clients share: finding the binary, an empty folder and a bare environment."""
+
+import json
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import ClassVar, TypeVar
+
+from pydantic import BaseModel, JsonValue
+
+from nightloop.config.providers import ProviderSettings
+from nightloop.models.transports.child import Finished, run_child
+from nightloop.models.transports.contract import CallFailure, Reply, Request
+from nightloop.models.transports.keys import key_obstacle
+from nightloop.models.transports.partial_reply import Draft
+
+SETUP_SECONDS = 30.0
+_MAX_OUTPUT_BYTES = 64 * 2**20  # Progress events can far outweigh the reply.
+
+# Without a system text, a client sends its own long one about tools.
+_PLAIN_SYSTEM = "Answer in text. You have no tools."
+
+# Enough to find a login, a keyring, a proxy and certificates. No key is among them.
+_ALLOWED_VARIABLES = (
+    *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LC_ALL"),
+    *("XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
+    *(
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "NO_PROXY",
+        "http_proxy",
+        "https_proxy",
+        "all_proxy",
+        "no_proxy",
+    ),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+)
+
+EventT = TypeVar("EventT", bound=BaseModel)
+
+
+@dataclass
+class ClientTransport(ABC):
+    program: ClassVar[str]
+    login_check: ClassVar[tuple[str, ...]]
+    login_command: ClassVar[str]
+
+    settings: ProviderSettings
+
+    @abstractmethod
+    def parameters(self) -> dict[str, JsonValue]:
+        """What the client is asked for, apart from the prompt."""
+
+    @abstractmethod
+    def environment(self, scratch: Path) -> dict[str, str]:
+        """The client's own variables, which join the allow-listed ones."""
+
+    @abstractmethod
+    def converse(self, request: Request, scratch: Path, cancel: Event) -> Draft:
+        """Make the call. The system text is in `scratch / "system.md"`."""
+
+    def check(self) -> str | None:
+        if obstacle := self._missing() or key_obstacle(self.settings):
+            return obstacle
+        if self.settings.key_variable:
+            return None
+        try:
+            with _scratch() as scratch:
+                status = self.run(self.login_check, scratch, Event())
+        except OSError as error:
+            return self._cannot_start(error)
+        if status.stopped:
+            return f"`{self.program} {' '.join(self.login_check)}` did not answer; try it by hand"
+        return f"{self.program} is not logged in; run `{self.login_command}`" if status.exit_code else None
+
+    def call(self, request: Request, cancel: Event) -> Reply:
+        draft = Draft()
+        if obstacle := self._missing():
+            draft.turned_away(CallFailure("unreachable", obstacle))
+        elif obstacle := key_obstacle(self.settings):
+            draft.turned_away(CallFailure("login", obstacle))
+        else:
+            try:
+                with _scratch() as scratch:
+                    system = request.system if request.system.strip() else _PLAIN_SYSTEM
+                    (scratch / "system.md").write_bytes(system.encode("utf-8"))
+                    draft = self.converse(request, scratch, cancel)
+            except OSError as error:
+                draft.turned_away(CallFailure("unreachable", self._cannot_start(error)))
+        return draft.reply(self.settings, self.parameters())
+
+    def run(
+        self,
+        arguments: Sequence[str],
+        scratch: Path,
+        cancel: Event,
+        stdin: str = "",
+        timeout_seconds: float = SETUP_SECONDS,
+    ) -> Finished:
+        return run_child(
+            [str(self._binary()), *self.settings.command[1:], *arguments],
+            stdin=stdin,
+            folder=scratch / "empty",
+            environment={**inherited(_ALLOWED_VARIABLES), **self.environment(scratch)},
+            timeout_seconds=timeout_seconds,
+            cancel=cancel,
+            max_bytes=_MAX_OUTPUT_BYTES,
+        )
+
+    def _binary(self) -> Path | None:
+        found = shutil.which(os.path.expanduser(self._name))  # noqa: PTH111 - Path would drop a leading "./"
+        return Path(found).absolute() if found else None
+
+    @property
+    def _name(self) -> str:
+        return self.settings.command[0] if self.settings.command else self.program
+
+    def _missing(self) -> str | None:
+        if self._binary() is None:
+            return f"{self._name!r} was not found; put it on PATH, or give its path as 'command' in loop.toml"
+        return None
+
+    def _cannot_start(self, error: OSError) -> str:
+        return f"cannot start {self._name!r}: {error.strerror}"
+
+
+def inherited(names: Sequence[str]) -> Mapping[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def read_events(stdout: str, model: type[EventT]) -> Iterator[EventT]:
+    """The JSON lines that fit the model. A client also prints other things, and may be killed mid-line."""
+    for line in stdout.split("\n"):  # Not splitlines(): JSON strings may hold U+2028.
+        with suppress(ValueError):
+            yield model.model_validate(json.loads(line))
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="nightloop-call-", ignore_cleanup_errors=True) as folder:
+        (Path(folder) / "empty").mkdir()
+        yield Path(folder)

@@ -1,0 +1,19 @@
+"""A provider's API key, read from the one variable that its settings allow."""
+
+import os
+
+from nightloop.config.providers import ProviderSettings
+
+
+def api_key(settings: ProviderSettings) -> str:
+    return os.environ.get(settings.key_variable, "").strip() if settings.key_variable else ""
+
+
+def key_obstacle(settings: ProviderSettings) -> str | None:
+    """Why the key that this provider needs cannot be used, and the remedy."""
+    key = api_key(settings)
+    if settings.key_variable and not key:
+        return f"{settings.key_variable} is not set; export the key, or correct 'api_key_env' in loop.toml"
+    if not (key.isascii() and key.isprintable()):
+        return f"{settings.key_variable} holds characters that no key has; copy the key again"
+    return None

@@ -1,0 +1,56 @@
+"""A reply while it arrives, and how it is settled."""
+
+from dataclasses import dataclass, field
+
+from pydantic import JsonValue
+
+from nightloop.config.providers import ProviderSettings
+from nightloop.models.prices import Usage, cost
+from nightloop.models.transports.contract import CallFailure, Reply
+from nightloop.models.transports.failures import THINKING_ONLY, http_failure, is_unbilled
+
+
+@dataclass
+class Draft:
+    pieces: list[str] = field(default_factory=list)
+    size: int = 0
+    thought: bool = False
+    model: str | None = None
+    usage: Usage | None = None
+    """Final counts only. Those of a broken stream would understate the bill."""
+    reported_usd: float | None = None
+    failure: CallFailure | None = None
+    unbilled: bool = False
+    """The call is known to have cost nothing."""
+
+    def add(self, text: str) -> None:
+        self.pieces.append(text)
+        self.size += len(text)
+
+    def turned_away(self, failure: CallFailure) -> None:
+        self.failure, self.unbilled = failure, True
+
+    def http_error(self, status: int, message: str, retry_at: float | None = None) -> None:
+        self.failure, self.unbilled = http_failure(status, message, retry_at), is_unbilled(status)
+
+    def reply(self, settings: ProviderSettings, parameters: dict[str, JsonValue]) -> Reply:
+        text = "".join(self.pieces)
+        usage = self.usage or Usage(0, 0)
+        return Reply(
+            text=text,
+            failure=self.failure or (THINKING_ONLY if self.thought and not text.strip() else None),
+            model=self.model,
+            cost_usd=self._cost(settings),
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            parameters=parameters,
+        )
+
+    def _cost(self, settings: ProviderSettings) -> float | None:
+        if self.unbilled:
+            return 0.0
+        if self.reported_usd is not None and settings.price is None:
+            return self.reported_usd
+        # Some servers fill in zeros when they do not count. No real prompt has no tokens.
+        counted = self.usage is not None and self.usage.input > 0 and self.usage.output >= 0
+        return cost(settings, self.usage if counted else None)

@@ -1,0 +1,76 @@
+"""The promises that every transport keeps, kept in one place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from threading import Event
+
+from pydantic import JsonValue
+
+from nightloop.config.providers import ProviderSettings
+from nightloop.config.secrets import configured_secrets, redact
+from nightloop.models.transports.contract import CallFailure, Reply, Request, Transport
+
+_LONGEST_DETAIL = 2000
+
+
+@dataclass(frozen=True)
+class GuardedTransport:
+    """Never raises, obeys the shorter timeout, names a blank reply, and lets no key out."""
+
+    inner: Transport
+    settings: ProviderSettings
+
+    def check(self) -> str | None:
+        obstacle = self.inner.check()
+        return obstacle and _clean(obstacle, configured_secrets([self.settings]))
+
+    def call(self, request: Request, cancel: Event) -> Reply:
+        if cancel.is_set():
+            return Reply(failure=CallFailure("cancelled", "cancelled before it was sent"), cost_usd=0.0)
+        request = replace(
+            request,
+            system=_encodable(request.system),
+            prompt=_encodable(request.prompt),
+            timeout_seconds=min(request.timeout_seconds, self.settings.timeout_seconds),
+        )
+        try:
+            reply = self.inner.call(request, cancel)
+        except Exception as error:  # noqa: BLE001 - a service can send anything, and must not end the night
+            reply = Reply(failure=CallFailure("server", f"unreadable reply: {type(error).__name__}: {error}"))
+        if reply.failure is None and not reply.text.strip():
+            reply = replace(reply, failure=CallFailure("empty", "the reply has no text"))
+        return _redacted(reply, configured_secrets([self.settings]))
+
+
+def _redacted(reply: Reply, secrets: Sequence[str]) -> Reply:
+    failure = reply.failure
+    return replace(
+        reply,
+        text=_clean(reply.text, secrets),
+        # Shortened only afterwards, or half a key could survive.
+        failure=failure and replace(failure, detail=_shortened(_clean(failure.detail, secrets))),
+        model=_clean(str(reply.model), secrets) if reply.model else None,
+        parameters={key: _clean_json(value, secrets) for key, value in reply.parameters.items()},
+    )
+
+
+def _clean_json(value: JsonValue, secrets: Sequence[str]) -> JsonValue:
+    if isinstance(value, dict):
+        return {key: _clean_json(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clean_json(item, secrets) for item in value]
+    return _clean(value, secrets) if isinstance(value, str) else value
+
+
+def _clean(text: str, secrets: Sequence[str]) -> str:
+    return _encodable(redact(text, secrets))
+
+
+def _encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode("utf-8", "replace").decode("utf-8")
+
+
+def _shortened(detail: str) -> str:
+    half = _LONGEST_DETAIL // 2
+    return detail if len(detail) <= _LONGEST_DETAIL else f"{detail[:half]} ... {detail[-half:]}"

@@ -1,1 +1,0 @@
-"""Model transports, routing and prices."""

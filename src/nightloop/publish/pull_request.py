@@ -1,0 +1,67 @@
+"""Pushing a repository's confirmed branch, and opening its pull request through gh."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightloop.errors import NightloopError, UsageError
+from nightloop.publish.commands import CommandFailed, gh, git, without_password
+from nightloop.store.pull_request import PullRequest
+
+
+@dataclass(frozen=True)
+class Delivery:
+    request: PullRequest
+    repository: Path
+    remote: str
+
+    def check(self) -> None:
+        """Refuse, before anything is sent, whatever would send more or less than was approved."""
+        branch, commit = self.request.branch, self.request.commit
+        if shutil.which("gh") is None:
+            raise UsageError("Opening a pull request needs GitHub's gh on the PATH. Nothing was published.")
+        if self.remote not in self._remotes():
+            raise UsageError(f"{self.repository} has no remote {self.remote!r}. Name one with --remote.")
+        if self._git("for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}") != commit:
+            raise NightloopError(
+                f"The branch {branch} no longer points at {commit[:12]}, the commit that was confirmed. "
+                "Nothing was published."
+            )
+        there = self._git("ls-remote", "--heads", "--", self.remote).split()[::2]
+        known = [*there, f"--remotes={self.remote}"]
+        if self._git("rev-list", "--ignore-missing", f"{commit}^", "--not", *known):
+            raise NightloopError(
+                f"{branch} builds on commits that {self.remote} lacks, and nobody approved those. "
+                f"Push {self.request.base_branch or 'its base'} yourself first. Nothing was published."
+            )
+
+    def send(self) -> str:
+        """Returns the pull request's address. It can be repeated after a failure."""
+        request = self.request
+        alone = ("--no-follow-tags", "--recurse-submodules=no")
+        self._git("push", *alone, "--", self.remote, f"{request.commit}:refs/heads/{request.branch}")
+        try:
+            return gh(self.repository, "pr", "create", *self._options()).rpartition("\n")[2]
+        except CommandFailed as error:
+            if earlier := re.search(r"already exists: (\S+)", str(error)):
+                return earlier[1]
+            raise NightloopError(
+                f"{request.branch} was pushed, but its pull request is not open. {error} "
+                "Publish again to retry."
+            ) from error
+
+    def _options(self) -> list[str]:
+        request = self.request
+        options = ["--head", request.branch, "--title", request.title, "--body", request.body]
+        if request.base_branch:
+            options += ["--base", request.base_branch]
+        if len(self._remotes()) > 1:  # gh might choose another
+            options += ["--repo", without_password(self._git("remote", "get-url", "--push", self.remote))]
+        return options + ["--draft"] * request.draft
+
+    def _remotes(self) -> list[str]:
+        return self._git("remote").splitlines()
+
+    def _git(self, *arguments: str) -> str:
+        return git(self.repository, *arguments)

@@ -1,0 +1,116 @@
+"""Which of a workspace's best solutions may be released, and which of those beat a record."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+from nightloop.engine.cells.instances import Instances
+from nightloop.engine.cells.scoring import is_suspect
+from nightloop.errors import MachineError, NightloopError, UsageError
+from nightloop.problem.folder import Instance, Problem
+from nightloop.problem.records import Record, read_records, refresh_records
+from nightloop.problem.solutions import display_value
+from nightloop.problem.targets import Targets
+from nightloop.report.text import number
+from nightloop.store.best_solutions import BestSolution
+from nightloop.store.measurements import CellRecord, Draw, gap_to_record
+from nightloop.store.workspace import Workspace
+
+_WITHOUT_RECORDS = "Nothing was published. To publish without the record claim, add --without-records."
+
+
+@dataclass(frozen=True)
+class RecordClaim:
+    best: BestSolution
+    record: Record
+    display: Callable[[float], float]
+    """Gives a value as the instance's own file counts it."""
+
+    def shown(self, value: float) -> str:
+        return number(self.display(value))
+
+    def sentence(self) -> str:
+        return (
+            f"{self.best.target}: {self.shown(self.best.value)} "
+            f"beats the record {self.shown(self.record.value)} "
+            f"({self.record.source or 'no source given'}, {self.record.date or 'undated'})."
+        )
+
+
+def released_instance(targets: Targets, best: BestSolution) -> Instance:
+    """The solution's instance, once it has passed the release check. Raises ValueError with the objection."""
+    problem = targets.problem
+    if not problem.hooks.has("release_check"):
+        raise ValueError("the problem has no release check")
+    if best.rules_hash != problem.rules_hash:
+        raise ValueError("the problem has changed since it was found")
+    cell = CellRecord(solver=best.solver, draw=Draw(target=best.target, seed=0), instance=best.instance)
+    instance = Instances(targets).of_cell(cell)
+    if instance is None:
+        raise ValueError("its instance is not installed, or is not the one that it was found on")
+    try:
+        problem.hooks.call("release_check", instance.values, best.solution, best.value)
+    except ValueError as error:
+        raise ValueError(f"it fails the release check: {error}") from error
+    return instance.values
+
+
+def record_claims(
+    workspace: Workspace, problem: Problem, solutions: list[BestSolution]
+) -> tuple[list[RecordClaim], list[str]]:
+    """The claims that the stored records allow, and why other values beyond a record are not claimed."""
+    data = workspace.data(problem.name)
+    shipped, stored = read_records(problem, problem.folder), read_records(problem, data)
+    claims, withheld = [], []
+    for best in solutions:
+        record = _hardest(problem, best.target, stored, shipped)
+        if record is None or not _beats(problem, best, record):
+            continue
+        try:
+            if is_suspect(problem, record, best.value):
+                raise ValueError("it is so far beyond the record that the verifier is suspect")
+            # Not the workspace's targets: a user's own file may only share its name with the record's.
+            instance = released_instance(Targets(problem, data), best)
+        except ValueError as error:
+            withheld.append(f"No record is claimed for {best.target}: {error}.")
+        else:
+            claims.append(RecordClaim(best, record, partial(display_value, problem, instance)))
+    return claims, withheld
+
+
+def against_latest(workspace: Workspace, problem: Problem, claims: list[RecordClaim]) -> list[RecordClaim]:
+    """The same claims against today's records. Refuses unless every one of them still holds."""
+    if not claims:
+        return []
+    try:
+        latest = refresh_records(problem, workspace.data(problem.name))
+    except (MachineError, UsageError) as error:
+        raise NightloopError(
+            f"A record claim needs the latest records. {error} {_WITHOUT_RECORDS}"
+        ) from error
+    for claim in claims:
+        best = claim.best
+        if best.target not in latest:
+            raise NightloopError(f"The latest records do not list {best.target}. {_WITHOUT_RECORDS}")
+        if not _beats(problem, best, latest[best.target]):
+            raise NightloopError(
+                f"The record for {best.target} is now {claim.shown(latest[best.target].value)}, which "
+                f"{claim.shown(best.value)} does not beat. Nothing was published. "
+                f"To see what still holds, run: loop approve --problem {problem.name}"
+            )
+    shipped = read_records(problem, problem.folder)
+    return [
+        replace(claim, record=_hardest(problem, claim.best.target, latest, shipped) or claim.record)
+        for claim in claims
+    ]
+
+
+def _hardest(problem: Problem, target: str, *tables: Mapping[str, Record]) -> Record | None:
+    """A source can lag behind a result that was published elsewhere."""
+    sign = 1 if problem.manifest.direction == "min" else -1
+    records = (table[target] for table in tables if target in table)
+    return min(records, key=lambda record: sign * record.value, default=None)
+
+
+def _beats(problem: Problem, best: BestSolution, record: Record) -> bool:
+    return gap_to_record(problem.manifest.metric, record.value, best.value) < 0

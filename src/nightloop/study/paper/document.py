@@ -1,0 +1,182 @@
+"""The paper as Markdown. Its numbers are placeholders until the last step, which fills in them all."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from urllib.parse import quote
+
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.state.run_state import RunState
+from nightloop.report.text import one_line, short
+from nightloop.search.briefing import joined, section
+from nightloop.study.paper.facts import Number, decided
+from nightloop.study.paper.numerals import MASK, masked
+from nightloop.study.paper.prose import CITATION, PLACEHOLDER, Prose, known_names
+from nightloop.study.paper.subject import Experiment, Subject
+
+_METHOD = """\
+A cell is one run of one solver on one instance with one seed, and its value is {value_source}. A pair is \
+the champion's and a candidate's cells on the same instance and seed. Its gain is the candidate's relative \
+improvement, so positive is better.
+
+Candidates race on the development targets, and the leader becomes the finalist. Since the race chose it, \
+its race gain flatters it. The finalist then meets the champion on fresh pairs, in a betting test that is \
+valid whenever it stops. It is confirmed if the test rules out that it gains nothing, and its mean gain \
+reaches the threshold. Intervals are 95% intervals that hold at any stopping point."""
+
+_STUDY_METHOD = """\
+Hypotheses registered: {{study.hypotheses}}, each with its metric and threshold before any was run. The \
+study's alpha of {{study.alpha}} is split equally between them, so it bounds the chance that any \
+confirmation among them is wrong. They ran in order, each against the champion of its time, and each is \
+credited only with the candidates that a model wrote for it."""
+
+_TALLY = """\
+Confirmed: {{study.confirmed}}. Refuted: {{study.refuted}}. Inconclusive: {{study.inconclusive}}. \
+Broken harness: {{study.broken_harness}}. Out of budget: {{study.out_of_budget}}."""
+
+_NUMBERS_HEADING = "Where the numbers come from"
+_NUMBERS = f"""\
+Every result above links here by its name. [The notebook](paper.ipynb) recomputes each number and figure \
+from the ledgers. In a quoted hypothesis or idea, `{MASK}` stands for a number that was not measured; the \
+ledger has the exact words."""
+
+
+def markdown(subject: Subject, prose: Prose, paths: Mapping[str, str], figures: Iterable[str]) -> str:
+    """`paths` leads from the paper to each source, by key. `figures` are file names."""
+    figures = list(figures)
+    text = joined(
+        f"# {escaped(subject.title)}",
+        f"*{prose.authorship}*",
+        section("Abstract", _cited(prose.sections["Abstract"])),
+        section("Introduction", _cited(prose.sections["Introduction"])),
+        section("Method", *_method(subject)),
+        section(
+            "Results",
+            _TALLY if subject.study else "",
+            *(_experiment(each, subject, figures) for each in subject.experiments),
+            _bullets("### Directions that were not tested", subject.not_tested),
+        ),
+        section("Discussion", _cited(prose.sections["Discussion"])),
+        _bullets("## Cautions", subject.cautions),
+        _bullets("## References", list(subject.references)),
+        section(_NUMBERS_HEADING, _NUMBERS, *_provenance(subject, paths)),
+    )
+    numbers = subject.numbers
+    return PLACEHOLDER.sub(lambda found: f"[{numbers[found[1]].text}][{found[1]}]", text) + "\n"
+
+
+def escaped(text: str) -> str:
+    """One line that is neither markup nor a placeholder."""
+    return re.sub(r"[\\`*\[\]{}<>|&#]", r"\\\g<0>", one_line(text, 4000))
+
+
+def _cited(text: str) -> str:
+    return CITATION.sub(lambda found: f"([{escaped(found[1])}](#references))", text)
+
+
+def _method(subject: Subject) -> list[str]:
+    states = [source.state for source in subject.sources if source.state]
+    value_source = states[0].frozen.value_source if states else "recomputed by the problem's verifier"
+    return [_METHOD.format(value_source=value_source), _STUDY_METHOD if subject.study else ""]
+
+
+def _experiment(experiment: Experiment, subject: Subject, figures: Sequence[str]) -> str:
+    key, state = experiment.key, experiment.source.state if experiment.source else None
+    return joined(
+        f"### {key}: {escaped(experiment.title)}",
+        f"> {escaped(experiment.hypothesis)}" if experiment.hypothesis else "",
+        f"**{experiment.ending.capitalize()}.** {experiment.reason}",
+        *(_measurements(key, state, subject) if state else ()),
+        *(
+            f"![{name.removesuffix('.png').replace('-', ' ')}](figures/{name})"
+            for name in figures
+            if name.startswith(f"{key}-")
+        ),
+    )
+
+
+def _measurements(key: str, state: RunState, subject: Subject) -> list[str]:
+    frozen, numbers = state.frozen, subject.numbers
+    setting = (
+        f"Run `{frozen.run_id}` started from the champion `{short(frozen.champion)}`. "
+        f"Development targets: {_at(key, 'targets')}. Seconds per cell: {_at(key, 'seconds')}. "
+        f"Spent on models: {_at(key, 'spent')}."
+    )
+    if frozen.mode != "research":
+        values = [each for name, each in numbers.items() if name.startswith(f"{key}.") and ".value" in name]
+        rows = [(escaped(each.meaning), _at(each.name)) for each in values]
+        return [setting, _table(("Measured", "Value"), rows)]
+    gate = (
+        f"Candidates: {_at(key, 'candidates')}. Threshold: {_at(key, 'threshold')}. "
+        f"Alpha: {_at(key, 'alpha')}."
+    )
+    known = known_names(subject)
+    candidates = [_candidate(key, state, one, known) for one in state.candidates.values()]
+    headings = ("Candidate", "From", "Idea, as stated", "Race gain", "Race pairs", "Fate")
+    finalists = [f"{key}.{each.opened.candidate}" for each in decided(state)]
+    return [
+        f"{setting} {gate}",
+        _table(headings, candidates),
+        *(_confirmation(finalist, state, numbers) for finalist in finalists),
+    ]
+
+
+def _candidate(key: str, state: RunState, candidate: Candidate, known: str) -> tuple[str, ...]:
+    proposal, name = candidate.proposal, f"{key}.{candidate.name}"
+    author = proposal.provider if proposal.origin == "model" else proposal.origin
+    by_no_model = proposal.origin in ("bundled", "file", "tuner")
+    idea = proposal.idea if by_no_model else masked(proposal.idea, known)
+    race = (_at(name, "race_gain"), _at(name, "race_pairs")) if candidate.gains else ("-", "-")
+    fate = state.status_of(candidate).replace("_", " ")
+    return (candidate.name, escaped(author), escaped(idea), *race, fate)
+
+
+def _confirmation(name: str, state: RunState, numbers: Mapping[str, Number]) -> str:
+    interval = f" (interval {_at(name, 'low')} to {_at(name, 'high')})" if f"{name}.low" in numbers else ""
+    population = state.frozen.population
+    kinds = [
+        *["the concealed targets" if population.concealed else "the development targets"]
+        * bool(population.targets),
+        *["freshly generated instances"] * population.generated,
+    ]
+    return (
+        f"In its confirmation, {name.rpartition('.')[2]} gained {_at(name, 'gain')}{interval} over "
+        f"{_at(name, 'pairs')} fresh pairs. Its evidence was {_at(name, 'evidence')}, where "
+        f"{_at(name, 'needed')} was needed. This covers {' and '.join(kinds)}, and nothing beyond."
+    )
+
+
+def _provenance(subject: Subject, paths: Mapping[str, str]) -> list[str]:
+    parts = []
+    for source in subject.sources:
+        rows = [
+            (f"`{each.name}`", each.text, escaped(each.meaning), _ranges(each.lines))
+            for each in source.numbers
+        ]
+        path = paths[source.key]
+        parts += [
+            f"From [{escaped(path)}]({quote(path)}), up to the line with the hash `{short(source.hash)}`:",
+            _table(("Name", "Value", "Meaning", "Lines"), rows),
+        ]
+    anchor = _NUMBERS_HEADING.lower().replace(" ", "-")
+    return [*parts, "\n".join(f"[{name}]: #{anchor}" for name in subject.numbers)]
+
+
+def _at(*name: str) -> str:
+    return "{{" + ".".join(name) + "}}"
+
+
+def _bullets(heading: str, items: Sequence[str]) -> str:
+    return joined(heading, "\n".join(f"- {escaped(item)}" for item in items)) if items else ""
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = (headings, ["---"] * len(headings), *rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if rows else ""
+
+
+def _ranges(lines: Sequence[int]) -> str:
+    runs = (
+        [line for _, line in run] for _, run in groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0])
+    )
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs) or "no such event"
