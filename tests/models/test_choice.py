@@ -4,7 +4,7 @@ import pytest
 
 from nightloop.config.providers import Price, ProviderSettings
 from nightloop.errors import UsageError
-from nightloop.models.routing import Lineup, choose_lineup
+from nightloop.models.choice import ModelChoice, choose_models
 
 
 def provider(family, model, **settings):
@@ -16,7 +16,7 @@ TWO = ONE | {"y": provider("red", "y-1"), "b": provider("blue", "b-1")}
 
 
 @pytest.mark.parametrize(
-    ("configured", "flags", "seats", "chain", "policy"),
+    ("configured", "flags", "authors", "chain", "policy"),
     [
         ({}, {}, "", "", "scheduled"),
         ({}, {"routing": "auto"}, "", "", "scheduled"),
@@ -50,33 +50,37 @@ TWO = ONE | {"y": provider("red", "y-1"), "b": provider("blue", "b-1")}
         ({"mine": provider("openai", "m")}, {"routing": "openai-only"}, "mine", "mine", "openai-only"),
     ],
 )
-def test_who_may_be_called(configured, flags, seats, chain, policy):
-    lineup = choose_lineup(configured, **flags)
-    assert (lineup.seats, lineup.chain, lineup.policy) == (tuple(seats.split()), tuple(chain.split()), policy)
-    assert set(lineup.providers) == set(lineup.chain)
-    assert Lineup.model_validate_json(json.dumps(lineup.model_dump(), sort_keys=True)) == lineup
+def test_who_may_be_called(configured, flags, authors, chain, policy):
+    choice = choose_models(configured, **flags)
+    assert (choice.authors, choice.chain, choice.policy) == (
+        tuple(authors.split()),
+        tuple(chain.split()),
+        policy,
+    )
+    assert set(choice.providers) == set(choice.chain)
+    assert ModelChoice.model_validate_json(json.dumps(choice.model_dump(), sort_keys=True)) == choice
 
 
 def test_keys_in_the_environment_choose_nothing(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-value")
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key-value")
-    assert choose_lineup({}).providers == {}
+    assert choose_models({}).providers == {}
 
 
 def test_loop_toml_overrides_a_preset():
     mine = provider("anthropic", "mine")
-    assert choose_lineup({"fable": mine}, provider="fable").providers == {"fable": mine}
+    assert choose_models({"fable": mine}, provider="fable").providers == {"fable": mine}
 
 
 def test_overriding_one_half_of_the_default_pair_keeps_the_other():
-    lineup = choose_lineup({"fable": provider("anthropic", "mine")}, provider="paired")
-    assert [entry.model for entry in lineup.providers.values()] == ["mine", "gpt-6-astra"]
+    choice = choose_models({"fable": provider("anthropic", "mine")}, provider="paired")
+    assert [entry.model for entry in choice.providers.values()] == ["mine", "gpt-6-astra"]
 
 
 def test_another_model_on_a_provider_keeps_its_price_only_if_free():
-    paid = choose_lineup(ONE, provider="z", model="z-2").providers["z"]
+    paid = choose_models(ONE, provider="z", model="z-2").providers["z"]
     assert (paid.model, paid.price) == ("z-2", None)
-    free = choose_lineup({"z": provider("red", "z-1", price={})}, provider="z", model="z-2").providers["z"]
+    free = choose_models({"z": provider("red", "z-1", price={})}, provider="z", model="z-2").providers["z"]
     assert free.price == Price()
 
 
@@ -100,4 +104,4 @@ def test_another_model_on_a_provider_keeps_its_price_only_if_free():
 )
 def test_mistakes_are_explained(configured, flags, message):
     with pytest.raises(UsageError, match=message):
-        choose_lineup(configured, **flags)
+        choose_models(configured, **flags)

@@ -3,12 +3,13 @@ from typing import get_args
 
 import pytest
 
+from nightloop.models.choice import choose_models
 from nightloop.models.routing import (
     MAX_LIMITS_IN_A_ROW,
     REST_SECONDS,
     Attempt,
-    Lineup,
-    choose_lineup,
+    ModelChoice,
+    choose_models,
     forgive,
     is_outage,
     reviewer,
@@ -17,9 +18,9 @@ from nightloop.models.routing import (
 from nightloop.models.transports.contract import FailureKind
 
 CHAIN = ["fable", "astra", "opus", "sol"]
-SCHEDULED = choose_lineup({}, model_chain=CHAIN)
-PAIRED = choose_lineup({}, provider="paired", model_chain=CHAIN)
-ALONE = choose_lineup({}, provider="fable")
+SCHEDULED = choose_models({}, model_chain=CHAIN)
+PAIRED = choose_models({}, provider="paired", model_chain=CHAIN)
+ALONE = choose_models({}, provider="fable")
 NOW = 1000.0
 RESULTS = ["truncated", "empty", "thinking_only", "refusal", "cancelled"]
 
@@ -28,8 +29,8 @@ def ended(provider, failure=None, retry_at=None, at=NOW):
     return Attempt(provider, failure, retry_at, at, cost_usd=0.0)
 
 
-def decide(lineup, history, now=NOW, seat="fable"):
-    decision = route(lineup, seat, history, now)
+def decide(choice, history, now=NOW, preferred="fable"):
+    decision = route(choice, preferred, history, now)
     return decision.provider, decision.wait_until
 
 
@@ -59,14 +60,14 @@ def test_a_result_is_no_reason_to_switch(failure):
     ],
 )
 def test_breakers_that_last_the_run(policy, failure, next_provider):
-    lineup = choose_lineup({}, routing=policy, model_chain=CHAIN)
-    decision = route(lineup, "fable", [ended("fable", failure)], NOW + 86_400)
+    choice = choose_models({}, routing=policy, model_chain=CHAIN)
+    decision = route(choice, "fable", [ended("fable", failure)], NOW + 86_400)
     assert (decision.provider, decision.wait_until) == (next_provider, None)
     assert failure in decision.reason
 
 
 def test_one_seats_failure_leaves_the_other_alone():
-    assert decide(PAIRED, [ended("fable", "login")], seat="astra") == ("astra", None)
+    assert decide(PAIRED, [ended("fable", "login")], preferred="astra") == ("astra", None)
 
 
 @pytest.mark.parametrize("failure", ["rate_limit", "quota"])
@@ -100,15 +101,15 @@ def test_a_short_back_off_then_the_fallback(failure):
 def test_forgiving_resets_breakers_but_not_a_stated_limit():
     history = [ended("fable", "login"), ended("astra", "rate_limit", retry_at=5000)]
     assert decide(PAIRED, forgive(history)) == ("fable", None)
-    assert decide(PAIRED, forgive(history), seat="astra") == ("sol", None)
+    assert decide(PAIRED, forgive(history), preferred="astra") == ("sol", None)
 
 
 def test_auto_favours_gain_per_dollar_and_keeps_exploring():
-    lineup = choose_lineup({}, routing="auto", model_chain=["fable", "opus", "sol"])
+    choice = choose_models({}, routing="auto", model_chain=["fable", "opus", "sol"])
     cost_and_gain = {"fable": (10, 0.02), "opus": (1, -0.5), "sol": (1, 0.01)}
     history = []
     for _ in range(48):
-        name = route(lineup, "fable", history, NOW).provider
+        name = route(choice, "fable", history, NOW).provider
         history.append(Attempt(name, None, None, NOW, *cost_and_gain[name]))
 
     assert {attempt.provider for attempt in history[:3]} == set(cost_and_gain)
@@ -116,10 +117,10 @@ def test_auto_favours_gain_per_dollar_and_keeps_exploring():
 
 
 def test_auto_still_favours_the_best_when_a_provider_is_out():
-    lineup = choose_lineup({}, routing="auto", model_chain=["fable", "astra", "sol"])
+    choice = choose_models({}, routing="auto", model_chain=["fable", "astra", "sol"])
     history = [ended("fable", "login")]
     for _ in range(20):
-        name = route(lineup, "fable", history, NOW).provider
+        name = route(choice, "fable", history, NOW).provider
         history.append(Attempt(name, None, None, NOW, cost_usd=0, gain=0.01 if name == "sol" else 0))
     counts = Counter(attempt.provider for attempt in history[1:])
     assert counts["sol"] > 2 * counts["astra"] > 2
@@ -130,4 +131,4 @@ def test_the_reviewer_is_of_another_family_whenever_the_lineup_has_one():
     assert reviewer(PAIRED, "anthropic", [ended("astra", "quota")], NOW).provider == "sol"
     assert reviewer(PAIRED, "anthropic", [ended("astra", "login")], NOW).provider is None
     assert reviewer(ALONE, "anthropic", [], NOW).provider == "fable"
-    assert reviewer(Lineup(), "anthropic", [], NOW).reason == "no model is configured"
+    assert reviewer(ModelChoice(), "anthropic", [], NOW).reason == "no model is configured"

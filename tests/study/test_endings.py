@@ -22,7 +22,7 @@ def test_a_carried_winner_is_not_credited(inline_toy):
 
 def test_a_confirmation_that_ran_out_of_time_is_out_of_budget(inline_toy):
     state = finished_run(inline_toy())
-    state.winner.verdict = Verdict(fate="undecided", reason="")
+    state.winner.verdict = Verdict(status="undecided", reason="")
     assert ending_of(state)[0] == "out_of_budget"
 
 

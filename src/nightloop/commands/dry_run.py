@@ -53,18 +53,18 @@ def preview(workspace: Workspace, settings: RunSettings) -> Preview:
     )
     setup, _ = prepare(workspace, problem, settings, earlier)
     mode = setup.mode
-    prompt = _first_prompt(setup) if setup.lineup.seats and setup.iterations else None
+    prompt = _first_prompt(setup) if setup.choice.authors and setup.iterations else None
     size = prompt_bytes(prompt or "")
     calls = [
         CallPreview(
             provider=name,
             model=provider.model,
             family=provider.family,
-            asked_each_iteration=name in setup.lineup.seats,
+            asked_each_iteration=name in setup.choice.authors,
             worst_case_usd=worst_case(provider, setup.settings, size),
             price_known=reservation(provider, size) is not None,
         )
-        for name, provider in setup.lineup.providers.items()
+        for name, provider in setup.choice.providers.items()
     ]
     entrants = [*(name for name, _ in setup.files), *setup.problem.challengers]
     return Preview(
@@ -79,7 +79,7 @@ def preview(workspace: Workspace, settings: RunSettings) -> Preview:
         sandbox=setup.settings.sandbox,
         entrants=entrants if mode == "research" else [],
         iterations=setup.iterations if mode == "research" else 0,
-        policy=setup.lineup.policy,
+        policy=setup.choice.policy,
         calls=calls,
         budget_usd=setup.settings.budget,
         proposals_usd=setup.iterations

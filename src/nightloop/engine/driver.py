@@ -20,7 +20,7 @@ RESEARCH: tuple[Step, ...] = (
     race.judge,
     propose.advance,
     confirm.carry_on,
-    review.nominate,
+    review.name_finalist,
     floors.advance,
     review.advance,
     confirm.advance,

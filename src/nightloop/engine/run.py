@@ -10,7 +10,7 @@ from nightloop.engine.cells.isolation import is_own
 from nightloop.engine.guarding import past_memory
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.clock import Clock
-from nightloop.engine.state.history import History, Parked, cell_setting
+from nightloop.engine.state.history import History, OpenConfirmation, cell_setting
 from nightloop.engine.state.run_state import RunState
 from nightloop.engine.wallet import Wallet
 from nightloop.models.transports.contract import Transport
@@ -52,7 +52,7 @@ class Run:
         self.pool = pool
         self.clock = Clock(state)
         shared = setup.settings.ledger
-        self.wallet = Wallet(state, setup.lineup, setup.workspace.resolve(shared) if shared else None)
+        self.wallet = Wallet(state, setup.choice, setup.workspace.resolve(shared) if shared else None)
         self.history = History(setup.workspace, self.problem.name)
         self.champions = Champions(setup.workspace, self.problem.name)
         self.best_solutions = BestSolutions(self.champions)
@@ -121,14 +121,14 @@ class Run:
     @cached_property
     def unreviewed(self) -> Proposed | None:
         """A mission's run tests its own hypothesis alone."""
-        wanted = self.frozen.seats and self.settings.iters and not self.frozen.mission
+        wanted = self.frozen.authors and self.settings.iters and not self.frozen.mission
         return self.history.unreviewed(self.frozen.champion) if wanted else None
 
     @cached_property
-    def parked(self) -> Parked | None:
+    def parked(self) -> OpenConfirmation | None:
         """The undecided confirmation that this run carries on. Reading this claims it."""
-        return None if self.frozen.is_probe else self.history.take_parked(self.frozen, self._may_carry_on)
+        return None if self.frozen.is_short else self.history.take_parked(self.frozen, self._may_carry_on)
 
-    def _may_carry_on(self, parked: Parked) -> bool:
+    def _may_carry_on(self, parked: OpenConfirmation) -> bool:
         strict_enough = parked.opened.plan.min_effect >= self.settings.min_effect
         return strict_enough and self.may_run(parked.proposal.solver or "")

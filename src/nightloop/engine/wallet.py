@@ -6,7 +6,7 @@ from nightloop.config.providers import ProviderSettings
 from nightloop.config.run import RunSettings
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
-from nightloop.models.choice import Lineup
+from nightloop.models.choice import ModelChoice
 from nightloop.models.prices import reservation
 from nightloop.store.budget import ROUNDING_USD, SharedBudget
 
@@ -19,10 +19,10 @@ def worst_case(provider: ProviderSettings, settings: RunSettings, prompt_bytes: 
     return settings.call_budget or UNKNOWN_PRICE_USD if known is None else known
 
 
-def check_call_budget(lineup: Lineup, settings: RunSettings, prompt_bytes: int) -> None:
+def check_call_budget(choice: ModelChoice, settings: RunSettings, prompt_bytes: int) -> None:
     if settings.call_budget is None:
         return
-    for name, provider in lineup.providers.items():
+    for name, provider in choice.providers.items():
         needed = worst_case(provider, settings, prompt_bytes)
         if needed > settings.call_budget + ROUNDING_USD:
             raise UsageError(
@@ -32,19 +32,19 @@ def check_call_budget(lineup: Lineup, settings: RunSettings, prompt_bytes: int) 
 
 
 class Wallet:
-    def __init__(self, state: RunState, lineup: Lineup, shared: Path | None) -> None:
+    def __init__(self, state: RunState, choice: ModelChoice, shared: Path | None) -> None:
         self._state = state
-        self._lineup = lineup
+        self._models = choice
         self._shared = SharedBudget(shared) if shared else None
 
     def worst_case(self, provider: str, prompt_bytes: int) -> float:
-        return worst_case(self._lineup.providers[provider], self._state.settings, prompt_bytes)
+        return worst_case(self._models.providers[provider], self._state.settings, prompt_bytes)
 
     def for_review(self, prompt_bytes: int) -> float:
         """Kept in hand while proposing. A review's prompt holds the code and its diff."""
-        if self._state.frozen.is_probe:
+        if self._state.frozen.is_short:
             return 0.0
-        return max(self.worst_case(name, 2 * prompt_bytes) for name in self._lineup.providers)
+        return max(self.worst_case(name, 2 * prompt_bytes) for name in self._models.providers)
 
     def left(self) -> float:
         own = self._state.conversation.committed_usd

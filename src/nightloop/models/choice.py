@@ -15,17 +15,17 @@ _DEFAULT_PAIR = ("fable", "astra")
 Providers = Mapping[str, ProviderSettings]
 
 
-class Lineup(Table):
+class ModelChoice(Table):
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
     """Every provider that the run may call. Empty means the tuner alone."""
-    seats: tuple[str, ...] = ()
+    authors: tuple[str, ...] = ()
     """The providers asked once per iteration: two, of different families, when paired."""
     policy: str = "scheduled"
     chain: tuple[str, ...] = ()
     """The providers in order of preference, which a JSON object would not keep."""
 
 
-def choose_lineup(
+def choose_models(
     configured: Providers,
     *,
     provider: str | None = None,
@@ -33,7 +33,7 @@ def choose_lineup(
     routing: str | None = None,
     model_chain: Sequence[str] = (),
     disabled_families: Sequence[str] = (),
-) -> Lineup:
+) -> ModelChoice:
     """Turn loop.toml's providers and the run's flags into a lineup, or raise UsageError."""
     known = {**configured, **{name: preset for name, preset in PRESETS.items() if name not in configured}}
     policy = routing or "scheduled"
@@ -41,7 +41,7 @@ def choose_lineup(
     if provider == "tuner":
         if model:
             raise UsageError(f"--provider tuner calls no model, so it cannot take --model {model!r}")
-        return Lineup()
+        return ModelChoice()
 
     named = _named(known, None if provider == "paired" else provider, model)
     chained = {name: known[name] for name in (_find(known, entry, "--model-chain") for entry in model_chain)}
@@ -54,15 +54,15 @@ def choose_lineup(
     if wants_pair:
         providers = _with_pair(providers, add_presets=configured.keys() <= PRESETS.keys() and not chained)
     if not providers:
-        return Lineup()
+        return ModelChoice()
 
     providers = {name: entry for name, entry in providers.items() if entry.family not in disabled_families}
     _check_not_excluded(named, providers, policy, disabled_families)
     paired = wants_pair or (policy == "scheduled" and not named and not chained)
-    seats = tuple(_first_of_each_family(providers)[: 2 if paired else 1])
+    authors = tuple(_first_of_each_family(providers)[: 2 if paired else 1])
     if policy in ("scheduled", "paired"):
-        policy = "paired" if len(seats) == 2 else "scheduled"
-    return Lineup(providers=providers, seats=seats, policy=policy, chain=tuple(providers))
+        policy = "paired" if len(authors) == 2 else "scheduled"
+    return ModelChoice(providers=providers, authors=authors, policy=policy, chain=tuple(providers))
 
 
 def _check_names(known: Providers, provider: str | None, policy: str, disabled: Sequence[str]) -> None:

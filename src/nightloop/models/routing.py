@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Literal
 
-from nightloop.models.choice import Lineup, choose_lineup
+from nightloop.models.choice import ModelChoice
 from nightloop.models.transports.contract import FailureKind
-
-__all__ = ["Attempt", "Lineup", "Route", "choose_lineup", "forgive", "is_outage", "reviewer", "route"]
 
 BACK_OFF_SECONDS = (2.0, 8.0)
 """The waits after a first and a second outage in a row. After a third, the provider rests."""
@@ -55,24 +53,24 @@ def is_outage(kind: FailureKind | None) -> bool:
     return kind in _OUTAGES
 
 
-def route(lineup: Lineup, seat: str, history: Sequence[Attempt], now: float) -> Route:
+def route(choice: ModelChoice, preferred: str, history: Sequence[Attempt], now: float) -> Route:
     """Who takes this seat's next call."""
-    family = lineup.providers[seat].family
-    names = sorted(_chain(lineup), key=lambda name: name != seat)
-    kin = [name for name in names if lineup.providers[name].family == family]
-    if len(lineup.seats) > 1:
+    family = choice.providers[preferred].family
+    names = sorted(_chain(choice), key=lambda name: name != preferred)
+    kin = [name for name in names if choice.providers[name].family == family]
+    if len(choice.authors) > 1:
         names = kin
-    if lineup.policy == "auto":
+    if choice.policy == "auto":
         names = _by_gain_per_dollar(names, history)
-    elif lineup.policy != "ordered":
+    elif choice.policy != "ordered":
         names = kin + [name for name in names if name not in kin]
-    return _first_available(lineup, names, history, now)
+    return _first_available(choice, names, history, now)
 
 
-def reviewer(lineup: Lineup, author_family: str, history: Sequence[Attempt], now: float) -> Route:
+def reviewer(choice: ModelChoice, author_family: str, history: Sequence[Attempt], now: float) -> Route:
     """Who reviews: only another family if the lineup has one, else the author's own."""
-    others = [name for name in _chain(lineup) if lineup.providers[name].family != author_family]
-    return _first_available(lineup, others or _chain(lineup), history, now)
+    others = [name for name in _chain(choice) if choice.providers[name].family != author_family]
+    return _first_available(choice, others or _chain(choice), history, now)
 
 
 def forgive(history: Sequence[Attempt]) -> list[Attempt]:
@@ -85,15 +83,17 @@ def forgive(history: Sequence[Attempt]) -> list[Attempt]:
     ]
 
 
-def _chain(lineup: Lineup) -> Sequence[str]:
-    return lineup.chain or sorted(lineup.providers)
+def _chain(choice: ModelChoice) -> Sequence[str]:
+    return choice.chain or sorted(choice.providers)
 
 
-def _first_available(lineup: Lineup, names: Sequence[str], history: Sequence[Attempt], now: float) -> Route:
+def _first_available(
+    choice: ModelChoice, names: Sequence[str], history: Sequence[Attempt], now: float
+) -> Route:
     reasons: list[str] = []
     resets: list[float] = []
     for name in names:
-        breaker = _breaker(lineup, name, history)
+        breaker = _breaker(choice, name, history)
         if breaker is None or (breaker.until is not None and breaker.until <= now):
             return Route(
                 name, None, "; ".join([*reasons, f"{name} stands in"]) if reasons else "first choice"
@@ -106,9 +106,9 @@ def _first_available(lineup: Lineup, names: Sequence[str], history: Sequence[Att
     return Route(None, min(resets, default=None), "; ".join(reasons) or "no model is configured")
 
 
-def _breaker(lineup: Lineup, name: str, history: Sequence[Attempt]) -> _Breaker | None:
-    family = lineup.providers[name].family
-    kin = {other for other, entry in lineup.providers.items() if entry.family == family}
+def _breaker(choice: ModelChoice, name: str, history: Sequence[Attempt]) -> _Breaker | None:
+    family = choice.providers[name].family
+    kin = {other for other, entry in choice.providers.items() if entry.family == family}
     if any(attempt.failure == "login" and attempt.provider in kin for attempt in history):
         return _Breaker("down", f"is out: the {family} family's login failed")
     own = [attempt for attempt in history if attempt.provider == name and attempt.failure != "cancelled"]

@@ -33,5 +33,5 @@ def _fell_back(exchange: Exchange) -> bool:
     """Whether the provider whose turn it was gave way to another, or to nobody."""
     if exchange.unanswered and exchange.unanswered.cause == "provider_unavailable":
         return True
-    involved = {exchange.question.seat, *(call.started.provider for call in exchange.calls)}
+    involved = {exchange.question.preferred, *(call.started.provider for call in exchange.calls)}
     return len(involved - {None}) > 1

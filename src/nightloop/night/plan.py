@@ -115,8 +115,8 @@ def _checked(workspace: Workspace, slot: Slot, settings: RunSettings) -> Planned
         setup = preflight(workspace, problem, settings, "evaluation" if slot.eval_only else "research")
     except (NightloopError, OSError) as error:
         return Planned(slot, settings, fault=workspace.portable(str(error)))
-    budget = setup.settings.budget if setup.lineup.seats else 0
-    asks = "nobody" if slot.eval_only else " and ".join(setup.lineup.seats) or "the tuner"
+    budget = setup.settings.budget if setup.choice.authors else 0
+    asks = "nobody" if slot.eval_only else " and ".join(setup.choice.authors) or "the tuner"
     slot = slot.model_copy(update={"problem": problem.name, "budget": budget})
     return Planned(slot, settings, asks, setup.seconds)
 

@@ -99,7 +99,7 @@ def _furthest_stage(state: RunState, candidate: Candidate) -> int:
         bool(candidate.cells) and not candidate.failed_smoke,
         len(candidate.gains) > rule.screen,
         len(candidate.gains) >= rule.full,
-        candidate.nominated or candidate.proposal.origin == "carried",
+        candidate.is_finalist or candidate.proposal.origin == "carried",
         status == "confirmed",
         status == "promoted",
     )

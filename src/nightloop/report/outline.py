@@ -160,7 +160,7 @@ def _found(state: RunState) -> str:
         return "Promoted" if state.promoted else "Confirmed"
     if state.confirmations and state.decision(state.confirmations[-1]).verdict == "undecided":
         return "Undecided"
-    return "Probe" if state.frozen.is_probe else "No change"
+    return "Probe" if state.frozen.is_short else "No change"
 
 
 def _records(display: Display, state: RunState, claims: Claims) -> list[str]:

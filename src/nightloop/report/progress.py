@@ -106,7 +106,7 @@ def candidates_table(state: RunState, rows: int = MAX_ROWS) -> Table:
         table.add_column(heading, justify="right", no_wrap=True, min_width=len(heading))
     table.add_column("idea")
     ranked = sorted(
-        state.candidates.values(), key=lambda one: (not one.nominated, bool(one.verdict), -len(one.gains))
+        state.candidates.values(), key=lambda one: (not one.is_finalist, bool(one.verdict), -len(one.gains))
     )
     shown = {one.name for one in ranked[:rows]}
     for one in (one for one in state.candidates.values() if one.name in shown):
@@ -138,7 +138,7 @@ def candidates_table(state: RunState, rows: int = MAX_ROWS) -> Table:
 def activity(state: RunState) -> str:
     """What the run is doing now, and what it has used."""
     used = counted(state.cells, "cell") + (
-        f", {money(state.conversation.committed_usd)}" if state.frozen.seats else ""
+        f", {money(state.conversation.committed_usd)}" if state.frozen.authors else ""
     )
     if state.confirming:
         decision = state.decision(state.confirming)
@@ -153,7 +153,9 @@ def activity(state: RunState) -> str:
 def describe(state: RunState, event: events.Event) -> str | None:
     match event:
         case events.Proposed(refused=events.Verdict() as refused):
-            return f"{event.candidate} from {event.provider}: {refused.fate}, {one_line(refused.reason, 200)}"
+            return (
+                f"{event.candidate} from {event.provider}: {refused.status}, {one_line(refused.reason, 200)}"
+            )
         case events.Proposed():
             return f"{event.candidate} from {event.provider}: {one_line(event.idea)}"
         case events.CallEnded(failure=str()):
@@ -164,12 +166,12 @@ def describe(state: RunState, event: events.Event) -> str | None:
             return f"no {purpose}: {one_line(event.detail, 200)}"
         case events.Judged() | events.Decided():
             return (
-                f"{event.candidate} {event.verdict.fate.replace('_', ' ')}: "
+                f"{event.candidate} {event.verdict.status.replace('_', ' ')}: "
                 f"{one_line(event.verdict.reason, 200)}"
             )
         case events.ProposingEnded():
             return f"proposing ended ({event.reason.replace('_', ' ')}) {one_line(event.detail, 200)}".strip()
-        case events.Nominated():
+        case events.FinalistNamed():
             finalist = state.candidates[event.candidate]
             return (
                 f"{finalist.name} is the finalist: "

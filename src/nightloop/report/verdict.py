@@ -28,10 +28,10 @@ def header(state: RunState) -> list[str]:
     ]
     if frozen.mode != "research":
         return lines
-    providers = " and ".join(frozen.seats) or "the tuner (no model is called)"
-    budget = f", within {money(state.limits.budget)}" if frozen.seats else ""
+    providers = " and ".join(frozen.authors) or "the tuner (no model is called)"
+    budget = f", within {money(state.limits.budget)}" if frozen.authors else ""
     lines.append(f"Proposals  {counted(state.settings.iters or 0, 'iteration')} of {providers}{budget}")
-    if frozen.is_probe:
+    if frozen.is_short:
         lines.append(
             "This run is a probe: it has less time per cell than the champion was confirmed at, "
             "so it cannot promote."
@@ -114,7 +114,7 @@ def _why_not(state: RunState) -> str:
     leader = max(ahead, key=lambda one: (len(one.gains), one.mean_gain or 0))
     why = (
         "a probe confirms nothing"
-        if state.frozen.is_probe
+        if state.frozen.is_short
         else one_line(leader.verdict.reason if leader.verdict else "not yet judged")
     )
     return f"{title(leader)} led the race by {percent(leader.mean_gain)}, unconfirmed: {why}."

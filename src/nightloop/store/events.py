@@ -26,7 +26,7 @@ Status = Literal[
     "error",
     "check_failed",
 ]
-Fate = Literal[
+CandidateStatus = Literal[
     "invalid",
     "duplicate",
     "failed",
@@ -116,11 +116,12 @@ class Frozen(Fact):
     isolated: bool
     workers: int
     models: dict[str, Model]
-    seats: tuple[str, ...]
+    authors: tuple[str, ...] = Field(alias="seats")
+    """The providers that are asked for a candidate in each iteration."""
     policy: str
 
     @property
-    def is_probe(self) -> bool:
+    def is_short(self) -> bool:
         return self.seconds < (self.champion_seconds or 0)
 
 
@@ -134,8 +135,8 @@ class Question(Fact):
 
     id: int
     purpose: Literal["generation", "repair", "revision", "review", "postmortem", "retrospective"]
-    seat: str | None
-    """Whose turn it is. A review has none: it goes to another family than the author's."""
+    preferred: str | None = Field(alias="seat")
+    """The provider to try first. A review has none, because it goes to another family than the author's."""
     prompt: str
     subject: str | None = None
     parents: tuple[str, ...] = ()
@@ -180,7 +181,7 @@ class Unanswered(Fact):
 
 
 class Verdict(Fact):
-    fate: Fate
+    status: CandidateStatus = Field(alias="fate")
     reason: str
 
 
@@ -252,7 +253,7 @@ class Judged(Fact):
     verdict: Verdict
 
 
-class Nominated(Fact):
+class FinalistNamed(Fact):
     type: Literal["nominated"] = "nominated"
     candidate: str
 
@@ -363,7 +364,7 @@ Event = Annotated[
     | Raced
     | Measured
     | Judged
-    | Nominated
+    | FinalistNamed
     | SiblingPaired
     | Reviewed
     | ConfirmationOpened

@@ -16,9 +16,12 @@ class NewerFormatError(UsageError):
 
 
 class Fact(BaseModel):
-    """Something recorded: immutable, and stored as JSON."""
+    """Something recorded. It is immutable, and stored as JSON.
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    A stored key never changes. Where the code has a plainer name for one, the field's alias is the key.
+    """
+
+    model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True)
 
 
 class Document(Fact):

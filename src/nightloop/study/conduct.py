@@ -7,13 +7,13 @@ from typing import Any
 
 from nightloop.engine.run import Watcher
 from nightloop.errors import MachineError, UsageError
-from nightloop.models.choice import Lineup
+from nightloop.models.choice import ModelChoice
 from nightloop.store.workspace import Workspace
 from nightloop.study import directions, drafting, experiments, gaps, options, statement, writeup
 from nightloop.study.context import Halt, Study, screen_for
 from nightloop.study.events import Adjusted, Opened, Snapshot
 from nightloop.study.folder import StudyFolder
-from nightloop.study.paper.adviser import NoMoney, NoProvider, Unusable, lineup_of
+from nightloop.study.paper.adviser import NoMoney, NoProvider, Unusable, models_of
 from nightloop.study.paper.log import Log
 from nightloop.study.result import StudyResult, result_of
 from nightloop.study.state import StudyState
@@ -96,11 +96,11 @@ def _open(
     return StudyState(log.record(opened), settled)
 
 
-def _check_usable(workspace: Workspace, flags: Flags) -> Lineup:
+def _check_usable(workspace: Workspace, flags: Flags) -> ModelChoice:
     """What would stop the first run should stop the study before it has spent anything."""
     settings = options.run_settings(workspace, flags)
-    lineup = lineup_of(workspace, settings)
-    if not lineup.seats:
+    choice = models_of(workspace, settings)
+    if not choice.authors:
         raise UsageError(
             "A study needs a model, and none is configured or named. Add a provider to loop.toml "
             "(`loop init` shows how), or name one with --provider NAME."
@@ -110,4 +110,4 @@ def _check_usable(workspace: Workspace, flags: Flags) -> Lineup:
             "The process sandbox isolates nothing, and a study runs code from a model. Use Docker or "
             "bubblewrap (see `loop doctor`), or pass --allow-unisolated to run it with your own rights."
         )
-    return lineup
+    return choice

@@ -8,7 +8,7 @@ from typing import TypeVar
 from nightloop.config.secrets import configured_secrets
 from nightloop.engine.run import Watcher
 from nightloop.errors import NightloopError
-from nightloop.models.choice import Lineup
+from nightloop.models.choice import ModelChoice
 from nightloop.problem.folder import Problem
 from nightloop.store.budget import SharedBudget
 from nightloop.store.control import Control
@@ -17,7 +17,7 @@ from nightloop.store.formats import Fact
 from nightloop.store.workspace import RunFolder, Workspace
 from nightloop.study import options
 from nightloop.study.folder import StudyFolder
-from nightloop.study.paper.adviser import Adviser, Answer, Question, lineup_of
+from nightloop.study.paper.adviser import Adviser, Answer, Question, models_of
 from nightloop.study.paper.build import kept_for_prose
 from nightloop.study.paper.log import Log
 from nightloop.study.paper.purse import Purse
@@ -53,7 +53,7 @@ class Study:
         self.settings = options.run_settings(workspace, state.flags)
         budget = workspace.resolve(self.settings.ledger) if self.settings.ledger else folder.budget
         self.purse = Purse(SharedBudget(budget), state.opened.uid, self.settings.budget)
-        self.adviser = Adviser(log, lineup_of(workspace, self.settings), self.settings, self.purse)
+        self.adviser = Adviser(log, models_of(workspace, self.settings), self.settings, self.purse)
 
     def record(self, event: Fact) -> None:
         """The only way in which a study's state changes."""
@@ -79,7 +79,7 @@ class Study:
 
     @property
     def screen(self) -> Screen:
-        screen = screen_for(self.workspace, self.folder, self.adviser.lineup)
+        screen = screen_for(self.workspace, self.folder, self.adviser.choice)
         if not self.state.has_problem:
             return screen
         targets = self.workspace.targets(self.problem)
@@ -96,6 +96,6 @@ class Study:
         return {name: self.log.blobs.text(each.text) for name, each in self.state.opened.references.items()}
 
 
-def screen_for(workspace: Workspace, folder: StudyFolder, lineup: Lineup) -> Screen:
-    secrets = configured_secrets([*workspace.config.providers.values(), *lineup.providers.values()])
+def screen_for(workspace: Workspace, folder: StudyFolder, choice: ModelChoice) -> Screen:
+    secrets = configured_secrets([*workspace.config.providers.values(), *choice.providers.values()])
     return Screen(workspace, folder.path, secrets)

@@ -12,8 +12,8 @@ _NEVER_RAN = ("invalid", "failed", "suspect")
 def ending_of(state: RunState) -> tuple[Ending, str]:
     """Of a concluded run. The reason goes into a prompt, so it is a fixed sentence."""
     own = [one for one in state.candidates.values() if one.proposal.origin == "model"]
-    fates = [one.verdict.fate for one in own if one.verdict]
-    tested = [one for one in own if one.gains and one.verdict and one.verdict.fate not in _NEVER_RAN]
+    fates = [one.verdict.status for one in own if one.verdict]
+    tested = [one for one in own if one.gains and one.verdict and one.verdict.status not in _NEVER_RAN]
     if _champion_mostly_failed(state):
         return "broken_harness", "The champion failed most of its cells, so no comparison with it holds."
     if state.winner and state.winner.proposal.origin == "model":
@@ -29,7 +29,7 @@ def ending_of(state: RunState) -> tuple[Ending, str]:
         return "inconclusive", "Its run was stopped before it was decided."
     if (not fates and stop_reason in _LIMITS) or any(_was_cut_short(state, one) for one in own):
         return "out_of_budget", "Its money or time ran out before it was decided."
-    if all(fate in _NEVER_RAN for fate in fates):
+    if all(status in _NEVER_RAN for status in fates):
         return "broken_harness", "No candidate for it ran properly, so the idea was never tested."
     return "inconclusive", "No candidate for it was confirmed, and the measurements do not rule it out."
 
@@ -53,7 +53,7 @@ def _was_cut_short(state: RunState, candidate: Candidate) -> bool:
     review = state.conversation.find("review", candidate.name)
     if review and review.unanswered and review.unanswered.cause in _LIMITS:
         return True
-    fate = candidate.verdict.fate if candidate.verdict else None
+    status = candidate.verdict.status if candidate.verdict else None
     own = (each for each in state.confirmations if each.opened.candidate == candidate.name)
     short_of_pairs = any(len(each.pairs) < each.opened.plan.pairs_per_night for each in own)
-    return fate == "unfinished" or (fate == "undecided" and short_of_pairs)
+    return status == "unfinished" or (status == "undecided" and short_of_pairs)

@@ -100,9 +100,9 @@ def _fund(study: Study, hypothesis: Hypothesis) -> bool:
 
 def _iteration_usd(study: Study, prompt_bytes: int) -> float:
     """Asking each seat once, and a review."""
-    seats, worst_case = study.adviser.lineup.seats, study.adviser.worst_case
-    review = max(worst_case(name, 2 * prompt_bytes) for name in study.adviser.lineup.providers)
-    return review + sum(worst_case(seat, prompt_bytes) for seat in seats)
+    authors, worst_case = study.adviser.choice.authors, study.adviser.worst_case
+    review = max(worst_case(name, 2 * prompt_bytes) for name in study.adviser.choice.providers)
+    return review + sum(worst_case(name, prompt_bytes) for name in authors)
 
 
 def _mission(study: Study, hypothesis: Hypothesis, budget: float) -> Mission:

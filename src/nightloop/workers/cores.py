@@ -24,8 +24,8 @@ def claim_core(cores: Sequence[int], locks: Path = LOCKS) -> Iterator[int]:
     with contextlib.suppress(OSError):
         locks.mkdir()
         locks.chmod(0o1777)
-    for seat, core in itertools.product(range(_MAX_SHARERS), cores):
-        if (descriptor := _try_lock(locks / f"core-{core}-seat-{seat}")) is not None:
+    for preferred, core in itertools.product(range(_MAX_SHARERS), cores):
+        if (descriptor := _try_lock(locks / f"core-{core}-seat-{preferred}")) is not None:
             try:
                 yield core
             finally:

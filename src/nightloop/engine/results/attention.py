@@ -27,7 +27,7 @@ def _dead_providers(state: RunState) -> Iterator[str]:
 
 def _unreviewed(state: RunState) -> Iterator[str]:
     for one in state.candidates.values():
-        if one.verdict and one.verdict.fate == "blocked" and not one.objection:
+        if one.verdict and one.verdict.status == "blocked" and not one.objection:
             yield f"The finalist {one.name} got no review, so it could not be confirmed."
 
 

@@ -31,7 +31,7 @@ def _candidate(candidate: Candidate) -> CandidateEvidence:
     assert candidate.verdict
     return CandidateEvidence(
         proposal=candidate.proposal,
-        status=candidate.verdict.fate,
+        status=candidate.verdict.status,
         reason=candidate.verdict.reason,
         cells=len(candidate.cells),
         race_gain=candidate.mean_gain,

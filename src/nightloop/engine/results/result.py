@@ -66,7 +66,7 @@ def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunRe
         confirmed=winner is not None,
         promoted=state.promoted is not None,
         publishable=claims.publishable and bool(state.promoted or claims.beats_record),
-        probe=frozen.is_probe and frozen.mode == "research",
+        probe=frozen.is_short and frozen.mode == "research",
         champion_hash=winner.solver if winner and state.promoted else state.successor or frozen.champion,
         spent_usd=round(state.conversation.committed_usd, 8),
         cells=state.cells,

@@ -58,8 +58,8 @@ def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
         isolated=environment.isolated,
         workers=pool.capacity(),
         models=_models(setup),
-        seats=setup.lineup.seats,
-        policy=setup.lineup.policy,
+        authors=setup.choice.authors,
+        policy=setup.choice.policy,
     )
 
 
@@ -137,7 +137,7 @@ def _models(setup: Setup) -> dict[str, Model]:
             model=provider.model,
             settings_hash=sha256(provider.model_dump_json(exclude=reach, exclude_defaults=True).encode()),
         )
-        for name, provider in setup.lineup.providers.items()
+        for name, provider in setup.choice.providers.items()
     }
 
 

@@ -15,7 +15,7 @@ from nightloop.engine.cells.isolation import require_isolation
 from nightloop.engine.state.history import History
 from nightloop.engine.wallet import check_call_budget
 from nightloop.errors import UsageError
-from nightloop.models.choice import Lineup, choose_lineup
+from nightloop.models.choice import ModelChoice, choose_models
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import Record, read_records
 from nightloop.problem.solver import Solver
@@ -40,7 +40,7 @@ class Setup:
     settings: RunSettings
     mode: Mode
     mission: Mission | None
-    lineup: Lineup
+    choice: ModelChoice
     reigning: Champion | None
     files: tuple[tuple[str, Solver], ...]
     targets: Targets
@@ -64,13 +64,13 @@ class Setup:
 
     @property
     def iterations(self) -> int:
-        default = MODEL_ITERATIONS if self.lineup.seats else TUNER_ITERATIONS
+        default = MODEL_ITERATIONS if self.choice.authors else TUNER_ITERATIONS
         return default if self.settings.iters is None else self.settings.iters
 
     @cached_property
     def secrets(self) -> tuple[str, ...]:
         return configured_secrets(
-            [*self.workspace.config.providers.values(), *self.lineup.providers.values()]
+            [*self.workspace.config.providers.values(), *self.choice.providers.values()]
         )
 
     @cached_property
@@ -97,7 +97,7 @@ class Setup:
 
     def require_isolation(self) -> None:
         if not self.settings.allow_unisolated:
-            models = bool(self.lineup.seats and self.iterations)
+            models = bool(self.choice.authors and self.iterations)
             require_isolation(self.problem, [("the champion", self.champion), *self.files], models)
 
 
@@ -115,7 +115,7 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
         settings=settings,
         mode=mode,
         mission=mission,
-        lineup=_lineup(workspace, settings) if mode == "research" else Lineup(),
+        choice=_models(workspace, settings) if mode == "research" else ModelChoice(),
         reigning=reigning_champion(workspace, problem),
         files=tuple(
             (path.name, problem.read_candidate(workspace.resolve(path))) for path in settings.candidate
@@ -134,7 +134,7 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
     )
     History(workspace, problem.name).memory()
     check_call_budget(
-        setup.lineup, settings, len(problem.brief) + sum(map(len, setup.champion.files.values()))
+        setup.choice, settings, len(problem.brief) + sum(map(len, setup.champion.files.values()))
     )
     if settings.sandbox == "process":
         setup.require_isolation()
@@ -150,8 +150,8 @@ def reigning_champion(workspace: Workspace, problem: Problem) -> Champion | None
     return None if unmerged else champion
 
 
-def _lineup(workspace: Workspace, settings: RunSettings) -> Lineup:
-    return choose_lineup(
+def _models(workspace: Workspace, settings: RunSettings) -> ModelChoice:
+    return choose_models(
         workspace.config.providers,
         provider=settings.provider,
         model=settings.model,

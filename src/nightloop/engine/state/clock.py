@@ -36,7 +36,7 @@ class Clock:
 
     def left_to_race(self, workers: int) -> float:
         """The time before a finalist has to be named, to be reviewed and confirmed."""
-        if self._state.frozen.is_probe:
+        if self._state.frozen.is_short:
             return self.left()
         needed = self._work(2 * PLANNED_PAIRS, workers) + self.reply_seconds()
         return self.left() - min(needed, CONFIRMATION_SHARE * self._total())

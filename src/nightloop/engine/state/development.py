@@ -103,7 +103,7 @@ def _outcome(candidate: Candidate) -> str:
         return f"{cell.failure} on {cell.draw.label}: {cell.detail[-300:]}"
     if candidate.objection:
         return f"blocked: {candidate.objection}"
-    if candidate.nominated:
+    if candidate.is_finalist:
         return "led the race"
     if candidate.verdict:
         return candidate.verdict.reason

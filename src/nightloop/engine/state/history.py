@@ -14,7 +14,7 @@ from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import Workspace
 
 
-class Parked(Fact):
+class OpenConfirmation(Fact):
     """An undecided confirmation, with all its pairs in `opened.carried`."""
 
     setting: str
@@ -33,7 +33,7 @@ class Lessons(Fact):
     families: dict[str, str] = Field(default_factory=dict)
     setting: str = ""
     champion_cells: tuple[CellRecord, ...] = ()
-    parked: tuple[Parked, ...] = ()
+    parked: tuple[OpenConfirmation, ...] = ()
     unreviewed: dict[str, Proposed | None] = Field(default_factory=dict)
     """By champion."""
 
@@ -61,11 +61,11 @@ class History:
     def alpha_spent(self, champion: str) -> float:
         return float(self._get("alpha", champion) or 0)
 
-    def parked(self) -> list[Parked]:
+    def parked(self) -> list[OpenConfirmation]:
         if not self._journal.path.exists():
             return []
         with self._journal.open() as journal:
-            return [Parked.model_validate(parked) for parked in journal.index.all("parked")]
+            return [OpenConfirmation.model_validate(parked) for parked in journal.index.all("parked")]
 
     def spend_alpha(self, frozen: Frozen, candidate: str, alpha: float) -> int:
         """Note a confirmation's start. Returns how many before it drew from the same named targets."""
@@ -80,15 +80,17 @@ class History:
         proposal = self._get("unreviewed", champion)
         return Proposed.model_validate(proposal) if proposal else None
 
-    def take_parked(self, frozen: Frozen, acceptable: Callable[[Parked], bool]) -> Parked | None:
+    def take_parked(
+        self, frozen: Frozen, acceptable: Callable[[OpenConfirmation], bool]
+    ) -> OpenConfirmation | None:
         """Claim the most hopeful confirmation that this run can carry on. No other run then gets it."""
         with self._journal.open() as journal:
             alike = (each for each in journal.index.all("parked") if each["setting"] == pair_setting(frozen))
-            if waiting := list(filter(acceptable, map(Parked.model_validate, alike))):
+            if waiting := list(filter(acceptable, map(OpenConfirmation.model_validate, alike))):
                 secret = max(waiting, key=lambda parked: parked.wealth).opened.secret
                 journal.add(f"{frozen.uid}/taken", {"type": "taken", "run": frozen.uid, "secret": secret})
             taken = journal.index.get("taken", frozen.uid)
-            return Parked.model_validate(taken) if taken else None
+            return OpenConfirmation.model_validate(taken) if taken else None
 
     def add(self, frozen: Frozen, lessons: Lessons) -> None:
         entry = {"type": "lessons", "run": frozen.uid, "run_id": frozen.run_id}

@@ -25,7 +25,7 @@ class Candidate:
     """By position, as far as both sides have run without a hole."""
     retunes: "Candidate | None" = None
     """The bundled challenger from which it differs only in its constants."""
-    nominated_at: int = 0
+    finalist_at: int = 0
     """How many gains it had when it was named a finalist; 0 if it never was."""
     siblings: list[Pair] = field(default_factory=list)
     review: Reviewed | None = None
@@ -41,8 +41,8 @@ class Candidate:
         return self.proposal.solver
 
     @property
-    def nominated(self) -> bool:
-        return self.nominated_at > 0
+    def is_finalist(self) -> bool:
+        return self.finalist_at > 0
 
     @property
     def is_entrant(self) -> bool:
@@ -55,7 +55,7 @@ class Candidate:
     @property
     def objection(self) -> str | None:
         """What a review or a problem's gate holds against a finalist. Neither sees the confirmation."""
-        if self.verdict and self.verdict.fate == "gate_failed":
+        if self.verdict and self.verdict.status == "gate_failed":
             return self.verdict.reason
         return (
             self.review.text or self.review.verdict

@@ -93,8 +93,8 @@ class RunState:
                 self._count(event.cell)
             case events.Judged():
                 self.race.judge(event.candidate, event.verdict)
-            case events.Nominated():
-                self.candidates[event.candidate].nominated_at = len(self.candidates[event.candidate].gains)
+            case events.FinalistNamed():
+                self.candidates[event.candidate].finalist_at = len(self.candidates[event.candidate].gains)
             case events.SiblingPaired():
                 self.candidates[event.candidate].siblings.append(event.pair)
                 self._count(event.pair.champion, event.pair.candidate)
@@ -145,9 +145,9 @@ class RunState:
         return self.proposing_ended is not None and not self.conversation.open(*PROPOSING)
 
     @property
-    def nominee(self) -> Candidate | None:
+    def finalist(self) -> Candidate | None:
         """The finalist that is being reviewed or confirmed."""
-        return next((one for one in self.candidates.values() if one.nominated and not one.verdict), None)
+        return next((one for one in self.candidates.values() if one.is_finalist and not one.verdict), None)
 
     @property
     def confirming(self) -> Confirmation | None:
@@ -156,7 +156,7 @@ class RunState:
     @property
     def winner(self) -> Candidate | None:
         judged = (one for one in self.candidates.values() if one.verdict)
-        return next((one for one in judged if one.verdict and one.verdict.fate == "confirmed"), None)
+        return next((one for one in judged if one.verdict and one.verdict.status == "confirmed"), None)
 
     def gains(self, confirmation: Confirmation) -> list[float]:
         return [pair.gain(self.frozen.metric) for pair in confirmation.pairs]
@@ -169,8 +169,8 @@ class RunState:
         if self.promoted and self.promoted.candidate == candidate.name:
             return "promoted"
         if candidate.verdict:
-            return candidate.verdict.fate
-        if candidate.nominated or not candidate.is_entrant:
+            return candidate.verdict.status
+        if candidate.is_finalist or not candidate.is_entrant:
             return "confirmation" if self.confirming else "review"
         if not candidate.cells:
             return "smoke"
@@ -190,7 +190,7 @@ class RunState:
     def _resume(self, event: events.Resumed) -> None:
         """Proposing starts again if what ended it may have been put right."""
         outage = self.ended is not None and self.ended.status == "provider_unavailable"
-        past_proposing = self.nominee or self.confirming or self.winner or self.concluded
+        past_proposing = self.finalist or self.confirming or self.winner or self.concluded
         if outage:
             self.iterations = 0
         if outage or (self.proposing_ended and event.limits != self.limits and not past_proposing):

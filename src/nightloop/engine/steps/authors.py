@@ -42,7 +42,9 @@ def start_iteration(run: Run) -> ProposingEnded | None:
         lambda solver: run.solver(solver if sendable(solver) else champion),
     )
     size = calls.prompt_bytes(prompt)
-    needed = sum(run.wallet.worst_case(seat, size) for seat in run.frozen.seats) + run.wallet.for_review(size)
+    needed = sum(
+        run.wallet.worst_case(preferred, size) for preferred in run.frozen.authors
+    ) + run.wallet.for_review(size)
     if not run.wallet.fits(needed):
         if run.state.conversation.any_in_flight:
             return None
@@ -52,7 +54,7 @@ def start_iteration(run: Run) -> ProposingEnded | None:
         return ProposingEnded(reason="budget", detail=detail)
     lineage = {"parents": parents.solvers, "island": parents.island, "iteration": iteration}
     try:
-        calls.ask(run, "generation", run.frozen.seats, prompt, **lineage)
+        calls.ask(run, "generation", run.frozen.authors, prompt, **lineage)
     except PromptRefused as error:
         return ProposingEnded(reason="prompt_refused", detail=str(error))
     return None
@@ -84,7 +86,7 @@ def failures_by_iteration(run: Run, generations: Sequence[Exchange]) -> list[str
         if exchange.unanswered:
             return "" if exchange.unanswered.cause == "lost" else exchange.unanswered.detail
         refused = refusals.get(exchange.question.id)
-        return refused.reason if refused and refused.fate == "invalid" else ""
+        return refused.reason if refused and refused.status == "invalid" else ""
 
     iterations = groupby(generations, key=lambda exchange: exchange.question.iteration)
     reasons = ([failure(exchange) for exchange in exchanges] for _, exchanges in iterations)

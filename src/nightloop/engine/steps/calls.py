@@ -27,12 +27,14 @@ HANG_UP_SECONDS = 2.5
 _PREFIX = "call/"
 
 
-def ask(run: Run, purpose: str, seats: Sequence[str | None], prompt: str, **about: object) -> None:
+def ask(run: Run, purpose: str, authors: Sequence[str | None], prompt: str, **about: object) -> None:
     """Put the same prompt to each seat. Raises PromptRefused if it holds what must not be sent."""
     check_sendable(run.setup, prompt)
     shared = {"purpose": purpose, "prompt": run.blobs.put(prompt.encode()), **about}
-    numbered = enumerate(seats, start=len(run.state.conversation.exchanges))
-    questions = [Question.model_validate({"id": number, "seat": seat, **shared}) for number, seat in numbered]
+    numbered = enumerate(authors, start=len(run.state.conversation.exchanges))
+    questions = [
+        Question.model_validate({"id": number, "seat": preferred, **shared}) for number, preferred in numbered
+    ]
     run.record(Asked(questions=tuple(questions)))
 
 
@@ -68,12 +70,12 @@ def prompt_bytes(prompt: str) -> int:
     return len(SYSTEM.encode()) + len(prompt.encode())
 
 
-def route(run: Run, seat: str | None, subject: str | None = None) -> routing.Route:
-    lineup, history = run.setup.lineup, _history(run)
-    if seat is not None:
-        return routing.route(lineup, seat, history, time.time())
+def route(run: Run, preferred: str | None, subject: str | None = None) -> routing.Route:
+    choice, history = run.setup.choice, _history(run)
+    if preferred is not None:
+        return routing.route(choice, preferred, history, time.time())
     author = run.state.candidates[subject or ""].proposal.family
-    return routing.reviewer(lineup, author or "", history, time.time())
+    return routing.reviewer(choice, author or "", history, time.time())
 
 
 def _place(run: Run, exchange: Exchange) -> None:
@@ -82,7 +84,7 @@ def _place(run: Run, exchange: Exchange) -> None:
     # A review is asked again, since losing it would block a finalist because of a crash.
     if last and last.failure == "cancelled" and question.purpose != "review":
         return _give_up(run, exchange, "lost", last.detail)
-    chosen = route(run, question.seat, question.subject)
+    chosen = route(run, question.preferred, question.subject)
     seconds = (
         run.clock.left_to_race(run.pool.capacity()) if question.purpose in PROPOSING else run.clock.left()
     )
@@ -102,15 +104,15 @@ def _patience(run: Run, question: Question) -> float:
     """A limit is waited out, but not for a mere lesson, nor while it keeps the other seat from working."""
     if question.purpose in ("postmortem", "retrospective"):
         return SHORT_WAIT_SECONDS
-    others = (seat for seat in run.frozen.seats if seat != question.seat)
-    if question.purpose == "generation" and any(route(run, seat).provider for seat in others):
+    others = (preferred for preferred in run.frozen.authors if preferred != question.preferred)
+    if question.purpose == "generation" and any(route(run, preferred).provider for preferred in others):
         return SHORT_WAIT_SECONDS
     return LONGEST_WAIT_SECONDS
 
 
 def _provider_for(run: Run, question: Question, name: str) -> ProviderSettings:
     """A post-mortem is a paragraph. Reserving a whole solver's worth for it would never fit its budget."""
-    provider = run.setup.lineup.providers[name]
+    provider = run.setup.choice.providers[name]
     if question.purpose != "postmortem":
         return provider
     return provider.model_copy(

@@ -13,11 +13,11 @@ from nightloop.store.events import Concluded, Ended, Status, Verdict
 
 def when_research_is_done(run: Run) -> None:
     state = run.state
-    if state.confirming or state.nominee or not state.proposing_ended:
+    if state.confirming or state.finalist or not state.proposing_ended:
         return
     if not state.winner:
         carry_on_first = not state.confirmations and race.is_over(run) and run.parked
-        still_racing = not race.is_over(run) and (review.wants_a_finalist(run) or run.frozen.is_probe)
+        still_racing = not race.is_over(run) and (review.wants_a_finalist(run) or run.frozen.is_short)
         if carry_on_first or still_racing or review.next_finalist(run):
             return
     jobs.cancel(run, "race/")
@@ -53,13 +53,13 @@ def conclude(run: Run, stop_reason: str) -> None:
 
 def _last_word(run: Run, candidate: Candidate, standing: Standing | None) -> Verdict:
     settled = standing and (standing.wanted <= len(candidate.gains) or (run.state.winner and candidate.gains))
-    if standing and settled and not candidate.nominated:
+    if standing and settled and not candidate.is_finalist:
         if standing.mean <= 0:
-            return Verdict(fate="lost", reason="not ahead of the champion")
+            return Verdict(status="lost", reason="not ahead of the champion")
         if standing.mean < run.settings.min_effect:
-            return Verdict(fate="lost", reason="ahead by less than --min-effect")
-        return Verdict(fate="runner_up", reason="ahead of the champion in the race")
-    return Verdict(fate="unfinished", reason="the run ended before it was judged")
+            return Verdict(status="lost", reason="ahead by less than --min-effect")
+        return Verdict(status="runner_up", reason="ahead of the champion in the race")
+    return Verdict(status="unfinished", reason="the run ended before it was judged")
 
 
 def _has_open_question(state: RunState) -> bool:

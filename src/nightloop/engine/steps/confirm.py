@@ -6,7 +6,7 @@ from dataclasses import replace
 from nightloop.engine.cells import jobs
 from nightloop.engine.cells.draws import champion_goes_first, pair_draw
 from nightloop.engine.run import Run
-from nightloop.engine.state.history import Parked
+from nightloop.engine.state.history import OpenConfirmation
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation
 from nightloop.engine.steps import floors, intake, race, review
@@ -25,9 +25,9 @@ def carry_on(run: Run) -> None:
 
 def advance(run: Run) -> None:
     state = run.state
-    nominee = None if state.confirming else state.nominee
-    if nominee and floors.are_measured(run, nominee) and review.is_cleared(nominee):
-        _open(run, nominee)
+    finalist = None if state.confirming else state.finalist
+    if finalist and floors.are_measured(run, finalist) and review.is_cleared(finalist):
+        _open(run, finalist)
     confirmation = state.confirming
     if confirmation is None:
         return
@@ -50,9 +50,9 @@ def close(run: Run, confirmation: Confirmation) -> None:
     elif decision.verdict == "confirmed" and (
         missed := floors.missed_floor(run.frozen, confirmation.pairs[: decision.pairs])
     ):
-        verdict, decision = Verdict(fate="rejected", reason=missed), replace(decision, verdict="rejected")
+        verdict, decision = Verdict(status="rejected", reason=missed), replace(decision, verdict="rejected")
     else:
-        verdict = Verdict(fate=decision.verdict, reason=describe(decision))
+        verdict = Verdict(status=decision.verdict, reason=describe(decision))
     run.record(Decided(candidate=confirmation.opened.candidate, decision=decision, verdict=verdict))
 
 
@@ -81,7 +81,7 @@ def _open(run: Run, finalist: Candidate) -> None:
     )
 
 
-def _reopen(run: Run, parked: Parked) -> None:
+def _reopen(run: Run, parked: OpenConfirmation) -> None:
     carried = [one.name for one in run.state.candidates.values() if one.proposal.origin == "carried"]
     name = carried[0] if carried else intake.next_name(run)
     if not carried:

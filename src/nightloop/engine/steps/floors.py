@@ -16,28 +16,28 @@ FEWEST_SIBLING_PAIRS = 8
 
 def advance(run: Run) -> None:
     """Between a nomination and its confirmation, so that what is found here may go back to the author."""
-    nominee = run.state.nominee
-    if nominee is None or run.state.confirming:
+    finalist = run.state.finalist
+    if finalist is None or run.state.confirming:
         return
-    if objection := missed_floor(run.frozen, _race_pairs(run, nominee)) or harmed_sibling(
-        run.frozen, nominee.siblings
+    if objection := missed_floor(run.frozen, _race_pairs(run, finalist)) or harmed_sibling(
+        run.frozen, finalist.siblings
     ):
         jobs.cancel(run, "sibling/")
-        race.dismiss(run, nominee, Verdict(fate="gate_failed", reason=objection))
+        race.dismiss(run, finalist, Verdict(status="gate_failed", reason=objection))
         return
-    missing = _missing(run, nominee)
+    missing = _missing(run, finalist)
     for target, index in missing:
-        job = f"sibling/{nominee.name}/{target}/{index}"
+        job = f"sibling/{finalist.name}/{target}/{index}"
         if jobs.free_workers(run) > 0 and run.clock.fits(2) and not jobs.is_running(run, job):
-            _start(run, job, nominee, target, index)
+            _start(run, job, finalist, target, index)
     if missing and not run.clock.fits(2) and not jobs.running(run, "sibling/"):
         race.dismiss(
-            run, nominee, Verdict(fate="unfinished", reason="there was no time to measure its siblings")
+            run, finalist, Verdict(status="unfinished", reason="there was no time to measure its siblings")
         )
 
 
-def are_measured(run: Run, nominee: Candidate) -> bool:
-    return not _missing(run, nominee)
+def are_measured(run: Run, finalist: Candidate) -> bool:
+    return not _missing(run, finalist)
 
 
 def missed_floor(frozen: Frozen, pairs: Iterable[Pair]) -> str | None:
@@ -81,8 +81,8 @@ def values_by_target(pairs: Iterable[Pair]) -> dict[str, list[tuple[float, float
     return values
 
 
-def _race_pairs(run: Run, nominee: Candidate) -> list[Pair]:
-    raced = ((position, nominee.cells[position]) for position in range(nominee.nominated_at))
+def _race_pairs(run: Run, finalist: Candidate) -> list[Pair]:
+    raced = ((position, finalist.cells[position]) for position in range(finalist.finalist_at))
     return [
         Pair(index=position, champion=champion, candidate=cell)
         for position, cell in raced
@@ -90,25 +90,25 @@ def _race_pairs(run: Run, nominee: Candidate) -> list[Pair]:
     ]
 
 
-def _missing(run: Run, nominee: Candidate) -> list[tuple[str, int]]:
-    done = {(pair.candidate.draw.target, pair.index) for pair in nominee.siblings}
-    siblings = run.problem.siblings(run.solver(nominee.solver), run.frozen.targets)
+def _missing(run: Run, finalist: Candidate) -> list[tuple[str, int]]:
+    done = {(pair.candidate.draw.target, pair.index) for pair in finalist.siblings}
+    siblings = run.problem.siblings(run.solver(finalist.solver), run.frozen.targets)
     wanted = ((target, index) for target in siblings for index in range(sibling_pairs(run.frozen.settings)))
     return [each for each in wanted if each not in done]
 
 
-def _start(run: Run, job: str, nominee: Candidate, target: str, index: int) -> None:
-    secret = f"{run.frozen.uid}/{nominee.name}/{target}"
+def _start(run: Run, job: str, finalist: Candidate, target: str, index: int) -> None:
+    secret = f"{run.frozen.uid}/{finalist.name}/{target}"
     draw = pair_draw(Population(targets={target: ""}, concealed=False, generated=False), secret, index)
     jobs.start_pair(
         run,
         job,
-        nominee.solver,
+        finalist.solver,
         draw,
         champion_goes_first(secret, index),
         lambda champion, candidate: run.record(
             SiblingPaired(
-                candidate=nominee.name, pair=Pair(index=index, champion=champion, candidate=candidate)
+                candidate=finalist.name, pair=Pair(index=index, champion=champion, candidate=candidate)
             )
         ),
     )

@@ -51,12 +51,14 @@ def admit(run: Run, proposal: Proposed, solver: Solver) -> None:
     except BadProposal as error:
         return refuse(run, proposal, f"{error.kind}: {error}")
     twin = None if proposal.origin in ("file", "carried") else _twin(run, tree)
-    refused = Verdict(fate="duplicate", reason=twin) if twin else None
+    refused = Verdict(status="duplicate", reason=twin) if twin else None
     return run.record(proposal.model_copy(update={"fingerprint": tree, "refused": refused}))
 
 
 def refuse(run: Run, proposal: Proposed, reason: str) -> None:
-    run.record(proposal.model_copy(update={"refused": Verdict(fate="invalid", reason=run.storable(reason))}))
+    run.record(
+        proposal.model_copy(update={"refused": Verdict(status="invalid", reason=run.storable(reason))})
+    )
 
 
 def _twin(run: Run, tree: str) -> str | None:

@@ -30,7 +30,7 @@ def advance(run: Run) -> None:
 
 
 def _propose(run: Run) -> ProposingEnded | None:
-    if not run.frozen.seats:
+    if not run.frozen.authors:
         if tuning.knows_the_leader(run) and not tuning.propose(run):
             return ProposingEnded(
                 reason="nothing_to_tune", detail="The leader has no untried `# tune:` constants."
@@ -50,7 +50,7 @@ def _workers_need_more(run: Run) -> bool:
 def _awaits_profile(run: Run) -> bool:
     """The race needs these cells anyway, and the first prompt is better for them."""
     state, workers = run.state, max(run.pool.capacity(), 1)
-    if not run.frozen.seats or state.iterations or run.past_champion_cells:
+    if not run.frozen.authors or state.iterations or run.past_champion_cells:
         return False
     unknown = sum(position not in state.race.champion_cells for position in range(len(run.frozen.targets)))
     wait = math.ceil(unknown / workers) * run.clock.cell_seconds()
@@ -66,7 +66,7 @@ def _reason_to_end(run: Run) -> ProposingEnded | None:
         for each in state.conversation.about("generation")
         if each.question.id >= state.conversation.forgiven
     ]
-    latest = generations[-len(run.frozen.seats) :]
+    latest = generations[-len(run.frozen.authors) :]
     missed = [each.unanswered for each in latest if each.unanswered and each.unanswered.cause != "lost"]
     if latest and len(missed) == len(latest):
         return ProposingEnded(
@@ -75,7 +75,7 @@ def _reason_to_end(run: Run) -> ProposingEnded | None:
     barren = list(takewhile(bool, reversed(authors.failures_by_iteration(run, generations))))
     if 0 < settings.max_generation_failures <= len(barren):
         return ProposingEnded(reason="generation_failures", detail=barren[0])
-    if (state.iterations if run.frozen.seats else tuning.count(run)) >= (settings.iters or 0):
+    if (state.iterations if run.frozen.authors else tuning.count(run)) >= (settings.iters or 0):
         return ProposingEnded(reason="iters")
     if run.clock.left_to_propose(run.pool.capacity()) <= run.clock.reply_seconds():
         return ProposingEnded(reason="deadline")

@@ -29,8 +29,8 @@ def judge(run: Run) -> None:
         if not candidate.verdict and (cell := candidate.failed_cell):
             dismiss(run, candidate, disqualification(cell))
     for name, standing in state.race.standings(closed=state.field_closed).copy().items():
-        if standing.drop and not state.candidates[name].nominated:
-            dismiss(run, state.candidates[name], Verdict(fate="lost", reason=standing.drop))
+        if standing.drop and not state.candidates[name].is_finalist:
+            dismiss(run, state.candidates[name], Verdict(status="lost", reason=standing.drop))
 
 
 def dismiss(run: Run, candidate: Candidate, verdict: Verdict) -> None:
@@ -39,9 +39,9 @@ def dismiss(run: Run, candidate: Candidate, verdict: Verdict) -> None:
 
 
 def disqualification(cell: CellRecord) -> Verdict:
-    fate = "suspect" if cell.failure == "suspect" else "failed"
+    status = "suspect" if cell.failure == "suspect" else "failed"
     last_line = cell.detail.strip().rpartition("\n")[2]
-    return Verdict(fate=fate, reason=f"{cell.failure} on {cell.draw.label}: {last_line}")
+    return Verdict(status=status, reason=f"{cell.failure} on {cell.draw.label}: {last_line}")
 
 
 def is_over(run: Run) -> bool:
@@ -72,7 +72,7 @@ def _wanted(run: Run) -> Iterator[_Wanted]:
     for name in best_first if hurried else sorted(best_first, key=lambda name: standings[name].wanted):
         yield from _missing(run, state.candidates[name], standings[name].wanted)
     waiting = state.conversation.open(*PROPOSING, "review")
-    first_prompt_is_due = run.frozen.seats and not state.iterations and not state.proposing_ended
+    first_prompt_is_due = run.frozen.authors and not state.iterations and not state.proposing_ended
     if waiting or first_prompt_is_due or state.race.backlog(closed=False):
         unknown = (position for position in range(full) if position not in state.race.champion_cells)
         yield from (_Wanted(CHAMPION, position) for position in unknown)

@@ -31,7 +31,7 @@ def ask(run: Run) -> None:
     if not raced or conversation.about("retrospective"):
         return
     briefing, attempts = development.briefing(run.setup, run.frozen.mission), development.attempts(run)
-    by_solver = {one.solver: one for one in raced if not one.nominated}
+    by_solver = {one.solver: one for one in raced if not one.is_finalist}
     theirs = [attempt for attempt in attempts if attempt.solver in by_solver]
     for attempt in prompts.informative_losers(theirs, run.settings.postmortem_limit):
         loser = by_solver[attempt.solver]

@@ -4,7 +4,7 @@ from nightloop.engine.run import Run
 from nightloop.engine.state import development
 from nightloop.engine.state.history import (
     Lessons,
-    Parked,
+    OpenConfirmation,
     cell_setting,
     open_key,
     pair_setting,
@@ -16,7 +16,7 @@ from nightloop.engine.state.run_state import Confirmation
 from nightloop.store.events import Promoted, Proposed
 from nightloop.store.measurements import Pair
 
-FINAL_FATES = ("failed", "suspect", "lost", "gate_failed", "blocked", "rejected")
+FINAL_STATUSES = ("failed", "suspect", "lost", "gate_failed", "blocked", "rejected")
 
 
 def remember(run: Run) -> None:
@@ -33,7 +33,7 @@ def remember(run: Run) -> None:
         attempts=tuple(attempts),
         retrospective=state.retrospective,
         verdicts={
-            _key(run, one): f"{one.verdict.fate} in run {frozen.run_id}"
+            _key(run, one): f"{one.verdict.status} in run {frozen.run_id}"
             for one in state.candidates.values()
             if one.proposal.fingerprint and one.verdict and _is_final(one, state.promoted)
         },
@@ -42,7 +42,7 @@ def remember(run: Run) -> None:
             for one in state.candidates.values()
             if one.cells and one.proposal.family
         },
-        unreviewed={frozen.champion: _unreviewed(run)} if frozen.seats and run.settings.iters else {},
+        unreviewed={frozen.champion: _unreviewed(run)} if frozen.authors and run.settings.iters else {},
         setting=cell_setting(frozen),
         champion_cells=tuple(
             cell.model_copy(update={"reused": True, "solution": None, "log": None})
@@ -59,7 +59,7 @@ def remember(run: Run) -> None:
 def _key(run: Run, candidate: Candidate) -> str:
     tests = [each for each in run.state.confirmations if each.opened.candidate == candidate.name]
     gain = run.state.decision(tests[-1]).mean if tests else candidate.mean_gain or 0
-    outscored = candidate.verdict and candidate.verdict.fate in ("lost", "rejected")
+    outscored = candidate.verdict and candidate.verdict.status in ("lost", "rejected")
     key = small_gain_key if outscored and 0 < gain < run.settings.min_effect else verdict_key
     return key(run.frozen, candidate.proposal.fingerprint or "")
 
@@ -68,7 +68,7 @@ def _unreviewed(run: Run) -> Proposed | None:
     """A finalist that was paid for gets its chance on the next night that has a reviewer."""
     for one in run.state.candidates.values():
         if (
-            one.nominated
+            one.is_finalist
             and one.proposal.family
             and (one.review is None or one.review.verdict == "none")
             and not one.objection
@@ -83,12 +83,12 @@ def _is_final(candidate: Candidate, promoted: Promoted | None) -> bool:
     """A finalist that nobody was there to review has not been judged."""
     if promoted and promoted.candidate == candidate.name:
         return True  # which matters after a rollback, and while a branch waits to be merged
-    if candidate.verdict and candidate.verdict.fate == "blocked":
+    if candidate.verdict and candidate.verdict.status == "blocked":
         return candidate.review is not None and candidate.review.verdict != "none"
-    return candidate.verdict is not None and candidate.verdict.fate in FINAL_FATES
+    return candidate.verdict is not None and candidate.verdict.status in FINAL_STATUSES
 
 
-def _park(run: Run, confirmation: Confirmation) -> Parked:
+def _park(run: Run, confirmation: Confirmation) -> OpenConfirmation:
     opened = confirmation.opened
     candidate = run.state.candidates[opened.candidate]
     run.history.blobs.put_solver(run.solver(candidate.solver))
@@ -98,7 +98,7 @@ def _park(run: Run, confirmation: Confirmation) -> Parked:
         "carried_review": candidate.review,
         "carried_siblings": tuple(_keep(run, pair) for pair in candidate.siblings),
     }
-    return Parked(
+    return OpenConfirmation(
         setting=pair_setting(run.frozen),
         verdict_key=open_key(run.frozen, candidate.proposal.fingerprint or ""),
         proposal=candidate.proposal,

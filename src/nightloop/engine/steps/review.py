@@ -11,7 +11,7 @@ from nightloop.search.prompts import review_prompt
 from nightloop.search.quoting import one_line
 from nightloop.search.replies import parse_review
 from nightloop.stats.confirmation import alpha_share
-from nightloop.store.events import Nominated, Reviewed, Verdict
+from nightloop.store.events import FinalistNamed, Reviewed, Verdict
 
 
 def next_alpha(run: Run) -> float:
@@ -22,7 +22,7 @@ def next_alpha(run: Run) -> float:
 
 def is_time_for_a_finalist(run: Run) -> bool:
     state = run.state
-    if state.winner or state.nominee or state.confirming or not state.proposing_ended:
+    if state.winner or state.finalist or state.confirming or not state.proposing_ended:
         return False
     return race.is_over(run) or run.clock.left_to_race(run.pool.capacity()) <= 0
 
@@ -31,7 +31,7 @@ def wants_a_finalist(run: Run) -> bool:
     """An undecided confirmation of tonight's ends the run: it is carried on before any other starts."""
     own = (each.decision for each in run.state.confirmations if not each.opened.carried_from)
     undecided = any(decision and decision.verdict == "undecided" for decision in own)
-    return not (run.state.winner or run.frozen.is_probe or undecided) and next_alpha(run) > 0
+    return not (run.state.winner or run.frozen.is_short or undecided) and next_alpha(run) > 0
 
 
 def next_finalist(run: Run) -> Candidate | None:
@@ -46,35 +46,35 @@ def is_cleared(candidate: Candidate) -> bool:
     return candidate.proposal.family is None or (review is not None and review.verdict == "pass")
 
 
-def nominate(run: Run) -> None:
+def name_finalist(run: Run) -> None:
     if is_time_for_a_finalist(run) and (finalist := next_finalist(run)):
-        run.record(Nominated(candidate=finalist.name))
+        run.record(FinalistNamed(candidate=finalist.name))
 
 
 def advance(run: Run) -> None:
     for exchange in run.state.conversation.about("review"):
         if not exchange.used and (exchange.answer or exchange.unanswered):
             run.record(_review(run, exchange))
-    nominee = run.state.nominee
-    if nominee is None or is_cleared(nominee) or not floors.are_measured(run, nominee):
+    finalist = run.state.finalist
+    if finalist is None or is_cleared(finalist) or not floors.are_measured(run, finalist):
         return
-    if nominee.review:
+    if finalist.review:
         said = (
-            "no review" if nominee.review.verdict == "none" else f"the review said {nominee.review.verdict}"
+            "no review" if finalist.review.verdict == "none" else f"the review said {finalist.review.verdict}"
         )
-        _block(run, nominee, f"{said}: {nominee.review.text}")
-    elif not run.state.conversation.find("review", nominee.name):
-        _ask(run, nominee)
+        _block(run, finalist, f"{said}: {finalist.review.text}")
+    elif not run.state.conversation.find("review", finalist.name):
+        _ask(run, finalist)
 
 
-def _ask(run: Run, nominee: Candidate) -> None:
+def _ask(run: Run, finalist: Candidate) -> None:
     briefing = development.briefing(run.setup, run.frozen.mission)
-    idea = guarding.scrubbed(run.setup, nominee.proposal.idea)
-    prompt = review_prompt(briefing, run.solver(run.frozen.champion), run.solver(nominee.solver), idea)
+    idea = guarding.scrubbed(run.setup, finalist.proposal.idea)
+    prompt = review_prompt(briefing, run.solver(run.frozen.champion), run.solver(finalist.solver), idea)
     try:
-        calls.ask(run, "review", [None], prompt, subject=nominee.name)
+        calls.ask(run, "review", [None], prompt, subject=finalist.name)
     except PromptRefused as error:
-        _block(run, nominee, f"no review: {error}")
+        _block(run, finalist, f"no review: {error}")
 
 
 def _review(run: Run, exchange: Exchange) -> Reviewed:
@@ -92,5 +92,5 @@ def _review(run: Run, exchange: Exchange) -> Reviewed:
     )
 
 
-def _block(run: Run, nominee: Candidate, reason: str) -> None:
-    race.dismiss(run, nominee, Verdict(fate="blocked", reason=one_line(reason, 300)))
+def _block(run: Run, finalist: Candidate, reason: str) -> None:
+    race.dismiss(run, finalist, Verdict(status="blocked", reason=one_line(reason, 300)))

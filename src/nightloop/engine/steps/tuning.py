@@ -54,6 +54,6 @@ def _family(run: Run, solver: str) -> str | None:
 
 
 def _may_build_on(run: Run, solver: str) -> bool:
-    if not run.frozen.seats and _family(run, solver):
+    if not run.frozen.authors and _family(run, solver):
         return False  # nobody could review it
     return run.may_run(solver)

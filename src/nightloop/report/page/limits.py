@@ -29,7 +29,7 @@ def _of_reruns(state: RunState) -> list[str]:
 
 def _of_research(state: RunState) -> list[str]:
     lines = ["Race gains flatter, because the race picked the best-looking of the candidates."]
-    if state.frozen.is_probe:
+    if state.frozen.is_short:
         lines.append(
             f"This run is a probe: the champion was confirmed at {state.frozen.champion_seconds:g} s a cell, "
             "and a run with less time cannot promote."

@@ -12,7 +12,7 @@ from nightloop.engine.steps.calls import HANG_UP_SECONDS, MAX_CALLS_PER_QUESTION
 from nightloop.engine.wallet import check_call_budget, worst_case
 from nightloop.errors import NightloopError
 from nightloop.models import routing
-from nightloop.models.choice import Lineup, choose_lineup
+from nightloop.models.choice import ModelChoice, choose_models
 from nightloop.models.transports.contract import Reply, Request
 from nightloop.models.transports.registry import open_transport
 from nightloop.problem.code import in_background
@@ -80,8 +80,8 @@ class Answer(Generic[T]):
     by: Called
 
 
-def lineup_of(workspace: Workspace, settings: RunSettings) -> Lineup:
-    return choose_lineup(
+def models_of(workspace: Workspace, settings: RunSettings) -> ModelChoice:
+    return choose_models(
         workspace.config.providers,
         provider=settings.provider,
         model=settings.model,
@@ -98,8 +98,8 @@ def spent_usd(log: Log) -> float:
 
 
 class Adviser:
-    def __init__(self, log: Log, lineup: Lineup, settings: RunSettings, purse: Purse) -> None:
-        self.lineup = lineup
+    def __init__(self, log: Log, choice: ModelChoice, settings: RunSettings, purse: Purse) -> None:
+        self.choice = choice
         self.purse = purse
         self._log = log
         self._settings = settings
@@ -107,7 +107,7 @@ class Adviser:
         self._write_off_lost()
 
     def worst_case(self, provider: str, prompt_bytes: int) -> float:
-        return worst_case(self.lineup.providers[provider], self._settings, len(SYSTEM) + prompt_bytes)
+        return worst_case(self.choice.providers[provider], self._settings, len(SYSTEM) + prompt_bytes)
 
     def ask(self, question: Question, read: Callable[[str], T], screen: Screen, keep: float = 0) -> Answer[T]:
         """`read` raises Unusable to have a reply corrected. `keep` stays unspent."""
@@ -156,15 +156,15 @@ class Adviser:
 
     def _route(self, question: Question) -> routing.Route:
         if question.not_family:
-            return routing.reviewer(self.lineup, question.not_family, self._attempts, time.time())
+            return routing.reviewer(self.choice, question.not_family, self._attempts, time.time())
         # One question needs one answer, so even in a paired lineup the other family may stand in.
-        alone = self.lineup.model_copy(update={"seats": self.lineup.seats[:1]})
-        return routing.route(alone, alone.seats[0], self._attempts, time.time())
+        alone = self.choice.model_copy(update={"authors": self.choice.authors[:1]})
+        return routing.route(alone, alone.authors[0], self._attempts, time.time())
 
     def _reserve(self, question: Question, provider: str, prompt: str, keep: float) -> Called:
         size, number = len(prompt.encode()), len(self._log.all(Called))
-        check_call_budget(self.lineup, self._settings, len(SYSTEM) + size)
-        usd, settings = self.worst_case(provider, size), self.lineup.providers[provider]
+        check_call_budget(self.choice, self._settings, len(SYSTEM) + size)
+        usd, settings = self.worst_case(provider, size), self.choice.providers[provider]
         if not self.purse.reserve(number, usd, keep):
             kept = f", of which ${keep:.4g} is kept for the write-up" if keep else ""
             raise NoMoney(
@@ -184,7 +184,7 @@ class Adviser:
         return self._log.record(called)
 
     def _call(self, called: Called, prompt: str) -> Reply:
-        settings, hang_up = self.lineup.providers[called.provider], Event()
+        settings, hang_up = self.choice.providers[called.provider], Event()
         request = Request(called.purpose, SYSTEM, prompt, called.reserved_usd, settings.timeout_seconds)
         transport = open_transport(settings)
         pending = in_background(lambda: transport.call(request, hang_up))

@@ -23,7 +23,7 @@ CALLS_IN_HAND = 2
 
 def kept_for_prose(adviser: Adviser) -> float:
     """Enough for the prose and a correction, at their worst."""
-    dearest = max(adviser.worst_case(seat, prose.MAX_PROMPT_BYTES) for seat in adviser.lineup.seats)
+    dearest = max(adviser.worst_case(name, prose.MAX_PROMPT_BYTES) for name in adviser.choice.authors)
     return CALLS_IN_HAND * dearest
 
 

@@ -127,8 +127,8 @@ def _candidate(key: str, state: RunState, candidate: Candidate, known: str) -> t
     by_no_model = proposal.origin in ("bundled", "file", "tuner")
     idea = proposal.idea if by_no_model else masked(proposal.idea, known)
     race = (_at(name, "race_gain"), _at(name, "race_pairs")) if candidate.gains else ("-", "-")
-    fate = state.status_of(candidate).replace("_", " ")
-    return (candidate.name, escaped(author), escaped(idea), *race, fate)
+    status = state.status_of(candidate).replace("_", " ")
+    return (candidate.name, escaped(author), escaped(idea), *race, status)
 
 
 def _confirmation(name: str, state: RunState, numbers: Mapping[str, Number]) -> str:

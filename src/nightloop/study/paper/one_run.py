@@ -11,7 +11,7 @@ from nightloop.store.budget import SharedBudget
 from nightloop.store.events import CallEnded
 from nightloop.store.locks import hold
 from nightloop.store.workspace import RunFolder, Workspace
-from nightloop.study.paper.adviser import Adviser, Called, lineup_of, spent_usd
+from nightloop.study.paper.adviser import Adviser, Called, models_of, spent_usd
 from nightloop.study.paper.build import ask_for_prose, build
 from nightloop.study.paper.log import Log
 from nightloop.study.paper.numerals import masked
@@ -37,15 +37,15 @@ def write_paper(workspace: Workspace, folder: RunFolder) -> Path:
 
 def _prose(workspace: Workspace, subject: Subject, state: RunState, record: Path) -> Prose:
     config, frozen = workspace.config, state.frozen
-    lineup = lineup_of(workspace, config)
-    if not lineup.seats:
+    choice = models_of(workspace, config)
+    if not choice.authors:
         return template_prose(subject, "loop.toml configures no model")
     log = Log(record, TypeAdapter(Called | CallEnded))
     budget = SharedBudget(workspace.resolve(config.ledger) if config.ledger else record / "budget.jsonl")
     left_by_the_run = state.limits.budget - state.conversation.committed_usd - spent_usd(log)
     limit = min(config.budget, budget.committed() + left_by_the_run)
-    adviser = Adviser(log, lineup, config, Purse(budget, f"{frozen.uid}/paper", limit))
-    secrets = configured_secrets([*config.providers.values(), *lineup.providers.values()])
+    adviser = Adviser(log, choice, config, Purse(budget, f"{frozen.uid}/paper", limit))
+    secrets = configured_secrets([*config.providers.values(), *choice.providers.values()])
     concealed = frozen.population.targets if frozen.population.concealed else {}
     return ask_for_prose(subject, adviser, Screen(workspace, record, secrets, concealed, frozen.targets))
 
