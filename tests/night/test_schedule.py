@@ -1,4 +1,4 @@
-"""crontab and systemctl are scripts here. scripts/cron_trial.py uses the real cron."""
+"""crontab and systemctl are scripts here. scripts/trials/cron.py uses the real cron."""
 
 import re
 import shlex

@@ -1,7 +1,7 @@
 """Promote on cvrp on a real single-node Slurm, with one worker's job cancelled midway.
 
-    sudo python scripts/slurm_trial.py [--sandbox apptainer]    # needs Debian's slurm-wlm and munge
-    python scripts/slurm_trial.py --plain                       # `dask scheduler` instead, and a SIGKILL
+    sudo python scripts/trials/slurm.py [--sandbox apptainer]    # needs Debian's slurm-wlm and munge
+    python scripts/trials/slurm.py --plain                       # `dask scheduler` instead, and a SIGKILL
 
 Slurm runs from a temporary folder, with its own key and ports, on loopback. A Slurm that the machine
 already has is not touched. Needs two cores. Exits 1 if a check fails.

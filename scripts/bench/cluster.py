@@ -1,6 +1,6 @@
 """How busy the real engine keeps a cluster, and what each cell costs the coordinator.
 
-    python scripts/bench_cluster.py [--workers 64] [--seconds 10] [--rounds 7]
+    python scripts/bench/cluster.py [--workers 64] [--seconds 10] [--rounds 7]
 
 Each worker is a Dask process of its own that reports its own host name. The solvers sleep, so that many
 fit on a few cores. The window runs from the first job's start until rounds x workers cells are in the
@@ -21,9 +21,11 @@ from pathlib import Path
 
 import dask
 from distributed import Client, Scheduler, Worker
-from trial_workspace import Trial, trial
 
 import nightloop.workers.cluster.remote  # noqa: F401 - imported once, before the workers fork
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "trials"))
+from trial_workspace import Trial, trial
 
 RUN_ID = "bench"
 TARGET_SHARE = 0.9

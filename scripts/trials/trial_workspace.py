@@ -1,4 +1,4 @@
-"""A throwaway workspace with an instant problem, shared by the benchmarks and trials in this folder."""
+"""A throwaway workspace with an instant problem, shared by the benchmarks and the trials."""
 
 import json
 import os

@@ -1,6 +1,6 @@
 """Run the loop against a real small model on llama.cpp. It will improve nothing; it must survive the replies.
 
-python scripts/llama_trial.py --model FILE.gguf [--server llama-server] [--iters 3]
+python scripts/trials/llama.py --model FILE.gguf [--server llama-server] [--iters 3]
 """
 
 import argparse

@@ -12,8 +12,8 @@ from nightloop.config.tables import validate
 from nightloop.errors import MachineError, UsageError
 from nightloop.workers.cluster import open_cluster, site
 from nightloop.workers.pool import ImageSpec
-from tests.cluster.dask_processes import Dask
 from tests.workers.cells import last_answer, run
+from tests.workers.cluster.dask_processes import Dask
 
 
 @pytest.fixture

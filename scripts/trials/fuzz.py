@@ -1,6 +1,6 @@
 """Feed mutated files to every parser. Each must give a result or one of our errors, quickly.
 
-    python scripts/fuzz.py [--seconds 60] [--seed 1] [FILE ...]
+    python scripts/trials/fuzz.py [--seconds 60] [--seed 1] [FILE ...]
 
 Instance files given as FILE are added to the samples of the problem that reads their ending.
 """
@@ -30,8 +30,8 @@ from nightloop.problem.targets import Targets
 from nightloop.search.replies import parse_proposal, parse_review
 from nightloop.store.ledger import Ledger
 
-ROOT = Path(__file__).resolve().parent.parent
-SAMPLES = ROOT / "scripts/fuzz_samples"
+ROOT = Path(__file__).resolve().parents[2]
+SAMPLES = ROOT / "scripts/trials/fuzz_samples"
 MAX_SECONDS, MAX_MEGABYTES = 5, 1000
 TOKENS = [
     b"\n",

@@ -1,6 +1,6 @@
 """Kill real runs with SIGKILL at random moments, resume them, and check what docs/resilience.md promises.
 
-python scripts/kill_trial.py [--kills 200] [--seed 1] [--sandbox auto]
+python scripts/trials/kill.py [--kills 200] [--seed 1] [--sandbox auto]
 """
 
 import argparse

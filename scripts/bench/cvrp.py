@@ -1,6 +1,6 @@
 """Benchmark the cvrp challenger beside PyVRP, one pinned process per cell, every solution verified.
 
-    python scripts/bench_cvrp.py --data DIR [short] [long] [all] [large]
+    python scripts/bench/cvrp.py --data DIR [short] [long] [all] [large]
 
 DIR holds the CVRPLIB X .vrp files. Imports and compiling happen before the clock starts; building a
 solver's own data happens after. Exits 1 if a target is missed or a cell gives no answer.

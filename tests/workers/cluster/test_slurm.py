@@ -1,6 +1,6 @@
 """Slurm's three commands are scripted here, and the job that sbatch gets really runs.
 
-scripts/slurm_trial.py does the same on a real Slurm.
+scripts/trials/slurm.py does the same on a real Slurm.
 """
 
 import contextlib

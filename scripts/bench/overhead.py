@@ -1,6 +1,6 @@
 """What nightloop itself costs, each figure beside its baseline. Run it on an otherwise idle machine.
 
-    python scripts/bench_overhead.py [help] [cell] [history] [busy]
+    python scripts/bench/overhead.py [help] [cell] [history] [busy]
 
 docs/benchmarks.md has the method.
 """
@@ -14,10 +14,9 @@ import sys
 import time
 from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
 from unittest.mock import patch
-
-from trial_workspace import Trial, instant_solver, trial
 
 from nightloop.engine.state.history import History, Lessons
 from nightloop.engine.state.run_state import read_state
@@ -26,6 +25,9 @@ from nightloop.problem.solver import Solver
 from nightloop.search.memory import Attempt
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import ImageSpec
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "trials"))
+from trial_workspace import Trial, instant_solver, trial
 
 CANDIDATES = 20
 ROUNDS, CELLS_PER_ROUND = 12, 16

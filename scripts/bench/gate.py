@@ -1,6 +1,6 @@
 """Count the promotions of nightloop's gate and of a fixed median gate over simulated nights.
 
-    python scripts/bench_gate.py [--nights 2000] [--seed report] [WORD ...]
+    python scripts/bench/gate.py [--nights 2000] [--seed report] [WORD ...]
 
 Prints a Markdown table. Words pick the rows whose names contain one of them. See docs/gate.md.
 """

@@ -12,9 +12,9 @@ import pytest
 import nightloop
 from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import MachineError
-from tests.cluster.dask_processes import Dask
 from tests.toy import wait_until
 from tests.workers.cells import Marker, cell, eventually, last_answer, require, run
+from tests.workers.cluster.dask_processes import Dask
 
 
 @pytest.fixture(scope="module")

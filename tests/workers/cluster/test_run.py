@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.cluster.dask_processes import Dask
 from tests.toy import Toy, finish, wait_until
 from tests.workers.cells import Marker, eventually
+from tests.workers.cluster.dask_processes import Dask
 
 
 def test_a_run_survives_a_killed_worker_and_a_lost_scheduler_and_promotes(tmp_path):
