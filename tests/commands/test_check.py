@@ -1,9 +1,9 @@
 import pytest
 
 from nightloop.commands.check import check_in_sandbox
-from nightloop.commands.check.probe.alterations import alterations
-from nightloop.commands.check.probe.messages import Request
-from nightloop.commands.check.probing import on_host
+from nightloop.commands.check.examiner.alterations import alterations
+from nightloop.commands.check.examiner.messages import Request
+from nightloop.commands.check.examining import on_host
 from nightloop.config.run import RunSettings
 from nightloop.errors import MachineError, UsageError
 from nightloop.problem.scaffold import scaffold

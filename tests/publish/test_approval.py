@@ -4,7 +4,9 @@ import pty
 import pytest
 
 from nightloop.errors import NightloopError
-from nightloop.publish.approval import approve, proposal, standing
+from nightloop.publish.approval import approve
+from nightloop.report.publication.proposal import proposal
+from nightloop.report.publication.standing import standing
 from nightloop.store.workspace import Workspace
 from tests.toy import PROBLEM, solver
 from tests.toy import proposal as reply

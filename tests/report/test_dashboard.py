@@ -3,9 +3,9 @@ import socket
 
 import pytest
 
-from nightloop.publish.approval import standing
 from nightloop.report.dashboard.problems import problem_view
 from nightloop.report.outline import read_outlines
+from nightloop.report.publication.standing import standing
 from nightloop.store.control import Control
 from nightloop.store.locks import hold
 from nightloop.store.workspace import Workspace

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from nightloop.report.page.charts import Axis, percent_label
+from nightloop.report.html.charts import Axis, percent_label
 from tests.report.mornings import DRAWING, MARKUP, page_of, promoted, section, words_of, written_by_a_model
 from tests.toy import PROBLEM, Toy, finish, solver, wait_until
 

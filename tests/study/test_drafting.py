@@ -4,7 +4,7 @@ import pytest
 
 from nightloop.errors import NightloopError
 from nightloop.files import read_tree
-from nightloop.report.progress import Silent
+from nightloop.report.terminal.progress import Silent
 from nightloop.store.workspace import Workspace
 from nightloop.study import approval
 from nightloop.study.conduct import conduct

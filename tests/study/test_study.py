@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from nightloop.report.progress import Silent
+from nightloop.report.terminal.progress import Silent
 from nightloop.store.workspace import Workspace
 from nightloop.study.conduct import conduct
 from tests.study.scripts import NEW, PROSE, TRIED, direction, endings, prose, recompute

@@ -33,8 +33,9 @@ def approve(
         raise UsageError("Say what to approve: either --problem NAME or --study DIR.")
     if problem is not None:
         from nightloop.publish import approval
+        from nightloop.report.publication.proposal import proposal
 
-        publication = approval.proposal(home, problem)
+        publication = proposal(home, problem)
         _get_consent(publication.lines(), yes=yes, quiet=quiet)
         approval.approve(home, problem, publication.digest)
         digest, following = publication.digest, f"loop publish --problem {problem}"

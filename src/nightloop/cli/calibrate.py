@@ -41,8 +41,8 @@ def calibrate(
 ) -> None:
     """Race the champion against itself, to learn its noise and the smallest gain a night can detect."""
     from nightloop.commands.calibrate import calibration
-    from nightloop.report.progress import watch
-    from nightloop.report.summary import run_summary
+    from nightloop.report.terminal.progress import watch
+    from nightloop.report.terminal.summary import run_summary
     from nightloop.running import run_and_report
     from nightloop.stats.confirmation import PAIRS_PER_NIGHT
     from nightloop.stats.power import USEFUL_CELLS

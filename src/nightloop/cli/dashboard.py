@@ -3,6 +3,7 @@
 import errno
 import socket
 import sys
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -25,11 +26,16 @@ def dashboard(
     """Serve the reports live on this machine, with buttons to pause and approve. Ctrl-C ends it."""
     from nightloop.night.activity import existing_workspace
     from nightloop.night.record import last_night
+    from nightloop.publish.approval import approve
+    from nightloop.report.dashboard.app import Actions
     from nightloop.report.dashboard.guard import LOOPBACK
     from nightloop.report.dashboard.pages import Pages
     from nightloop.report.dashboard.server import serve
+    from nightloop.store.control import Control
 
-    pages = Pages(existing_workspace(workspace), last_night)
+    home = existing_workspace(workspace)
+    pages, control = Pages(home, last_night), Control(home)
+    actions = Actions(pause=control.pause, resume=control.resume, approve=partial(approve, home))
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -41,4 +47,4 @@ def dashboard(
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
         Output(json, quiet).finish(f"The dashboard is at {url}", {"url": url}, needs_a_person=True)
         sys.stdout.flush()
-        serve(pages, listener)
+        serve(pages, actions, listener)

@@ -60,7 +60,7 @@ def _run(home: "Workspace", night_id: str, provider: str | None, scheduled: bool
     from nightloop.night.notify import notify
     from nightloop.night.plan import night_settings
     from nightloop.night.wording import summary_lines
-    from nightloop.report.progress import watch
+    from nightloop.report.terminal.progress import watch
 
     warnings = Output(output.json)
     try:

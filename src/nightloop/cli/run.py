@@ -136,8 +136,8 @@ def run(
 def _run(location: Path | None, flags: dict[str, object], output: Output) -> None:
     from nightloop.commands.dry_run import preview
     from nightloop.engine.setup.repeat import repeats_a_finished_run
-    from nightloop.report.progress import watch
-    from nightloop.report.summary import preview_summary, run_summary
+    from nightloop.report.terminal.progress import watch
+    from nightloop.report.terminal.summary import preview_summary, run_summary
     from nightloop.running import run_and_report
     from nightloop.store.workspace import Workspace
 

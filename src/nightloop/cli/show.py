@@ -42,8 +42,8 @@ def _show_run(home: "Workspace", folder: "RunFolder", output: Output) -> None:
 
     from nightloop.engine.results.result import result_of
     from nightloop.report.finding import recorded_state
-    from nightloop.report.page.writing import leave_page
-    from nightloop.report.show import shown_run
+    from nightloop.report.html.writing import leave_page
+    from nightloop.report.terminal.show import shown_run
     from nightloop.store.locks import holder
 
     running = holder(folder.lock) is not None
@@ -60,7 +60,7 @@ def _show_run(home: "Workspace", folder: "RunFolder", output: Output) -> None:
 def _show_candidate(home: "Workspace", folder: "RunFolder", wanted: str, output: Output) -> None:
     from nightloop.engine.results.result import result_of
     from nightloop.report.finding import find_candidate, recorded_state
-    from nightloop.report.show import detail_of, shown_candidate
+    from nightloop.report.terminal.show import detail_of, shown_candidate
 
     state = recorded_state(folder)
     detail = detail_of(folder, state, result_of(home, folder, state), find_candidate(state, wanted))

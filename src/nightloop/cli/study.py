@@ -73,7 +73,7 @@ def study(
 
 
 def _study(location: Path | None, folder: Path, flags: dict[str, object], output: Output) -> None:
-    from nightloop.report.progress import Lines, Silent
+    from nightloop.report.terminal.progress import Lines, Silent
     from nightloop.store.workspace import Workspace
     from nightloop.study.conduct import conduct
 

@@ -15,8 +15,8 @@ from nightloop.errors import DamagedError, UsageError
 from nightloop.night.record import NightRecord, NightSummary, read_nights
 from nightloop.night.shares import seconds_left
 from nightloop.night.wording import slot_line, spoken
-from nightloop.report.progress import activity
 from nightloop.report.resuming import clock, night_advice, resume_command
+from nightloop.report.terminal.progress import activity
 from nightloop.report.text import duration, money
 from nightloop.store.control import Control
 from nightloop.store.formats import NewerFormatError

@@ -1,25 +1,12 @@
 """A person's consent to publish, bound to the hashes of exactly what they were shown."""
 
 import time
-from pathlib import Path
-from typing import Literal
 
+from nightloop.engine.results.verify import Verification, verify_problem
 from nightloop.errors import DamagedError, NightloopError
-from nightloop.files import write_atomically
-from nightloop.publish.publication import Publication, proposal, verified
-from nightloop.store.formats import Document
+from nightloop.report.publication.proposal import Publication, proposal
+from nightloop.store.approval import Approval, read_approval, write_approval
 from nightloop.store.workspace import Workspace
-
-__all__ = ["Publication", "Standing", "approve", "approved", "mark_published", "proposal", "standing"]
-
-Standing = Literal["nothing", "awaiting", "approved", "void", "published"]
-
-
-class Approval(Document):
-    problem: str
-    digest: str
-    approved_at: float
-    published_at: float | None = None
 
 
 def approve(workspace: Workspace, problem: str, digest: str) -> None:
@@ -30,14 +17,14 @@ def approve(workspace: Workspace, problem: str, digest: str) -> None:
             f"{problem} has changed since it was shown, so nothing was approved. Look again."
         )
     verified(workspace, publication)
-    earlier = _read(workspace, problem)
+    earlier = read_approval(workspace, problem)
     if earlier is None or earlier.digest != digest:
-        _write(workspace, Approval(problem=problem, digest=digest, approved_at=time.time()))
+        write_approval(workspace, Approval(problem=problem, digest=digest, approved_at=time.time()))
 
 
 def approved(workspace: Workspace, problem: str) -> Publication:
     """The publication, if its approval still stands."""
-    publication, approval = proposal(workspace, problem), _read(workspace, problem)
+    publication, approval = proposal(workspace, problem), read_approval(workspace, problem)
     remedy = f"Run: loop approve --problem {problem}"
     if approval is None:
         raise NightloopError(f"Nobody has approved publishing {problem}. {remedy}")
@@ -50,38 +37,17 @@ def approved(workspace: Workspace, problem: str) -> Publication:
 
 
 def mark_published(workspace: Workspace, problem: str, digest: str) -> None:
-    approval = _read(workspace, problem)
+    approval = read_approval(workspace, problem)
     if approval and approval.digest == digest:
-        _write(workspace, approval.model_copy(update={"published_at": time.time()}))
+        write_approval(workspace, approval.model_copy(update={"published_at": time.time()}))
 
 
-def standing(workspace: Workspace, problem: str) -> Standing:
-    """From hashes alone, unless a solution beats a record: that one gets its release check."""
-    approval = _read(workspace, problem)
-    try:
-        digest = proposal(workspace, problem).digest
-    except DamagedError:
-        return "void" if approval else "nothing"
-    except NightloopError:
-        return "nothing"
-    if approval is None:
-        return "awaiting"
-    if approval.digest == digest:
-        return "published" if approval.published_at else "approved"
-    return "awaiting" if approval.published_at else "void"
-
-
-def _path(workspace: Workspace, problem: str) -> Path:
-    return workspace.memory(problem) / "approval.json"
-
-
-def _read(workspace: Workspace, problem: str) -> Approval | None:
-    path = _path(workspace, problem)
-    try:
-        return Approval.from_bytes(path.read_bytes(), path)
-    except (FileNotFoundError, DamagedError):  # a damaged approval is none, and approving again replaces it
-        return None
-
-
-def _write(workspace: Workspace, approval: Approval) -> None:
-    write_atomically(_path(workspace, approval.problem), approval.to_bytes())
+def verified(workspace: Workspace, publication: Publication) -> Verification:
+    """Run `loop verify`, and make sure that it saw the very bytes of the publication."""
+    name = publication.problem.name
+    found = verify_problem(workspace, name)
+    if found.faults:
+        raise DamagedError(f"{name} does not verify: {' '.join(found.faults)}")
+    if proposal(workspace, name).digest != publication.digest:
+        raise NightloopError(f"best/{name} changed while it was being verified. Is a run still going?")
+    return found

@@ -12,9 +12,9 @@ from nightloop.errors import UsageError
 from nightloop.files import read_tree, write_tree
 from nightloop.problem.solutions import display_value, solution_suffix, solution_text
 from nightloop.problem.solver import sha256
-from nightloop.publish.publication import Publication, checksums
-from nightloop.publish.solutions import released_instance
 from nightloop.publish.summary import Submission, summary
+from nightloop.report.publication.proposal import Publication, checksums
+from nightloop.report.publication.solutions import released_instance
 from nightloop.store.workspace import Workspace
 
 CHECKSUMS = "SHA256SUMS"

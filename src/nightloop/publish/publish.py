@@ -6,13 +6,13 @@ from pathlib import Path
 
 from nightloop.errors import NightloopError, UsageError
 from nightloop.problem.repository.problem import RepositoryProblem
-from nightloop.publish.approval import approved, mark_published
+from nightloop.publish.approval import approved, mark_published, verified
 from nightloop.publish.bundle import assemble
-from nightloop.publish.publication import Publication, verified
 from nightloop.publish.pull_request import Delivery
 from nightloop.publish.push import push_bundle
+from nightloop.publish.records import against_latest
 from nightloop.publish.scan import refuse_private
-from nightloop.publish.solutions import against_latest
+from nightloop.report.publication.proposal import Publication
 from nightloop.store.pull_request import PULL_REQUEST
 from nightloop.store.workspace import Workspace
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from nightloop.engine.results.verify import Verification
 from nightloop.problem.finding import BUILT_IN
 from nightloop.problem.solver import ENTRY
-from nightloop.publish.publication import Publication
+from nightloop.report.publication.proposal import Publication
 from nightloop.report.text import counted, number, one_line, short
 from nightloop.store.best_solutions import BestSolution
 

@@ -8,8 +8,8 @@ from typing import Protocol
 
 from nightloop.engine.results.verify import stored_problems
 from nightloop.errors import NightloopError
-from nightloop.publish.approval import standing
 from nightloop.report.outline import Outline, moment, read_outlines
+from nightloop.report.publication.standing import standing
 from nightloop.report.resuming import night_advice, resume_command
 from nightloop.report.text import counted, duration, money, one_line
 from nightloop.report.verdict import gain_with_interval

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from nightloop.commands.check import probing
+from nightloop.commands.check import examining
+from nightloop.commands.check.examiner.messages import Finding, Reply, Request
 from nightloop.commands.check.findings import CheckReport
-from nightloop.commands.check.probe.messages import Finding, Reply, Request
 from nightloop.commands.check.reading import read_findings
 from nightloop.commands.check.repository import benchmark_findings
 from nightloop.commands.check.trial import try_solver
@@ -43,7 +43,7 @@ def check_problem(
         return _unrunnable(problem.folder, error)
     findings, request = list(read_findings(problem)), _request(problem, workspace.data(problem.name))
     with closing(open_workers(workspace, problem, settings, on_note)) as pool:
-        findings += _run(pool, problem, request, partial(probing.on_host, problem), settings, on_note)
+        findings += _run(pool, problem, request, partial(examining.on_host, problem), settings, on_note)
     if problem.name in workspace.config.problems and not any(finding.failed for finding in findings):
         findings.append(_own_instances(workspace, problem))
     return CheckReport(problem.name, findings)
@@ -69,8 +69,8 @@ def check_in_sandbox(
                 "Use Docker or bubblewrap (see `loop doctor`), "
                 "or pass --allow-unisolated to run that code with your own rights."
             )
-        probe = partial(probing.in_sandbox, pool, problem)
-        findings += _run(pool, problem, _request(problem, data=None), probe, settings, on_note)
+        examine = partial(examining.in_sandbox, pool, problem)
+        findings += _run(pool, problem, _request(problem, data=None), examine, settings, on_note)
     return CheckReport(problem.name, findings)
 
 
@@ -109,12 +109,12 @@ def _run(
     pool: Pool,
     problem: Problem,
     request: Request,
-    probe: Callable[[Request], Reply],
+    examine: Callable[[Request], Reply],
     settings: RunSettings,
     on_note: OnNote,
 ) -> Iterator[Finding]:
     on_note("Loading every target twice.")
-    reply = probe(request)
+    reply = examine(request)
     yield from reply.findings
     if reply.instance is None:
         return
@@ -124,7 +124,7 @@ def _run(
     yield finding
     if answer is not None:
         on_note("Attacking the verifier.")
-        yield from probe(replace(request, solution=answer)).findings
+        yield from examine(replace(request, solution=answer)).findings
 
 
 def _unpacked(encoded: str) -> PackedInstance:

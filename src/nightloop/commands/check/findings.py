@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nightloop.commands.check.probe.messages import Finding
+from nightloop.commands.check.examiner.messages import Finding
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nightloop.commands.check.probe.messages import Finding, listed
+from nightloop.commands.check.examiner.messages import Finding, listed
 from nightloop.errors import UsageError
 from nightloop.models.guard import HIDDEN_NAME, scrub
 from nightloop.problem.downloads import public_instances

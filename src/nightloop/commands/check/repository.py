@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nightloop.commands.check.probe.messages import Finding
+from nightloop.commands.check.examiner.messages import Finding
 from nightloop.engine.cells.scoring import score
 from nightloop.errors import ProblemError
 from nightloop.problem.packing import pack

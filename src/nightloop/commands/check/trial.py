@@ -1,6 +1,6 @@
 """One cell of the starting solver, with room to overrun so that overrunning shows."""
 
-from nightloop.commands.check.probe.messages import Finding
+from nightloop.commands.check.examiner.messages import Finding
 from nightloop.problem.folder import Problem
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.solver import Solver

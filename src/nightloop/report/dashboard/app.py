@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from urllib.parse import parse_qsl, quote
 
@@ -14,25 +15,33 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from nightloop.errors import NightloopError
-from nightloop.publish.approval import approve
 from nightloop.report.dashboard.guard import Guard
 from nightloop.report.dashboard.pages import TEMPLATES, Pages
-from nightloop.store.control import Control
 
 MAX_FORM_BYTES = 4096
 
 Form = Mapping[str, str]
 
 
-def dashboard_app(pages: Pages, port: int) -> ASGIApp:
+@dataclass(frozen=True)
+class Actions:
+    """What the buttons do. The caller supplies them, because a view changes nothing by itself."""
+
+    pause: Callable[[], None]
+    resume: Callable[[], None]
+    approve: Callable[[str, str], None]
+    """Takes the problem's name, and the digest of what the person was shown."""
+
+
+def dashboard_app(pages: Pages, actions: Actions, port: int) -> ASGIApp:
     routes = [
         Route("/", _live(pages, pages.overview)),
         Route("/runs", _live(pages, pages.runs)),
         Route("/runs/{run_id}/{problem}", _live(pages, pages.run)),
         Route("/approve/{problem}", lambda request: HTMLResponse(pages.approval(**request.path_params))),
-        Route("/approve/{problem}", _button(pages, _approve), methods=["POST"]),
-        Route("/pause", _button(pages, _pause), methods=["POST"]),
-        Route("/resume", _button(pages, _resume), methods=["POST"]),
+        Route("/approve/{problem}", _button(pages, partial(_approve, actions)), methods=["POST"]),
+        Route("/pause", _button(pages, partial(_pause, actions)), methods=["POST"]),
+        Route("/resume", _button(pages, partial(_resume, actions)), methods=["POST"]),
         Route("/live.js", lambda _: FileResponse(TEMPLATES / "live.js", media_type="text/javascript")),
     ]
     handlers = dict.fromkeys((HTTPException, NightloopError, OSError), partial(_explain, pages))
@@ -52,14 +61,14 @@ def _live(pages: Pages, page: Callable[..., str | None]) -> Callable[[Request], 
     return respond
 
 
-def _button(pages: Pages, act: Callable[[Pages, Form], str]) -> Callable[[Request], Awaitable[Response]]:
+def _button(pages: Pages, act: Callable[[Form], str]) -> Callable[[Request], Awaitable[Response]]:
     """`act` returns the address to go on to."""
 
     async def respond(request: Request) -> Response:
         form = await _form(request)
         if not secrets.compare_digest(form.get("token", "").encode(), pages.token.encode()):
             raise HTTPException(403, "That page is out of date, so nothing was done. Load it again.")
-        return RedirectResponse(await run_in_threadpool(act, pages, {**form, **request.path_params}), 303)
+        return RedirectResponse(await run_in_threadpool(act, {**form, **request.path_params}), 303)
 
     return respond
 
@@ -73,18 +82,18 @@ async def _form(request: Request) -> Form:
     return dict(parse_qsl(body.decode(errors="replace")))
 
 
-def _pause(pages: Pages, form: Form) -> str:
-    Control(pages.workspace).pause()
+def _pause(actions: Actions, form: Form) -> str:
+    actions.pause()
     return "/"
 
 
-def _resume(pages: Pages, form: Form) -> str:
-    Control(pages.workspace).resume()
+def _resume(actions: Actions, form: Form) -> str:
+    actions.resume()
     return "/"
 
 
-def _approve(pages: Pages, form: Form) -> str:
-    approve(pages.workspace, form["problem"], form.get("digest", ""))
+def _approve(actions: Actions, form: Form) -> str:
+    actions.approve(form["problem"], form.get("digest", ""))
     return f"/approve/{quote(form['problem'])}"
 
 

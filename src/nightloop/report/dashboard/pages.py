@@ -10,12 +10,13 @@ from nightloop.engine.results.verify import stored_problems
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import DamagedError
 from nightloop.problem.solver import sha256
-from nightloop.publish.approval import proposal, standing
 from nightloop.report.dashboard.problems import problem_view
+from nightloop.report.html.rendering import Renderer
+from nightloop.report.html.run_view import RunView
 from nightloop.report.morning import Night, morning
 from nightloop.report.outline import read_outlines
-from nightloop.report.page.rendering import Renderer
-from nightloop.report.page.run_view import RunView
+from nightloop.report.publication.proposal import proposal
+from nightloop.report.publication.standing import standing
 from nightloop.store.control import Control
 from nightloop.store.ledger import Ledger
 from nightloop.store.locks import holder

@@ -9,9 +9,9 @@ from statistics import fmean
 from nightloop.errors import NightloopError
 from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record, read_records
-from nightloop.publish.approval import Standing, standing
+from nightloop.report.html.charts import Axis, Mark, Plot, Series, percent_label
 from nightloop.report.outline import Outline, moment
-from nightloop.report.page.charts import Axis, Mark, Plot, Series, percent_label
+from nightloop.report.publication.standing import Standing, standing
 from nightloop.report.values import Display
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import Champions

@@ -5,14 +5,14 @@ from contextlib import suppress
 
 import uvicorn
 
-from nightloop.report.dashboard.app import dashboard_app
+from nightloop.report.dashboard.app import Actions, dashboard_app
 from nightloop.report.dashboard.pages import Pages
 
 
-def serve(pages: Pages, listener: socket.socket) -> None:
-    """Until Ctrl-C, which is the normal way to end it."""
+def serve(pages: Pages, actions: Actions, listener: socket.socket) -> None:
+    """Serve until Ctrl-C, which is the normal way to end it."""
     config = uvicorn.Config(
-        dashboard_app(pages, listener.getsockname()[1]),
+        dashboard_app(pages, actions, listener.getsockname()[1]),
         log_level="warning",
         lifespan="off",
         ws="none",

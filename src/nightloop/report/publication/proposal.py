@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from nightloop.engine.results.verify import Verification, verify_problem
-from nightloop.errors import DamagedError, NightloopError
+from nightloop.errors import NightloopError
 from nightloop.files import read_tree
 from nightloop.problem.folder import Problem
 from nightloop.problem.solver import ENTRY, sha256
-from nightloop.publish.claims import champion_claims
-from nightloop.publish.solutions import RecordClaim, record_claims
+from nightloop.report.publication.claims import champion_claims
+from nightloop.report.publication.solutions import RecordClaim, record_claims
 from nightloop.report.text import counted, plain, short
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import HISTORY, PROVENANCE, Champion, Champions, read_checked
@@ -86,17 +85,6 @@ def proposal(workspace: Workspace, problem: str) -> Publication:
         files[f"problem/{path}"] = read_checked(chosen.folder / path, chosen.file_hashes[path])
     request, own = _pull_request(champion), problem in workspace.config.problems
     return Publication(chosen, champion, evidence, solutions, records, withheld, files, request, own)
-
-
-def verified(workspace: Workspace, publication: Publication) -> Verification:
-    """Run `loop verify`, and make sure that it saw the very bytes of the publication."""
-    name = publication.problem.name
-    found = verify_problem(workspace, name)
-    if found.faults:
-        raise DamagedError(f"{name} does not verify: {' '.join(found.faults)}")
-    if proposal(workspace, name).digest != publication.digest:
-        raise NightloopError(f"best/{name} changed while it was being verified. Is a run still going?")
-    return found
 
 
 def checksums(files: Mapping[str, bytes]) -> str:

@@ -1,4 +1,4 @@
-"""Running the probe: beside us for a trusted problem, or in a sandbox for one that nobody has read yet."""
+"""Running the examiner: on the host for a trusted problem, in a sandbox for one that nobody has read."""
 
 import json
 import subprocess
@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from nightloop.commands.check.probe import main
-from nightloop.commands.check.probe.messages import PROGRESS, Finding, Reply, Request
+from nightloop.commands.check.examiner import main
+from nightloop.commands.check.examiner.messages import PROGRESS, Finding, Reply, Request
 from nightloop.problem.folder import Problem
 from nightloop.problem.packing import pack
 from nightloop.problem.solver import ENTRY, Solver
@@ -28,18 +28,18 @@ def in_sandbox(pool: Pool, problem: Problem, request: Request) -> Reply:
         f"{main.FOLDER_IN_SANDBOX}/{path}": (problem.folder / path).read_bytes()
         for path in problem.file_hashes
     }
-    # The probe times each call itself. This limit is for code that defeats that.
+    # The examiner times each call itself. This limit is for code that defeats that.
     seconds = min(60 + 5 * request.verifier_seconds, 900)
-    cell = Cell(Solver({**_probe_files(), **shipped}), pack(asdict(request)), seconds, seed=0)
+    cell = Cell(Solver({**_examiner_files(), **shipped}), pack(asdict(request)), seconds, seed=0)
     (outcome,) = pool.submit([cell]).result()
     cause = outcome.failure.detail[-300:] if outcome.failure else f"no end within {seconds:g} s"
     return _reply(outcome.answers[-1].json if outcome.answers else b"", outcome.log, cause)
 
 
-def _probe_files() -> dict[str, bytes]:
+def _examiner_files() -> dict[str, bytes]:
     """Without any __init__.py, so that nothing else of nightloop is imported."""
     sources = {
-        f"nightloop/commands/check/probe/{path.name}": path
+        f"nightloop/commands/check/examiner/{path.name}": path
         for path in Path(main.__file__).parent.glob("[!_]*.py")
     }
     return {

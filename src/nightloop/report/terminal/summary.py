@@ -10,7 +10,7 @@ from nightloop.commands.dry_run import Preview
 from nightloop.engine.launch import Launched
 from nightloop.engine.results.evaluation import TargetResult
 from nightloop.report import verdict
-from nightloop.report.progress import candidates_table
+from nightloop.report.terminal.progress import candidates_table
 from nightloop.report.text import counted, money, number, plain, short
 from nightloop.report.values import Display
 from nightloop.store.workspace import Workspace

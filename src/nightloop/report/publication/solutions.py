@@ -1,22 +1,19 @@
 """Which of a workspace's best solutions may be released, and which of those beat a record."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.scoring import is_suspect
-from nightloop.errors import MachineError, NightloopError, UsageError
 from nightloop.problem.folder import Instance, Problem
-from nightloop.problem.records import Record, read_records, refresh_records
+from nightloop.problem.records import Record, read_records
 from nightloop.problem.solutions import display_value
 from nightloop.problem.targets import Targets
 from nightloop.report.text import number
 from nightloop.store.best_solutions import BestSolution
 from nightloop.store.measurements import CellRecord, Draw, gap_to_record
 from nightloop.store.workspace import Workspace
-
-_WITHOUT_RECORDS = "Nothing was published. To publish without the record claim, add --without-records."
 
 
 @dataclass(frozen=True)
@@ -63,8 +60,8 @@ def record_claims(
     shipped, stored = read_records(problem, problem.folder), read_records(problem, data)
     claims, withheld = [], []
     for best in solutions:
-        record = _hardest(problem, best.target, stored, shipped)
-        if record is None or not _beats(problem, best, record):
+        record = hardest_record(problem, best.target, stored, shipped)
+        if record is None or not beats_record(problem, best, record):
             continue
         try:
             if is_suspect(problem, record, best.value):
@@ -78,39 +75,12 @@ def record_claims(
     return claims, withheld
 
 
-def against_latest(workspace: Workspace, problem: Problem, claims: list[RecordClaim]) -> list[RecordClaim]:
-    """The same claims against today's records. Refuses unless every one of them still holds."""
-    if not claims:
-        return []
-    try:
-        latest = refresh_records(problem, workspace.data(problem.name))
-    except (MachineError, UsageError) as error:
-        raise NightloopError(
-            f"A record claim needs the latest records. {error} {_WITHOUT_RECORDS}"
-        ) from error
-    for claim in claims:
-        best = claim.best
-        if best.target not in latest:
-            raise NightloopError(f"The latest records do not list {best.target}. {_WITHOUT_RECORDS}")
-        if not _beats(problem, best, latest[best.target]):
-            raise NightloopError(
-                f"The record for {best.target} is now {claim.shown(latest[best.target].value)}, which "
-                f"{claim.shown(best.value)} does not beat. Nothing was published. "
-                f"To see what still holds, run: loop approve --problem {problem.name}"
-            )
-    shipped = read_records(problem, problem.folder)
-    return [
-        replace(claim, record=_hardest(problem, claim.best.target, latest, shipped) or claim.record)
-        for claim in claims
-    ]
-
-
-def _hardest(problem: Problem, target: str, *tables: Mapping[str, Record]) -> Record | None:
+def hardest_record(problem: Problem, target: str, *tables: Mapping[str, Record]) -> Record | None:
     """A source can lag behind a result that was published elsewhere."""
     sign = 1 if problem.manifest.direction == "min" else -1
     records = (table[target] for table in tables if target in table)
     return min(records, key=lambda record: sign * record.value, default=None)
 
 
-def _beats(problem: Problem, best: BestSolution, record: Record) -> bool:
+def beats_record(problem: Problem, best: BestSolution, record: Record) -> bool:
     return gap_to_record(problem.manifest.metric, record.value, best.value) < 0

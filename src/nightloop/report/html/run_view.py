@@ -12,12 +12,12 @@ from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.errors import DamagedError
 from nightloop.report import candidates, verdict
+from nightloop.report.html import figures
+from nightloop.report.html.charts import Plot
+from nightloop.report.html.limits import limits_of_the_claim
+from nightloop.report.html.picture import Picture, picture_of
 from nightloop.report.outline import outline_of, sentences
-from nightloop.report.page import figures
-from nightloop.report.page.charts import Plot
-from nightloop.report.page.limits import limits_of_the_claim
-from nightloop.report.page.picture import Picture, picture_of
-from nightloop.report.progress import activity
+from nightloop.report.terminal.progress import activity
 from nightloop.report.values import Display
 from nightloop.stats.confirmation import Decision
 from nightloop.stats.power import noise

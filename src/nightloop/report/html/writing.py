@@ -21,8 +21,8 @@ def _is_up_to_date(folder: RunFolder) -> bool:
 
 
 def _write(workspace: Workspace, folder: RunFolder, state: RunState, with_picture: bool) -> None:
-    from nightloop.report.page.rendering import Renderer
-    from nightloop.report.page.run_view import RunView
+    from nightloop.report.html.rendering import Renderer
+    from nightloop.report.html.run_view import RunView
 
     view = RunView(workspace, folder, state, running=False, with_picture=with_picture)
     write_atomically(folder.report, Renderer(workspace).render("run.html", run=view).encode())

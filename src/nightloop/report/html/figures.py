@@ -9,7 +9,7 @@ from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.report.candidates import cells_of_champion
-from nightloop.report.page.charts import Axis, Mark, Plot, Point, Series, percent_label, steps
+from nightloop.report.html.charts import Axis, Mark, Plot, Point, Series, percent_label, steps
 from nightloop.report.text import counted
 from nightloop.report.values import Display
 from nightloop.stats.confirmation import wealth_path

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, NoReturn
 
-from nightloop.commands.check.probe.messages import PROGRESS
+from nightloop.commands.check.examiner.messages import PROGRESS
 
 GRACE_SECONDS = 3
 

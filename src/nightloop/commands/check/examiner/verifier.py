@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from nightloop.commands.check.probe.alterations import TEXT, Alteration, alterations
-from nightloop.commands.check.probe.calls import Result, Subject
-from nightloop.commands.check.probe.messages import Finding, listed
+from nightloop.commands.check.examiner.alterations import TEXT, Alteration, alterations
+from nightloop.commands.check.examiner.calls import Result, Subject
+from nightloop.commands.check.examiner.messages import Finding, listed
 from nightloop.problem.packing import pack
 
 REPEATS = 20

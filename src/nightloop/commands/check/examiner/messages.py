@@ -1,4 +1,4 @@
-"""What the host asks of the probe, and what comes back. Both cross as JSON."""
+"""What the host asks of the examiner, and what comes back. Both cross as JSON."""
 
 from dataclasses import dataclass, field
 from typing import Any

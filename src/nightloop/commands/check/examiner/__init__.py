@@ -1,4 +1,4 @@
-"""The checks that call a problem's code, in a process of their own.
+"""The examiner holds the checks that call a problem's code. It runs in a process of their own.
 
 This package also travels into a sandbox, so it imports only the standard library, NumPy, and
 `nightloop.problem.packing`, which travels with it.

@@ -10,8 +10,8 @@ from nightloop.engine.state.run_state import RunState
 from nightloop.engine.steps.confirm import describe
 from nightloop.report import candidates, verdict
 from nightloop.report.outline import sentences
-from nightloop.report.progress import activity, candidates_table
-from nightloop.report.summary import Reported, run_summary
+from nightloop.report.terminal.progress import activity, candidates_table
+from nightloop.report.terminal.summary import Reported, run_summary
 from nightloop.report.text import percent, plain, short
 from nightloop.stats.confirmation import Decision
 from nightloop.store.events import Reviewed

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from nightloop.commands.check.probe.calls import Result, Subject
-from nightloop.commands.check.probe.messages import Finding, Request, listed
+from nightloop.commands.check.examiner.calls import Result, Subject
+from nightloop.commands.check.examiner.messages import Finding, Request, listed
 from nightloop.problem.packing import PackedInstance, pack
 
 SEEDS = (1, 2**63 - 1)

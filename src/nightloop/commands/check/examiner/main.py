@@ -1,4 +1,4 @@
-"""The probe's two entrances: as a solver in a sandbox, and as a program on the host."""
+"""The examiner starts in one of two ways: as a solver in a sandbox, or as a program on the host."""
 
 import base64
 import contextlib
@@ -11,10 +11,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from nightloop.commands.check.probe import sources
-from nightloop.commands.check.probe.calls import Subject
-from nightloop.commands.check.probe.messages import Finding, Reply, Request
-from nightloop.commands.check.probe.verifier import Attack
+from nightloop.commands.check.examiner import sources
+from nightloop.commands.check.examiner.calls import Subject
+from nightloop.commands.check.examiner.messages import Finding, Reply, Request
+from nightloop.commands.check.examiner.verifier import Attack
 
 FOLDER_IN_SANDBOX = "checked"
 HOST_MEMORY_BYTES = 8 << 30
