@@ -3,13 +3,11 @@ from typing import get_args
 
 import pytest
 
-from nightloop.models.choice import choose_models
+from nightloop.models.choice import ModelChoice, choose_models
 from nightloop.models.routing import (
     MAX_LIMITS_IN_A_ROW,
     REST_SECONDS,
     Attempt,
-    ModelChoice,
-    choose_models,
     forgive,
     is_outage,
     reviewer,
