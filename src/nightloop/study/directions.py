@@ -6,7 +6,7 @@ from nightloop.engine.setup.preflight import reigning_champion
 from nightloop.engine.state.history import History
 from nightloop.problem.solver import Solver
 from nightloop.search.briefing import joined
-from nightloop.search.findings import memory_sections
+from nightloop.search.prompts import memory_sections
 from nightloop.study import checkpoint, prompts, replies
 from nightloop.study.context import Study
 from nightloop.study.events import Direction, Hypothesis, Registered, Suggested, Weighed
@@ -43,7 +43,7 @@ def _suggest(study: Study) -> Suggested:
     reigning = reigning_champion(study.workspace, study.problem)
     champion = reigning.solver if reigning else study.problem.starting_solver
     history, count = History(study.workspace, study.problem.name), study.options.directions
-    memory = memory_sections(history.memory(), champion.hash, (), history.blobs.solver)
+    memory = memory_sections(history.memory(), champion.hash, history.blobs.solver)
     prompt = prompts.directions(_background(study, memory), _source(champion), count)
     read = partial(replies.read_directions, least_threshold=study.settings.min_effect)
     answer = study.ask(Question("directions", "directions", prompt), read)

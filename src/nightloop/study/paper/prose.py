@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from nightloop.config.tables import did_you_mean
 from nightloop.report.text import plain
-from nightloop.search.briefing import joined, section
-from nightloop.search.quoting import as_data, one_line
+from nightloop.search.prompts.renderer import Templates
+from nightloop.search.quoting import one_line
 from nightloop.study.paper.adviser import MAX_CORRECTION_BYTES, Unusable
 from nightloop.study.paper.numerals import masked, stray_numbers
 from nightloop.study.paper.subject import Experiment, Subject
@@ -20,36 +20,27 @@ MAX_PROMPT_BYTES = (
     _QUESTION_BYTES + _REFERENCE_BYTES + _OUTCOME_BYTES + _PLACEHOLDER_BYTES + MAX_CORRECTION_BYTES + 3_000
 )
 
+_TEMPLATES = Templates("nightloop.study")
+
 _HEADING = re.compile(r"^ {0,3}#+[ \t]*(.*?)[ \t#]*$", re.MULTILINE)
 _OTHER_SOURCE = re.compile(r"\w+://\S*|\bwww\.\S+|\bdoi\b|\barxiv\b|\bet\.? al\b|\[[^\]]*\]?", re.IGNORECASE)
-_MARKUP = re.compile(r"<[!/?A-Za-z]|&\w+;|```|~~~")  # it could hide the sections that follow
-# A sign, a unit or another value against a value, here \0, would make a new number of it.
+# HTML or a code fence could hide the sections that follow it.
+_MARKUP = re.compile(r"<[!/?A-Za-z]|&\w+;|```|~~~")
+# Here \0 stands for a placeholder. A sign, a unit or another placeholder next to it would change its value.
 _ALTERED = re.compile(
     r"""[^\s("'\u201c\u2014]\0|\0[^\s.,;:)"'\u201d\u2014-]|\0-(?![a-z])|\0-fold|\0\s+[\0%\u00d7]"""
 )
-_RULES = """\
-Write three sections of a short paper, headed `## Abstract`, `## Introduction` and `## Discussion`, and \
-nothing else. The method, the tables and the figures are added for you. Use plain paragraphs.
-
-- You are not shown the measurements. Wherever a number belongs, write its placeholder, such as \
-`{{name}}`, and it is filled in from the ledger. It brings its own sign and unit, so set it apart like a \
-word. Do not guess whether it is large or small.
-- Write no number yourself, in digits or in words. That includes years, "one", "half", "twice", "a third" \
-and "percent". Labels such as h1 and c2 are fine.
-- Cite only the references above, as `[@file name]`. No other source, author, link or bracket.
-- Give negative and inconclusive results the same room as positive ones, and claim no more than each \
-ending says."""
 
 
 @dataclass(frozen=True)
 class Prose:
     sections: dict[str, str]
-    """Still with placeholders."""
+    """The text of each section, in which the placeholders are not filled in yet."""
     authorship: str
 
 
 def prompt(subject: Subject) -> str:
-    """It holds no value of any number, and so nothing that a confirmation measured."""
+    """The prompt names each number but never gives its value, so it tells nothing of a confirmation."""
     share = _REFERENCE_BYTES // max(len(subject.references), 1)
     references = [
         f"[@{name}] {one_line(text, max(share - len(name) - 8, 20))}"
@@ -57,19 +48,23 @@ def prompt(subject: Subject) -> str:
     ]
     # The race's many numbers come last, where a cut costs least.
     numbers = sorted(subject.numbers.values(), key=lambda number: ".race_" in number.name)
-    placeholders = [f"{{{{{number.name}}}}}: {number.meaning}" for number in numbers]
+    placeholders = ["{{" + number.name + "}}: " + number.meaning for number in numbers]
     outcomes = [*map(_outcome, subject.experiments), *(f"Not tested: {each}" for each in subject.not_tested)]
-    return joined(
-        section("The question", as_data(subject.question or subject.title, _QUESTION_BYTES)),
-        section("References", as_data("\n".join(references) or "None.", _REFERENCE_BYTES)),
-        section("What was tried, and how it ended", as_data("\n".join(outcomes), _OUTCOME_BYTES)),
-        section("Placeholders", as_data("\n".join(placeholders), _PLACEHOLDER_BYTES)),
-        section("Your reply", _RULES),
+    return _TEMPLATES.render(
+        "paper.md",
+        question=subject.question or subject.title,
+        question_bytes=_QUESTION_BYTES,
+        references=references,
+        reference_bytes=_REFERENCE_BYTES,
+        outcomes=outcomes,
+        outcome_bytes=_OUTCOME_BYTES,
+        placeholders=placeholders,
+        placeholder_bytes=_PLACEHOLDER_BYTES,
     )
 
 
 def read_sections(reply: str, subject: Subject) -> dict[str, str]:
-    """Raises Unusable, naming every fault."""
+    """Returns the text under each heading, or raises Unusable with every fault that it finds."""
     _, *parts = _HEADING.split(plain(reply))
     headings, bodies = [each.capitalize() for each in parts[::2]], [each.strip() for each in parts[1::2]]
     if sorted(headings) != sorted(SECTIONS) or not all(bodies):
@@ -117,7 +112,7 @@ def _faults(text: str, subject: Subject) -> list[str]:
 
 
 def known_names(subject: Subject) -> str:
-    """Text that no model wrote, in which a name may hold digits."""
+    """Returns text that no model wrote. A name in it may be used in the prose even if it holds digits."""
     states = [source.state for source in subject.sources if source.state]
     labels = [name for state in states for name in (*state.candidates, *state.frozen.targets)]
     keys = [experiment.key for experiment in subject.experiments]
@@ -125,10 +120,9 @@ def known_names(subject: Subject) -> str:
 
 
 def _outcome(experiment: Experiment) -> str:
-    lines = [
-        f"{experiment.key}, {experiment.title}: {experiment.ending}. {experiment.reason}",
-        *filter(None, [experiment.hypothesis and f"  Hypothesis: {experiment.hypothesis}"]),
-    ]
+    lines = [f"{experiment.key}, {experiment.title}: {experiment.ending}. {experiment.reason}"]
+    if experiment.hypothesis:
+        lines.append(f"  Hypothesis: {experiment.hypothesis}")
     if experiment.source and (state := experiment.source.state):
         for one in state.candidates.values():
             idea = one_line(masked(one.proposal.idea), 160)

@@ -1,16 +1,14 @@
-"""The parts of a prompt that report measurements and memory. Each has a size limit of its own."""
+"""Chooses the measurements and memories that a prompt shows, and writes each as lines of text."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from nightloop.errors import NightloopError
 from nightloop.problem.solver import Solver
-from nightloop.search.briefing import joined, section
 from nightloop.search.diffs import diff
 from nightloop.search.memory import (
     MAX_KIND_BYTES,
     MAX_LESSON_BYTES,
-    MAX_RETROSPECTIVE_BYTES,
     MAX_SENTENCE_BYTES,
     MAX_TARGETS,
     TUNING_KIND,
@@ -18,12 +16,11 @@ from nightloop.search.memory import (
     Memory,
     roll_up,
 )
-from nightloop.search.quoting import as_data, one_line
+from nightloop.search.quoting import one_line
 
 RECENT_SHOWN = 10
 TUNINGS_SHOWN = 2
 MISSES_SHOWN = 2
-MAX_MISS_BYTES = 6_000
 
 
 @dataclass(frozen=True)
@@ -33,10 +30,28 @@ class TargetProfile:
     target: str
     value: float | None
     gap: float | None
-    """To the best known value, as a fraction."""
+    """The distance to the best known value, as a fraction."""
     seconds_used: float
     seconds_to_best: float | None
     improvements: float
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    result: str
+    diff: str | None
+    """The change from the champion that it raced, or None if the source of either is gone."""
+
+
+@dataclass(frozen=True)
+class Recollection:
+    """The part of the memory that a prompt shows."""
+
+    recent: list[str]
+    families: list[str]
+    dead_ends: list[str]
+    near_misses: list[NearMiss]
+    retrospective: str
 
 
 def percent(fraction: float | None) -> str:
@@ -66,21 +81,15 @@ def describe(attempt: Attempt, champion: str, *, by_target: bool = True) -> str:
     return "\n".join(lines)
 
 
-def profile_section(profiles: Sequence[TargetProfile]) -> str:
-    if not profiles:
-        return ""
+def profile_table(profiles: Sequence[TargetProfile]) -> str:
     header = "target | value | gap to best known | seconds used | seconds to best | improvements"
-    return section(
-        "Profile on the development targets",
-        as_data("\n".join([header, *map(_profile_row, profiles[:MAX_TARGETS])]), 4_000),
-        "A best found early means the search stalls and needs diversity. A best found at the very end means "
-        "it is short of time and needs speed. Unused seconds are free gain.",
-    )
+    return "\n".join([header, *map(_profile_row, profiles[:MAX_TARGETS])])
 
 
-def memory_sections(
+def recollect(
     memory: Memory, champion: str, parents: Collection[str], load: Callable[[str], Solver]
-) -> str:
+) -> Recollection:
+    """The champion and the parents are not given as near misses, because the prompt shows them already."""
     misses = [
         miss
         for miss in memory.near_misses
@@ -94,17 +103,38 @@ def memory_sections(
         f"best gain {percent(tally.best_gain)}"
         for tally in roll_up(memory)
     ]
-    return joined(
-        _data_section("Recent attempts, newest first", [describe(each, champion) for each in recent], 10_000),
-        _data_section("All attempts so far, by family", families, 3_000),
-        _data_section("Dead ends", [describe(each, champion, by_target=False) for each in dead_ends], 5_000),
-        section("Nearest misses", *(_miss(miss, champion, load) for miss in misses)),
-        _data_section("The last retrospective", [memory.retrospective], MAX_RETROSPECTIVE_BYTES),
+    return Recollection(
+        recent=[describe(attempt, champion) for attempt in recent],
+        families=families,
+        dead_ends=[describe(attempt, champion, by_target=False) for attempt in dead_ends],
+        near_misses=[NearMiss(describe(miss, champion), _diff_from_champion(miss, load)) for miss in misses],
+        retrospective=memory.retrospective,
     )
 
 
-def _data_section(title: str, entries: Sequence[str], limit: int) -> str:
-    return section(title, as_data("\n".join(entries), limit)) if any(entries) else ""
+def informative_losers(attempts: Sequence[Attempt], limit: int) -> list[Attempt]:
+    """Chooses which attempts get a post-mortem, from those that were measured, lost and have no lesson yet.
+
+    Those that gained on some target come first, and then those that lost by least. Every family of
+    algorithms gets one place before any gets a second. A crash or a tuning needs no explanation.
+    """
+    gains = {attempt.solver: attempt.trusted_gain or 0.0 for attempt in attempts}
+
+    def lost(attempt: Attempt) -> bool:
+        parent_gain = gains.get(attempt.parents[0], 0.0) if attempt.parents else 0.0
+        return attempt.trusted_gain is not None and attempt.trusted_gain <= max(0.0, parent_gain)
+
+    losers = [each for each in attempts if lost(each) and each.kind != TUNING_KIND and not each.lesson]
+    losers.sort(key=lambda loser: (max(loser.gains.values(), default=0) <= 0, best_first(loser)))
+    kinds = [loser.kind for loser in losers]
+    rank_in_family = [kinds[:place].count(kind) for place, kind in enumerate(kinds)]
+    order = sorted(range(len(losers)), key=lambda place: rank_in_family[place])
+    return [losers[place] for place in order[: max(limit, 0)]]
+
+
+def best_first(attempt: Attempt) -> tuple[bool, float]:
+    """A sort key that puts the highest gain first, and attempts without a trusted gain last."""
+    return attempt.trusted_gain is None, -(attempt.trusted_gain or 0.0)
 
 
 def _profile_row(profile: TargetProfile) -> str:
@@ -117,16 +147,14 @@ def _profile_row(profile: TargetProfile) -> str:
 
 
 def _recent(memory: Memory) -> list[Attempt]:
-    """The tuner is prolific, and must not crowd out the ideas."""
+    """The tuner makes many attempts, so only a few of them are shown and the ideas keep their room."""
     newest = memory.recent[::-1]
     surplus = [attempt for attempt in newest if attempt.kind == TUNING_KIND][TUNINGS_SHOWN:]
     return [attempt for attempt in newest if attempt not in surplus][:RECENT_SHOWN]
 
 
-def _miss(miss: Attempt, champion: str, load: Callable[[str], Solver]) -> str:
-    story = as_data(describe(miss, champion), 2_000)
+def _diff_from_champion(miss: Attempt, load: Callable[[str], Solver]) -> str | None:
     try:
-        change = diff(load(miss.champion), load(miss.solver))
-    except (NightloopError, LookupError, OSError):  # old runs may have been deleted
-        return story
-    return joined(story, "Its diff from the champion that it raced:", as_data(change, MAX_MISS_BYTES))
+        return diff(load(miss.champion), load(miss.solver))
+    except (NightloopError, LookupError, OSError):  # Old runs may have been deleted.
+        return None

@@ -1,0 +1,125 @@
+"""Gives each of a run's templates the values that it shows."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from nightloop.problem.solver import Solver
+from nightloop.search.briefing import MAX_BRIEF_BYTES, Briefing, joined
+from nightloop.search.diffs import changed_paths, diff
+from nightloop.search.memory import MAX_RETROSPECTIVE_BYTES, MAX_SENTENCE_BYTES, Attempt, Memory
+from nightloop.search.prompts.findings import (
+    TargetProfile,
+    best_first,
+    describe,
+    gains_line,
+    profile_table,
+    recollect,
+)
+from nightloop.search.prompts.renderer import Templates
+from nightloop.search.quoting import fenced, one_line
+
+MAX_PROMPT_BYTES = 80_000
+"""This does not count the solvers that a prompt is about or a review's diff, because those are never cut."""
+
+_TEMPLATES = Templates("nightloop.search.prompts", gains_line=gains_line, profile_table=profile_table)
+_LIMITS = {
+    "MAX_BRIEF_BYTES": MAX_BRIEF_BYTES,
+    "MAX_RETROSPECTIVE_BYTES": MAX_RETROSPECTIVE_BYTES,
+    "MAX_SENTENCE_BYTES": MAX_SENTENCE_BYTES,
+}
+
+SYSTEM = _TEMPLATES.text("system.md")
+
+
+def generation_prompt(
+    briefing: Briefing,
+    parents: Sequence[Solver],
+    profiles: Sequence[TargetProfile],
+    memory: Memory,
+    champion: str,
+    load: Callable[[str], Solver],
+) -> str:
+    """Asks for a change to the first parent. If there is a second, the model is asked to borrow from it."""
+    first, *others = parents
+
+    def shown(parent: Solver, paths: Iterable[str] | None = None) -> dict[str, object]:
+        return {
+            "is_champion": parent.hash == champion,
+            "result": _last_result(parent, memory, champion),
+            "code": _listing(briefing, parent, paths),
+        }
+
+    return _prompt(
+        "generation.md",
+        briefing,
+        current=shown(first),
+        others=[shown(other, changed_paths(first, other)) for other in others],
+        profiles=profiles,
+        memory=recollect(memory, champion, {parent.hash for parent in parents}, load),
+        has_markers=_has_markers(first),
+    )
+
+
+def repair_prompt(briefing: Briefing, solver: Solver, error: str) -> str:
+    code = _listing(briefing, solver)
+    return _prompt("repair.md", briefing, code=code, error=error, has_markers=_has_markers(solver))
+
+
+def review_prompt(briefing: Briefing, champion: Solver, finalist: Solver, idea: str) -> str:
+    code = _listing(briefing, finalist, changed_paths(champion, finalist))
+    return _prompt("review.md", briefing, idea=idea, diff=diff(champion, finalist), code=code)
+
+
+def revision_prompt(briefing: Briefing, solver: Solver, objection: str, gains: Mapping[str, float]) -> str:
+    return _prompt(
+        "revision.md",
+        briefing,
+        code=_listing(briefing, solver),
+        gains=gains,
+        objection=objection,
+        has_markers=_has_markers(solver),
+    )
+
+
+def postmortem_prompt(briefing: Briefing, parent: Solver, loser: Solver, attempt: Attempt) -> str:
+    result = describe(attempt, attempt.champion)
+    return _prompt("postmortem.md", briefing, result=result, diff=diff(parent, loser))
+
+
+def retrospective_prompt(briefing: Briefing, attempts: Sequence[Attempt], previous: str) -> str:
+    ranked = sorted(attempts, key=best_first)
+    results = [describe(attempt, attempt.champion, by_target=False) for attempt in ranked]
+    return _prompt("retrospective.md", briefing, previous=previous, results=results)
+
+
+def memory_sections(memory: Memory, champion: str, load: Callable[[str], Solver]) -> str:
+    """Returns only the part of a prompt that tells of earlier attempts. A study shows this too."""
+    recollection = recollect(memory, champion, (), load)
+    return _TEMPLATES.render("parts/memory.md", memory=recollection, **_LIMITS).lstrip("\n")
+
+
+def _prompt(template: str, briefing: Briefing, **values: object) -> str:
+    """Each template must open with a heading, because a client may take a leading slash for a command."""
+    return _TEMPLATES.render(template, briefing=briefing, **values, **_LIMITS) + "\n"
+
+
+def _last_result(solver: Solver, memory: Memory, champion: str) -> str:
+    for attempt in (*reversed(memory.recent), *memory.near_misses):
+        if attempt.solver == solver.hash:
+            return describe(attempt, champion)
+    return ""
+
+
+def _has_markers(solver: Solver) -> bool:
+    return any(b"EVOLVE-BLOCK-START" in data for data in solver.files.values())
+
+
+def _listing(briefing: Briefing, solver: Solver, paths: Iterable[str] | None = None) -> str:
+    """Returns the source in fences. For a repository, `paths` can limit which files are shown."""
+    if not briefing.repository:
+        return fenced(solver.source, "python")
+    chosen = sorted(solver.files if paths is None else solver.files.keys() & paths)
+    return joined(*(f"FILE: {one_line(path, 500)}\n{_content(solver.files[path])}" for path in chosen))
+
+
+def _content(data: bytes) -> str:
+    return "(binary)" if b"\0" in data else fenced(data.decode(errors="replace"))
