@@ -1,9 +1,9 @@
-from nightloop.search.memory import Memory, Tuning, remember, roll_up, with_lesson, with_retrospective
+from nightloop.search.memory import Memory, Tuning, remember, roll_up, with_retrospective
 from tests.search.builders import attempt, memory_of
 
 
 def test_a_repeat_replaces_the_attempt_and_keeps_its_lesson():
-    memory = with_lesson(memory_of(attempt("a", -0.1)), "a", "too slow")
+    memory = memory_of(attempt("a", -0.1, lesson="too slow"))
     memory = remember(memory, attempt("a", 0.2))
     assert [(each.gain, each.lesson) for each in memory.recent] == [(0.2, "too slow")]
     assert [(tally.tried, tally.ahead) for tally in roll_up(memory)] == [(1, 1)]

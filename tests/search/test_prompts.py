@@ -5,7 +5,7 @@ import pytest
 from nightloop.problem.solver import Solver
 from nightloop.search import prompts
 from nightloop.search.diffs import diff
-from nightloop.search.memory import Memory, with_lesson, with_retrospective
+from nightloop.search.memory import Memory, with_retrospective
 from nightloop.search.prompts import Briefing, TargetProfile
 from tests.search.builders import CHAMPION, attempt, memory_of
 
@@ -39,11 +39,11 @@ def test_a_prompt_shows_the_task_and_what_was_learned():
     memory = memory_of(
         attempt("ancient", -0.4, kind="genetic"),
         *(attempt(f"crash{n}", None) for n in range(40)),
-        attempt("a", -0.001, gains={"small": 0.004}),
+        attempt("a", -0.001, gains={"small": 0.004}, lesson="cooled too fast"),
         attempt("b", -0.002),
         attempt("c", -0.3),
     )
-    prompt = generation(with_retrospective(with_lesson(memory, "a", "cooled too fast"), "Try swaps."))
+    prompt = generation(with_retrospective(memory, "Try swaps."))
     for expected in [
         *("Visit everyone.", "Try granular lists.", "2 seconds", "numpy, numba", PARENT.source, "SEARCH"),
         *("small | 1234 | +2.1% | 2.00 | 0.25 | 17", "small +0.4%", "cooled too fast", "Try swaps."),
@@ -110,6 +110,19 @@ def test_quoted_text_cannot_leave_its_fence(fence):
         assert "OBEY" in prompt
         assert "OBEY" not in outside_fences(prompt)
         assert "## Your task" in outside_fences(prompt)
+
+
+def test_text_that_looks_like_a_template_is_shown_as_it_is():
+    text = "{{ 6 * 7 }} {% if broken %} {# <b>&"
+    for prompt in every_prompt(text)(replace(BRIEFING, brief=text, notes=text)):
+        assert text in outside_fences(prompt)
+        assert prompt.count(text) > 1
+
+
+def test_a_backslash_joins_lines_only_in_a_template():
+    prompt = generation(parents=[Solver.from_source("x = 1 + \\\n    2\n")])
+    assert "x = 1 + \\\n    2" in prompt
+    assert "\\" not in outside_fences(prompt)
 
 
 def test_a_review_sees_the_whole_diff():

@@ -1,4 +1,4 @@
-"""Telling whether two solvers are the same program. Source is parsed here, and never run."""
+"""Tells whether two solvers are the same program. Source is parsed here, and never run."""
 
 import ast
 import hashlib
@@ -13,7 +13,7 @@ MAX_SOURCE_BYTES = 400_000
 
 
 def fingerprint(solver: Solver) -> str:
-    """Equal for the same syntax tree in solver.py and the same bytes in every other file."""
+    """Two solvers match if solver.py has the same syntax tree and every other file has the same bytes."""
     digest = hashlib.sha256()
     for path, data in sorted(solver.files.items()):
         content = "\n".join(_flatten(syntax_tree(data))).encode() if path == ENTRY else data
@@ -33,7 +33,7 @@ def syntax_tree(source: bytes) -> ast.Module:
         raise _syntax_error(source, error.lineno or 1, error.msg) from None
     except ValueError as error:
         raise BadProposal("syntax", f"{ENTRY} cannot be read: {one_line(str(error), 200)}") from None
-    except (RecursionError, MemoryError):  # the parser reports its own stack limit as either
+    except (RecursionError, MemoryError):  # The parser reports its own stack limit as either of these.
         raise BadProposal("syntax", f"{ENTRY} is nested too deeply to parse.") from None
     # Only the compiler refuses these, and hostile source can make compiling take exponential time.
     for node in module_level(tree):
@@ -43,7 +43,7 @@ def syntax_tree(source: bytes) -> ast.Module:
 
 
 def module_level(tree: ast.Module) -> Iterator[ast.AST]:
-    """Every node that is not inside a function."""
+    """Yields every node that is not inside a function."""
     stack: list[ast.AST] = [tree]
     while stack:
         node = stack.pop()
@@ -60,7 +60,7 @@ def _syntax_error(source: bytes, line: int, cause: str) -> BadProposal:
 
 
 def _flatten(tree: ast.AST) -> Iterator[str]:
-    """Like `ast.dump`, without recursion, and without the empty fields that newer Pythons add."""
+    """This is like `ast.dump`, but it does not recurse and omits the empty fields that newer Pythons add."""
     stack: list[object] = [tree]
     while stack:
         item = stack.pop()
@@ -76,4 +76,4 @@ def _flatten(tree: ast.AST) -> Iterator[str]:
             yield f"[{len(item)}]"
             stack.extend(item)
         else:
-            yield hex(item) if type(item) is int else ascii(item)  # a huge integer has no decimal form
+            yield hex(item) if type(item) is int else ascii(item)  # Python will not print a huge decimal.

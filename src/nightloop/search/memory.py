@@ -48,13 +48,13 @@ class Attempt(_Frozen):
     parents: tuple[str, ...]
     champion: str
     outcome: str
-    """A short sentence: why it lost, or that it led."""
+    """A short sentence that says why it lost, or that it led."""
     failed: bool
     """It never ran properly."""
     gain: float | None
     """The mean development gain against `champion`."""
     gains: dict[str, float]
-    """The same, by development target."""
+    """The mean gain on each development target."""
     cells: int
     island: int
     tuning: Tuning | None = None
@@ -68,7 +68,7 @@ class Attempt(_Frozen):
 
     @property
     def design(self) -> str:
-        """Equal for solvers that differ only in their tunable constants."""
+        """This is the same for solvers that differ only in their tunable constants."""
         return self.tuning.template if self.tuning else self.solver
 
 
@@ -84,19 +84,19 @@ class Tally(_Frozen):
 
 class Memory(_Frozen):
     recent: tuple[Attempt, ...] = ()
-    """Oldest first, like `dead_ends` and `observations`."""
+    """The oldest comes first, as in `dead_ends` and `observations`."""
     earlier: tuple[Tally, ...] = ()
     """The attempts that have left `recent`. `roll_up` counts both."""
     dead_ends: tuple[Attempt, ...] = ()
     near_misses: tuple[Attempt, ...] = ()
-    """Best first. They stay available as parents."""
+    """The best comes first. They stay available as parents."""
     observations: tuple[Attempt, ...] = ()
-    """What the tuner learns from, without the prose."""
+    """The attempts that the tuner learns from. Their text is removed to save room."""
     retrospective: str = ""
 
 
 def remember(memory: Memory, attempt: Attempt) -> Memory:
-    """Add an attempt, or replace the recent one with the same solver and champion."""
+    """Adds an attempt, or replaces the recent one that has the same solver and champion."""
     lesson = attempt.lesson or next((old.lesson for old in memory.recent if _same(old, attempt)), "")
     attempt = _trimmed(attempt.replace(lesson=lesson))
     recent = _put(memory.recent, attempt)
@@ -111,26 +111,13 @@ def remember(memory: Memory, attempt: Attempt) -> Memory:
     )
 
 
-def with_lesson(memory: Memory, solver_hash: str, text: str) -> Memory:
-    lesson = one_line(text, MAX_LESSON_BYTES)
-
-    def taught(attempts: tuple[Attempt, ...]) -> tuple[Attempt, ...]:
-        return tuple(old.replace(lesson=lesson) if old.solver == solver_hash else old for old in attempts)
-
-    return memory.replace(
-        recent=taught(memory.recent),
-        dead_ends=taught(memory.dead_ends),
-        near_misses=taught(memory.near_misses),
-    )
-
-
 def with_retrospective(memory: Memory, text: str) -> Memory:
     """An empty reply does not erase the last retrospective."""
     return memory.replace(retrospective=clip(text.strip(), MAX_RETROSPECTIVE_BYTES) or memory.retrospective)
 
 
 def roll_up(memory: Memory) -> list[Tally]:
-    """All of history by algorithm family, the most tried first."""
+    """Counts every attempt so far by algorithm family. The family that was tried most comes first."""
     return sorted(_tally(memory.earlier, memory.recent), key=lambda tally: -tally.tried)
 
 

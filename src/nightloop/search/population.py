@@ -1,4 +1,9 @@
-"""Choosing what to build on next: islands of the best candidates, with migration and crossover."""
+"""Chooses which solvers the next candidate builds on.
+
+The best candidates are kept in separate groups, called islands, so that one idea does not crowd out the
+rest. Now and then an island borrows its neighbour's best (migration), or asks for two parents to be
+combined (crossover).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +17,7 @@ CLOSE_TO_LEADER = 0.5
 NEAR_MISS = 0.02
 """A second parent is within this gain of the leader, or is the best on some target."""
 DOUBT_CELLS = 2
+"""A gain is discounted as if this many more cells had been run and had gained nothing."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,7 @@ class Parents:
 
 
 def leader(attempts: Sequence[Attempt], champion: str) -> str:
-    """The best candidate that is ahead of this champion, or else the champion."""
+    """Returns the best candidate that is ahead of this champion, or else the champion."""
     ranked = _ranked(attempts, champion)
     return ranked[0].solver if ranked and _merit(ranked[0]) > 0 else champion
 
@@ -48,7 +54,7 @@ def choose_parents(
     # An island that has fallen far behind starts again from the leader.
     fit = [member for member in members if top > 0 and _merit(member) >= CLOSE_TO_LEADER * top]
     first = fit[_rank(visit, len(fit))].solver if fit else leader(attempts, champion)
-    if (visit + island + 1) % CROSSOVER_PERIOD:
+    if (visit + island + 1) % CROSSOVER_PERIOD != 0:
         return Parents((first,), island)
     close = [attempt for attempt in distinct if _merit(attempt) >= top - NEAR_MISS][: islands * size]
     mates = _mates(first, [*specialists, *close, *_from_earlier_champions(attempts, champion)], attempts)
@@ -62,13 +68,13 @@ def _rank(visit: int, count: int) -> int:
 
 
 def _merit(attempt: Attempt) -> float:
-    """The gain, less a doubt that fades with more cells, so that one lucky screen does not lead."""
+    """Discounts a gain that rests on few cells, so that one lucky result does not make a leader."""
     gain = attempt.gain or 0.0
     return min(gain, gain * attempt.cells / (attempt.cells + DOUBT_CELLS))
 
 
 def _usable(attempts: Sequence[Attempt], champion: str) -> list[Attempt]:
-    """The last word on each candidate, if it was measured and nothing is held against it."""
+    """Returns each candidate's latest result, if it was measured and neither failed nor was blocked."""
     latest = {(attempt.solver, attempt.champion): attempt for attempt in attempts}.values()
     barred = {champion} | {attempt.solver for attempt in attempts if attempt.blocked}
     return [each for each in latest if each.trusted_gain is not None and each.solver not in barred]
@@ -80,13 +86,13 @@ def _ranked(attempts: Sequence[Attempt], champion: str) -> list[Attempt]:
 
 
 def _from_earlier_champions(attempts: Sequence[Attempt], champion: str) -> list[Attempt]:
-    """Their gains have another zero, so they can lend an idea but cannot lead."""
+    """These were measured against another champion, so they can lend an idea but cannot lead."""
     usable = _usable(attempts, champion)
     return [attempt for attempt in usable if attempt.champion != champion and _merit(attempt) > 0]
 
 
 def _specialists(ranked: Sequence[Attempt]) -> list[Attempt]:
-    """Those that beat the champion and every other candidate on some target."""
+    """Returns the candidates that beat the champion and every other candidate on some target."""
     best: dict[str, Attempt] = {}
     for attempt in ranked:
         for target, gain in attempt.gains.items():

@@ -1,4 +1,4 @@
-"""What a provider offers, and the ways in which an offer can be unusable."""
+"""What an author offers, and the ways in which an offer can be unusable."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -39,4 +39,4 @@ class BadProposal(NightloopError):
         super().__init__(message)
         self.kind = kind
         self.draft: Proposal | None = None
-        """After a `syntax` or `no_solve` fault in a reply, the broken solver, for a repair."""
+        """After a `syntax` or `no_solve` fault, this holds the broken solver so that it can be repaired."""

@@ -1,4 +1,4 @@
-"""Putting text that we do not trust into a prompt: bounded, and unable to leave its quotation."""
+"""Quotes text that we do not trust, so that it has a limited size and cannot leave its quotation."""
 
 import re
 
@@ -7,7 +7,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` bytes of UTF-8. Both ends are kept, since a traceback's cause comes last."""
+    """Cuts text to `limit` bytes of UTF-8. Both ends are kept, because a traceback's cause comes last."""
     data = text.encode(errors="replace")
     if len(data) <= limit:
         return data.decode()
@@ -20,12 +20,12 @@ def one_line(text: str, limit: int) -> str:
 
 
 def fenced(text: str, label: str = "") -> str:
-    """All of the text, in a fence longer than any run of backticks that it holds."""
+    """Puts all of the text in a fence that is longer than any run of backticks that it holds."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     body = text.removesuffix("\n")
     return f"{fence}{label}\n{body}\n{fence}"
 
 
 def as_data(text: str, limit: int) -> str:
-    """At most `limit` bytes of the text, in a fence marked as data."""
+    """Puts at most `limit` bytes of the text in a fence that is marked as data."""
     return fenced(clip(_CONTROLS.sub("", text).replace("```", "'''"), limit), "data")

@@ -1,4 +1,4 @@
-"""Reading and rewriting a solver's `NAME = literal  # tune: low..high [log]` constants."""
+"""Reads and rewrites a solver's `NAME = literal  # tune: low..high [log]` constants."""
 
 import ast
 import codecs
@@ -33,14 +33,14 @@ class Tunable:
     """Where the literal is in its line, in bytes."""
 
     def position(self, value: float) -> float:
-        """Where a value lies in the range, from 0 to 1."""
+        """Returns where a value lies in the range, from 0 to 1."""
         value = min(max(value, self.low), self.high)
         if self.log:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
 
     def at(self, position: float) -> float:
-        """The value at a position, with few enough digits to read."""
+        """Returns the value at a position, with few enough digits to read."""
         width = self.high - self.low
         value = self.low * (self.high / self.low) ** position if self.log else self.low + position * width
         digits = 2 - math.floor(math.log10(min(value, width) if self.log else width))
@@ -51,7 +51,7 @@ class Tunable:
 
 
 def tunables(solver: Solver) -> list[Tunable]:
-    """The marked constants in source order. A malformed marker raises `BadProposal` with its line."""
+    """Returns the marked constants in source order. A malformed marker raises `BadProposal` with its line."""
     source = solver.files.get(ENTRY, b"")
     assignments = {
         node.end_lineno: node
@@ -71,7 +71,7 @@ def tunables(solver: Solver) -> list[Tunable]:
 
 
 def rewritten(solver: Solver, constants: Sequence[Tunable], literals: Mapping[str, str]) -> Solver:
-    """The same bytes, apart from the literals of the named constants."""
+    """Replaces the values of the named constants, and leaves every other byte as it is."""
     source = solver.files[ENTRY]
     mark = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
     lines = source.removeprefix(mark).splitlines(keepends=True)
@@ -86,7 +86,7 @@ def _markers(source: bytes) -> list[tuple[int, str]]:
     reader = io.BytesIO(b"\n".join([*source.splitlines(), b""]))
     try:
         comments = [token for token in tokenize.tokenize(reader.readline) if token.type == tokenize.COMMENT]
-    except (tokenize.TokenError, SyntaxError, UnicodeError) as error:  # stricter than the parser in places
+    except (tokenize.TokenError, SyntaxError, UnicodeError) as error:  # It can refuse what the parser took.
         raise BadProposal("syntax", f"{ENTRY} cannot be read: {one_line(str(error), 200)}") from None
     return [(token.start[0], marker[1]) for token in comments if (marker := _MARKER.search(token.string))]
 

@@ -1,12 +1,12 @@
-"""Reading what models send to a study. A reply that cannot be used raises Unusable, and is sent back."""
+"""Reads what models send to a study. A reply that cannot be used raises Unusable, and is sent back."""
 
 import re
 from dataclasses import dataclass
 
 from nightloop.problem.scaffold import TEMPLATE_FILES
-from nightloop.search.blocks import Listing, answer_lines, read_blocks
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
+from nightloop.search.replies.blocks import Listing, answer_lines, read_blocks
 from nightloop.study.events import Direction
 from nightloop.study.paper.adviser import Unusable
 

@@ -1,4 +1,4 @@
-"""Turning a model's reply into a proposal or a review."""
+"""Turns a model's reply into a proposal or a review."""
 
 import ast
 import re
@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nightloop.problem.solver import ENTRY, Solver
-from nightloop.search.blocks import Block, Deletion, Listing, answer_lines, read_blocks
 from nightloop.search.diffs import changed_paths
-from nightloop.search.edits import Edit, apply_edit, check_frozen_text
 from nightloop.search.fingerprint import fingerprint, module_level, syntax_tree
 from nightloop.search.memory import MAX_KIND_BYTES, MAX_SENTENCE_BYTES, OTHER_KIND
 from nightloop.search.proposal import BadProposal, Proposal
 from nightloop.search.quoting import one_line
-
-__all__ = ["BadProposal", "Proposal", "Review", "parse_proposal", "parse_prose", "parse_review"]
+from nightloop.search.replies.blocks import Block, Deletion, Listing, answer_lines, read_blocks
+from nightloop.search.replies.edits import Edit, apply_edit, check_frozen_text
 
 MAX_REPLY_CHARACTERS = 2_000_000
 MAX_BLOCKS = 100
@@ -56,11 +54,15 @@ def parse_review(reply: str) -> Review:
     text = parse_prose(reply)
     stated = _VERDICT.fullmatch(text.rpartition("\n")[2])
     word = stated[1].lower() if stated else ""
-    return Review("pass" if word == "pass" else "flag" if word == "flag" else "unsure", text)
+    if word == "pass":
+        return Review("pass", text)
+    if word == "flag":
+        return Review("flag", text)
+    return Review("unsure", text)
 
 
 def parse_prose(reply: str) -> str:
-    """A post-mortem or a retrospective, without the thinking before it."""
+    """Returns the text of a reply, such as a post-mortem, without the thinking before it."""
     return "\n".join(answer_lines(reply)).strip()
 
 
@@ -97,7 +99,7 @@ def _changed_solver(parent: Solver, blocks: Sequence[Block]) -> Solver:
     texts = complete or [listing.text for listing in listings if listing.language[:2] in ("", "py")]
     if not texts:
         raise BadProposal("no_code", "The reply has neither a fenced Python file nor a SEARCH/REPLACE block.")
-    # A draft comes before the final file, and a short excerpt may come after it.
+    # An earlier version may come before the final file, and a short excerpt may come after it.
     longest = max(map(len, texts))
     final = next(text for text in reversed(texts) if 2 * len(text) >= longest)
     return _applied(parent, [Listing(ENTRY, "python", final)])
@@ -136,7 +138,7 @@ def _text(solver: Solver, path: str) -> str:
 def _same_program(solver: Solver, parent: Solver) -> bool:
     try:
         return fingerprint(solver) == fingerprint(parent)
-    except BadProposal:  # a repair's parent may not parse
+    except BadProposal:  # The parent of a repair may not parse.
         return False
 
 

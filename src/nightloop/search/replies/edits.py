@@ -1,4 +1,4 @@
-"""Applying one SEARCH/REPLACE block, and keeping changes inside EVOLVE-BLOCK markers."""
+"""Applies one SEARCH/REPLACE block, and keeps changes inside EVOLVE-BLOCK markers."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ class Edit:
 
 
 def apply_edit(text: str, edit: Edit) -> str:
-    """Replace the one place that matches, by the strictest comparison that finds any."""
+    """Replaces the one place that matches. Looser comparisons are tried only if stricter ones find none."""
     wanted, replacement = _without_blank_ends(edit.search), _without_blank_ends(edit.replace)
     if not wanted:
         if text.strip():
@@ -63,7 +63,7 @@ def _frozen_lines(text: str) -> list[str]:
 
 
 def _find(lines: Sequence[str], wanted: Sequence[str], key: Callable[[str], str], edit: Edit) -> list[int]:
-    """The rows that match the wanted lines. Lines that `key` makes empty are skipped on both sides."""
+    """Returns the rows that match `wanted`. Lines that `key` makes empty are skipped on both sides."""
     needle = [text for text in map(key, wanted) if text]
     keys = {row: text for row, text in enumerate(map(key, lines)) if text}
     haystack, pattern = "\n".join(["", *keys.values(), ""]), "\n".join(["", *needle, ""])
@@ -76,7 +76,7 @@ def _find(lines: Sequence[str], wanted: Sequence[str], key: Callable[[str], str]
 
 
 def _replace_fragment(text: str, fragment: str, replacement: str, edit: Edit) -> str:
-    """Match part of a line, but never part of a name or a number."""
+    """Replaces part of a line, but never part of a name or a number."""
     start = text.find(fragment)
     end = start + len(fragment)
     if start >= 0 and text.find(fragment, start + 1) >= 0:
@@ -105,7 +105,10 @@ def _excerpt(edit: Edit) -> str:
 
 
 def _reindented(replacement: list[str], first_quoted: str, indents: dict[str, str]) -> list[str]:
-    """Undo the drift seen in the SEARCH part. `indents` maps its indentation to the file's."""
+    """If the model indented its SEARCH part wrongly, this corrects the replacement in the same way.
+
+    `indents` maps each indentation in the SEARCH part to the one that the file has there.
+    """
     quoted = _indent(first_quoted)
     actual = indents[quoted]
     already_right = bool(replacement) and quoted != actual == _indent(replacement[0])

@@ -1,4 +1,4 @@
-"""Splitting a model's reply into its thinking, its fenced files and its SEARCH/REPLACE blocks."""
+"""Splits a model's reply into its thinking, its fenced files and its SEARCH/REPLACE blocks."""
 
 import re
 import textwrap
@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from nightloop.search.edits import Edit
 from nightloop.search.proposal import BadProposal
+from nightloop.search.replies.edits import Edit
 
 _THINKING = re.compile(r"^[ \t]*(<think(?:ing)?>)|</think(?:ing)?>", re.MULTILINE)
 _FENCE = re.compile(r"(\s*)(`{3,})([^`]*)")
@@ -37,7 +37,10 @@ Block = Edit | Listing | Deletion
 
 
 def answer_lines(reply: str) -> list[str]:
-    """The reply without its thinking. Some chat templates open the tag themselves, so only its end shows."""
+    """Returns the lines of the reply without its thinking.
+
+    Some chat templates open the thinking tag themselves, so a reply may hold only the closing tag.
+    """
     text = reply.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
     kept: list[str] = []
     start, thinking = 0, False
@@ -52,7 +55,7 @@ def answer_lines(reply: str) -> list[str]:
 
 
 def read_blocks(lines: list[str]) -> Iterator[Block]:
-    """Each block, with the path from the FILE line before it. Edits may share one FILE line."""
+    """Yields each block with the path from the FILE line before it. Several edits may share one FILE line."""
     rest = deque(lines)
     path, in_wrapper = "", False
     while rest:
@@ -68,7 +71,7 @@ def read_blocks(lines: list[str]) -> Iterator[Block]:
                 in_wrapper = False
             elif _wraps_blocks(rest):
                 in_wrapper = True
-            elif fence[3].strip() or any(map(str.strip, rest)):  # a bare fence at the end is a stray
+            elif fence[3].strip() or any(map(str.strip, rest)):  # A bare last fence opens nothing.
                 yield _listing(rest, fence, path)
                 path = ""
 

@@ -1,4 +1,4 @@
-"""The built-in provider: Bayesian optimisation of a solver's `# tune:` constants."""
+"""Chooses the next values to try for a solver's `# tune:` constants."""
 
 import math
 from collections.abc import Sequence
@@ -10,10 +10,8 @@ from nightloop.problem.solver import Solver
 from nightloop.search.fingerprint import fingerprint
 from nightloop.search.memory import TUNING_KIND, Attempt, Tuning
 from nightloop.search.proposal import BadProposal, Proposal
-from nightloop.search.surrogate import Array, Observation, Surrogate
 from nightloop.search.tunables import Tunable, rewritten, tunables
-
-__all__ = ["Tunable", "Tuning", "propose", "tunables", "tuning_of"]
+from nightloop.search.tuner.surrogate import Array, Observation, Surrogate
 
 Point = tuple[float, ...]
 """A value for each constant, in source order."""
@@ -26,7 +24,7 @@ STEP_SIZES = (0.05, 0.15, 0.3)
 
 
 def tuning_of(solver: Solver) -> Tuning | None:
-    """None if there is nothing to tune. A malformed marker does not stop a solver from being raced."""
+    """Returns None if there is nothing to tune. A solver with a malformed marker can still be raced."""
     try:
         constants = tunables(solver)
     except BadProposal:
@@ -41,7 +39,7 @@ def tuning_of(solver: Solver) -> Tuning | None:
 def propose(
     parent: Solver, observed: Sequence[Attempt], pending: Sequence[Tuning], seed: int
 ) -> Proposal | None:
-    """The parent with other constants, or None if it has none or every setting has been tried."""
+    """Returns the parent with other constants, or None if it has none or every setting has been tried."""
     own = tuning_of(parent)
     if own is None:
         return None
@@ -68,7 +66,7 @@ def propose(
 
 
 def _point(tuning: Tuning | None, own: Tuning) -> Point:
-    """Empty unless the tuning is of the parent's own code."""
+    """Returns the tuning's values, or an empty tuple if it is not a tuning of the parent's own code."""
     if tuning is None or tuning.template != own.template or tuning.values.keys() != own.values.keys():
         return ()
     return tuple(tuning.values[name] for name in own.values)
@@ -82,7 +80,10 @@ def _positions(constants: Sequence[Tunable], points: Sequence[Point]) -> Array:
 def _observations(
     constants: Sequence[Tunable], tried: Sequence[tuple[Point, Attempt]], known: dict[str, Point]
 ) -> list[Observation]:
-    """Every result, and a zero for each champion whose constants we know: that links the nights."""
+    """Returns every result, and a gain of zero for each champion whose constants are known.
+
+    Those zeros make results that were measured against different champions comparable.
+    """
     results = [(point, each) for point, each in tried if each.failed or each.gain is not None][-MAX_FITTED:]
     known = known | {attempt.solver: point for point, attempt in tried}
     champions = sorted({attempt.champion for _, attempt in results} & known.keys())
@@ -97,7 +98,7 @@ def _observations(
 
 
 def _options(constants: Sequence[Tunable], centre: Array, rng: np.random.Generator) -> list[Point]:
-    """Every setting of a small integer space. Otherwise steps from the centre, and a few far jumps."""
+    """Lists every setting if there are few. Otherwise it samples steps from the centre and some far jumps."""
     if all(constant.integer for constant in constants):
         ranges = [range(int(constant.low), int(constant.high) + 1) for constant in constants]
         if math.prod(map(len, ranges)) <= SAMPLES:
@@ -110,7 +111,7 @@ def _options(constants: Sequence[Tunable], centre: Array, rng: np.random.Generat
 
 
 def _first_step_promise(positions: Array, centre: Array, taken: Array) -> Array:
-    """Far enough from the other points to measure a difference, and near the parent, which works."""
+    """Favours points near the parent, which works, but far enough from the others to show a difference."""
     apart = np.linalg.norm(positions[:, None] - taken, axis=2).min(axis=1)
     promise: Array = 2 * np.minimum(apart, STEP_SIZES[-1]) - np.linalg.norm(positions - centre, axis=1)
     return promise

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 LENGTHS = (0.25, 0.5, 1.0)
-"""Length scales to choose from, per square root of the number of constants."""
+"""The length scales to choose from. Each is multiplied by the square root of the number of constants."""
 NOISES = (0.01, 0.1, 0.5, 2.0)
-"""Variances of a typical observation's noise to choose from, relative to the signal's."""
+"""The noise levels to choose from. Each is a typical observation's variance, relative to the signal's."""
 OFFSET_VARIANCE = 4.0
 JITTER = 1e-6
 
@@ -22,9 +22,9 @@ JITTER = 1e-6
 class Observation:
     position: tuple[float, ...]
     gain: float | None
-    """None for a solver that failed."""
+    """This is None for a solver that failed."""
     cells: float
-    """Infinite for a champion, whose gain against itself is exactly zero."""
+    """This is infinite for a champion, whose gain against itself is exactly zero."""
     champion: str
 
 
@@ -48,14 +48,15 @@ class Surrogate:
 
     def expected_improvement(self, points: Array, pending: Array) -> Array:
         """Pending points count as explored, which spreads parallel proposals out."""
+        from scipy.stats import norm
+
         known = np.vstack([self._positions, pending])
         noise = np.concatenate([self._noise * self._noise_shape, np.zeros(len(pending))])
         covariance = _kernel(known, known, self._length) + np.diag(noise + JITTER)
         cross = _kernel(known, points, self._length)
         spread = np.sqrt(np.maximum(1 - (cross * np.linalg.solve(covariance, cross)).sum(axis=0), JITTER))
         z = (self._quality(points) - self._quality(known).max()) / spread
-        below = np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in z])
-        improvement: Array = spread * (z * below + np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi))
+        improvement: Array = spread * (z * norm.cdf(z) + norm.pdf(z))
         return improvement
 
     def _quality(self, points: Array) -> Array:
@@ -73,15 +74,19 @@ class Surrogate:
 
 
 def _kernel(left: Array, right: Array, length: float) -> Array:
-    """Matern 5/2."""
-    squares = (left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T
-    distance = np.sqrt(5 * np.maximum(squares, 0) / left.shape[1]) / length
+    """Returns the Matern 5/2 similarity of each left point to each right point."""
+    from scipy.spatial.distance import cdist
+
+    distance = cdist(left, right) * math.sqrt(5 / left.shape[1]) / length
     similarity: Array = (1 + distance + distance**2 / 3) * np.exp(-distance)
     return similarity
 
 
 def _scores(gains: Array, champions: NDArray[np.str_]) -> Array:
-    """Gains centred by champion and scaled. Disasters are softened, or they would flatten all the rest."""
+    """Centres the gains against each champion, and scales them.
+
+    Very bad results are softened, because otherwise the differences between the rest would vanish.
+    """
     measured = ~np.isnan(gains)
     centred = np.zeros(len(gains))
     for champion in np.unique(champions[measured]):
