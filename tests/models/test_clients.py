@@ -10,7 +10,7 @@ import pytest
 
 from nightloop.config.providers import ProviderSettings
 from nightloop.models.transports.codex_errors import note_codex_error
-from nightloop.models.transports.partial_reply import Draft
+from nightloop.models.transports.partial_reply import PartialReply
 from nightloop.models.transports.registry import PRESETS, open_transport
 from tests.models.clients import client_path
 from tests.models.loopback import Loopback, Scripted
@@ -171,7 +171,7 @@ def test_codex_is_not_called_if_its_tools_cannot_be_turned_off(ask):
     ],
 )
 def test_codex_reset_times(ending, reset):
-    draft = Draft()
-    note_codex_error(draft, f"You've hit your usage limit. {ending}", datetime(2026, 3, 1, 9, 0, 30))
+    partial = PartialReply()
+    note_codex_error(partial, f"You've hit your usage limit. {ending}", datetime(2026, 3, 1, 9, 0, 30))
     expected = ("rate_limit", reset.timestamp()) if reset else ("quota", None)
-    assert (draft.failure.kind, draft.failure.retry_at) == expected
+    assert (partial.failure.kind, partial.failure.retry_at) == expected

@@ -17,9 +17,9 @@ Providers = Mapping[str, ProviderSettings]
 
 class ModelChoice(Table):
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
-    """Every provider that the run may call. Empty means the tuner alone."""
+    """Every provider that the run may call. If there is none, the tuner works alone."""
     authors: tuple[str, ...] = ()
-    """The providers asked once per iteration: two, of different families, when paired."""
+    """The providers that are asked in each iteration. A paired run has two, of different families."""
     policy: str = "scheduled"
     chain: tuple[str, ...] = ()
     """The providers in order of preference, which a JSON object would not keep."""
@@ -34,7 +34,7 @@ def choose_models(
     model_chain: Sequence[str] = (),
     disabled_families: Sequence[str] = (),
 ) -> ModelChoice:
-    """Turn loop.toml's providers and the run's flags into a lineup, or raise UsageError."""
+    """Chooses the run's models from loop.toml's providers and the run's flags, or raises UsageError."""
     known = {**configured, **{name: preset for name, preset in PRESETS.items() if name not in configured}}
     policy = routing or "scheduled"
     _check_names(known, provider, policy, disabled_families)
@@ -45,6 +45,7 @@ def choose_models(
 
     named = _named(known, None if provider == "paired" else provider, model)
     chained = {name: known[name] for name in (_find(known, entry, "--model-chain") for entry in model_chain)}
+    # The named provider comes first in the order, and its settings win over those from loop.toml.
     providers = named | (chained or dict(configured)) | named
     wants_pair = "paired" in (provider, policy)
     if policy not in POLICIES:
@@ -78,10 +79,12 @@ def _check_names(known: Providers, provider: str | None, policy: str, disabled: 
 
 
 def _named(known: Providers, provider: str | None, model: str | None) -> dict[str, ProviderSettings]:
-    """The provider that --provider and --model pick, if they pick one."""
+    """Returns the provider that --provider and --model pick, if they pick one."""
     if not provider:
-        name = model and _find(known, model, "--model")
-        return {name: known[name]} if name else {}
+        if not model:
+            return {}
+        name = _find(known, model, "--model")
+        return {name: known[name]}
     settings = known[provider]
     if not model or model in (provider, settings.model):
         return {provider: settings}
@@ -94,7 +97,7 @@ def _named(known: Providers, provider: str | None, model: str | None) -> dict[st
 
 
 def _find(known: Providers, wanted: str, flag: str) -> str:
-    """The name of the provider with this name or model id."""
+    """Returns the name of the provider with this name or model id."""
     by_model = {entry.model: name for name, entry in reversed(list(known.items())) if entry.model}
     hint = " For another model id, add it to loop.toml or use --provider NAME --model ID."
     _require(wanted, [*known, *sorted(by_model.keys() - known.keys())], flag, hint)
@@ -102,7 +105,7 @@ def _find(known: Providers, wanted: str, flag: str) -> str:
 
 
 def _only(wanted: str, providers: Providers, known: Providers) -> dict[str, ProviderSettings]:
-    """One provider or one family. Presets stand in for a family only if the user has none of it."""
+    """Keeps one provider or one family. Presets are used only if the user has no provider of that family."""
     if wanted in known and all(entry.family != wanted for entry in known.values()):
         return {wanted: providers.get(wanted, known[wanted])}
     own = {name: entry for name, entry in known.items() if entry is not PRESETS.get(name)}

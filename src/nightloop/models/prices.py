@@ -28,7 +28,7 @@ class Usage:
 
 
 def reservation(settings: ProviderSettings, prompt_bytes: int) -> float | None:
-    """The most that one call can cost. `prompt_bytes` counts the system text and the prompt, in UTF-8."""
+    """Returns the most that a call can cost. `prompt_bytes` counts the system text and prompt in UTF-8."""
     overhead = _CLI_OVERHEAD_TOKENS if settings.kind.endswith("-cli") else _API_OVERHEAD_TOKENS
     # No token is shorter than a byte, and writing to a cache is the dearest way to read a prompt.
     tokens = prompt_bytes + len(json.dumps(settings.parameters)) + overhead
@@ -38,7 +38,7 @@ def reservation(settings: ProviderSettings, prompt_bytes: int) -> float | None:
 
 
 def cost(settings: ProviderSettings, usage: Usage | None) -> float | None:
-    """The cost of a call that was made. Without a usage it is known only if tokens are free."""
+    """Returns what a call cost. Without token counts, that is known only if tokens are free."""
     price = settings.price
     if price is None:
         return None if usage is None else _list_price(settings, usage)
@@ -64,6 +64,6 @@ def _list_price(settings: ProviderSettings, usage: Usage) -> float | None:
             price = genai_prices.calc_price(counts, settings.model, provider_id=maker)
         else:
             price = genai_prices.calc_price(counts, settings.model, provider_api_url=settings.base_url)
-    except (LookupError, ValueError):  # an unlisted model, or counts that contradict each other
+    except (LookupError, ValueError):  # The model is not listed, or the counts contradict each other.
         return None
     return float(price.total_price) or None

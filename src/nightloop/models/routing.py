@@ -1,4 +1,4 @@
-"""Who takes the next call. Pure: the same lineup, history and time always give the same route."""
+"""Decides which provider takes the next call. The same models, history and time give the same route."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,39 +42,41 @@ class Route:
 
 
 @dataclass(frozen=True)
-class _Breaker:
+class _Unavailable:
+    """Why a provider should not be called, and until when. With no time, it is not asked again."""
+
     state: Literal["backing_off", "limited", "down"]
     reason: str
     until: float | None = None
 
 
 def is_outage(kind: FailureKind | None) -> bool:
-    """Whether a failure is the service's rather than the reply's."""
+    """Tells whether the service failed, as opposed to giving a reply that could not be used."""
     return kind in _OUTAGES
 
 
 def route(choice: ModelChoice, preferred: str, history: Sequence[Attempt], now: float) -> Route:
-    """Who takes this seat's next call."""
+    """Routes an author's next call to the preferred provider, or to one that can stand in for it."""
     family = choice.providers[preferred].family
     names = sorted(_chain(choice), key=lambda name: name != preferred)
-    kin = [name for name in names if choice.providers[name].family == family]
+    same_family = [name for name in names if choice.providers[name].family == family]
     if len(choice.authors) > 1:
-        names = kin
+        names = same_family
     if choice.policy == "auto":
         names = _by_gain_per_dollar(names, history)
     elif choice.policy != "ordered":
-        names = kin + [name for name in names if name not in kin]
+        names = same_family + [name for name in names if name not in same_family]
     return _first_available(choice, names, history, now)
 
 
 def reviewer(choice: ModelChoice, author_family: str, history: Sequence[Attempt], now: float) -> Route:
-    """Who reviews: only another family if the lineup has one, else the author's own."""
+    """Routes a review to another family than the author's. The author's own reviews only if it is alone."""
     others = [name for name in _chain(choice) if choice.providers[name].family != author_family]
     return _first_available(choice, others or _chain(choice), history, now)
 
 
 def forgive(history: Sequence[Attempt]) -> list[Attempt]:
-    """The history with its breakers reset, for a run that is resumed after a person could fix them."""
+    """Forgets the outages that gave no time to retry. A person may have fixed them before resuming a run."""
     return [
         replace(attempt, failure="cancelled")
         if is_outage(attempt.failure) and not attempt.retry_at
@@ -93,48 +95,51 @@ def _first_available(
     reasons: list[str] = []
     resets: list[float] = []
     for name in names:
-        breaker = _breaker(choice, name, history)
-        if breaker is None or (breaker.until is not None and breaker.until <= now):
+        unavailable = _unavailability(choice, name, history)
+        if unavailable is None or (unavailable.until is not None and unavailable.until <= now):
             return Route(
                 name, None, "; ".join([*reasons, f"{name} stands in"]) if reasons else "first choice"
             )
-        reasons.append(f"{name} {breaker.reason}")
-        if breaker.state != "down" and breaker.until is not None:
-            resets.append(breaker.until)
-        if breaker.state == "backing_off":
+        reasons.append(f"{name} {unavailable.reason}")
+        if unavailable.state != "down" and unavailable.until is not None:
+            resets.append(unavailable.until)
+        if unavailable.state == "backing_off":
             break
     return Route(None, min(resets, default=None), "; ".join(reasons) or "no model is configured")
 
 
-def _breaker(choice: ModelChoice, name: str, history: Sequence[Attempt]) -> _Breaker | None:
+def _unavailability(choice: ModelChoice, name: str, history: Sequence[Attempt]) -> _Unavailable | None:
     family = choice.providers[name].family
-    kin = {other for other, entry in choice.providers.items() if entry.family == family}
-    if any(attempt.failure == "login" and attempt.provider in kin for attempt in history):
-        return _Breaker("down", f"is out: the {family} family's login failed")
+    same_family = {other for other, entry in choice.providers.items() if entry.family == family}
+    if any(attempt.failure == "login" and attempt.provider in same_family for attempt in history):
+        return _Unavailable("down", f"is out: the {family} family's login failed")
     own = [attempt for attempt in history if attempt.provider == name and attempt.failure != "cancelled"]
     for attempt in own:
         if attempt.failure in ("quota", "unknown_model") and attempt.retry_at is None:
-            return _Breaker("down", f"is out ({attempt.failure})")
+            return _Unavailable("down", f"is out ({attempt.failure})")
     streak = list(takewhile(lambda attempt: is_outage(attempt.failure), reversed(own)))
     return _after_outages(streak) if streak else None
 
 
-def _after_outages(streak: Sequence[Attempt]) -> _Breaker:
-    """The breaker after these outages in a row, newest first."""
+def _after_outages(streak: Sequence[Attempt]) -> _Unavailable:
+    """Decides how long a provider waits after these outages in a row, which are given newest first."""
     last = streak[0]
     if last.retry_at is not None and len(streak) < MAX_LIMITS_IN_A_ROW:
         until = max(last.retry_at, last.ended_at + 1)
-        return _Breaker("limited", f"waits for its limit to reset ({last.failure})", until)
+        return _Unavailable("limited", f"waits for its limit to reset ({last.failure})", until)
     count = sum(attempt.retry_at is None for attempt in streak)
     if last.retry_at is None and count <= len(BACK_OFF_SECONDS):
         until = last.ended_at + BACK_OFF_SECONDS[count - 1]
-        return _Breaker("backing_off", f"is backing off ({last.failure})", until)
+        return _Unavailable("backing_off", f"is backing off ({last.failure})", until)
     until = max(last.retry_at or 0.0, last.ended_at + REST_SECONDS)
-    return _Breaker("down", f"failed {len(streak)} times in a row ({last.failure})", until)
+    return _Unavailable("down", f"failed {len(streak)} times in a row ({last.failure})", until)
 
 
 def _by_gain_per_dollar(names: Sequence[str], history: Sequence[Attempt]) -> list[str]:
-    """Best first. The least tried leads instead until all have answered, and then every few calls."""
+    """Orders the providers by gain per dollar, with the best first.
+
+    The least tried comes first instead until every provider has answered, and after that every few calls.
+    """
     made = {name: [attempt for attempt in history if attempt.provider == name] for name in names}
     answers = {
         name: sum(attempt.failure != "cancelled" and not is_outage(attempt.failure) for attempt in attempts)

@@ -42,11 +42,13 @@ class Pending:
         attack = self.draft.attack
         if attack is None:
             return ["You have edited the draft, and no model has attacked this version."]
-        return [
+        lines = [
             *(f"  {line}" for line in attack.text.splitlines()),
             f"{attack.provider} found no hole." if attack.verdict == "pass" else "These findings are OPEN.",
-            *([] if attack.independent else ["It was not independent: the author's own family gave it."]),
         ]
+        if not attack.independent:
+            lines.append("It was not independent: the author's own family gave it.")
+        return lines
 
 
 def pending(workspace: Workspace, folder: Path) -> Pending:
@@ -55,7 +57,7 @@ def pending(workspace: Workspace, folder: Path) -> Pending:
 
 
 def approve(workspace: Workspace, folder: Path, digest: str) -> None:
-    """`digest` is that of the draft that the person saw."""
+    """Records the approval, provided that `digest` is the hash of the draft as it now stands."""
     study = StudyFolder(folder)
     with study.locked():
         log = study.read_log()

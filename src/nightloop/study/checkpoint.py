@@ -33,7 +33,7 @@ class _File(Table):
 
 
 def users_choice(study: Study, kept: Sequence[Direction]) -> list[Direction]:
-    """Halts until the user has had the file, and it holds a direction."""
+    """Pauses the study until the user has been offered the file and it holds at least one direction."""
     path = study.folder.directions
     if not (study.state.offered and path.exists()):
         write_atomically(path, _text(study).encode())
@@ -67,9 +67,12 @@ def _direction(study: Study, entry: _Entry) -> Direction:
 def _text(study: Study) -> str:
     blocks = [_INSTRUCTIONS]
     for weighed in study.state.weighed:
-        direction, judged = weighed.direction, "new" if weighed.kept else "already tried"
+        direction = weighed.direction
+        judged = "new" if weighed.kept else "already tried"
+        if weighed.reframed:
+            judged += ", once reframed"
         blocks.append(
-            f"# Judged {judged}{', once reframed' * weighed.reframed}: {one_line(weighed.reason, 600)}\n"
+            f"# Judged {judged}: {one_line(weighed.reason, 600)}\n"
             "[[direction]]\n"
             f"title = {json.dumps(direction.title, ensure_ascii=False)}\n"
             f"hypothesis = {json.dumps(direction.hypothesis, ensure_ascii=False)}\n"

@@ -1,4 +1,4 @@
-"""From suggested directions to registered hypotheses."""
+"""Asks a model for research directions, and registers the ones that are kept as hypotheses."""
 
 from functools import partial
 
@@ -57,11 +57,9 @@ def _suggest(study: Study) -> Suggested:
 
 
 def _weigh(study: Study, suggested: Suggested, index: int) -> None:
-    """One that has been tried is reframed once, and dropped if that has been tried too."""
-    context, direction = (
-        _background(study, study.log.blobs.text(suggested.memory)),
-        suggested.directions[index],
-    )
+    """A direction that has been tried is reframed once. It is dropped if the new form was tried too."""
+    context = _background(study, study.log.blobs.text(suggested.memory))
+    direction = suggested.directions[index]
 
     def judge(key: str, wording: Direction) -> replies.Novelty:
         prompt = prompts.novelty(context, wording, _kept(study))

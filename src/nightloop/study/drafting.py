@@ -1,4 +1,8 @@
-"""A new problem: drafted, checked in a sandbox, attacked, approved, and only then put where it can run."""
+"""Makes a new problem for a study.
+
+A model drafts it, a sandbox checks it, a model attacks its verifier and a person approves it. Only then is
+it put where it can run.
+"""
 
 import shutil
 import tempfile
@@ -45,7 +49,7 @@ def files_of(log: Log, draft: Draft) -> dict[str, bytes]:
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
-    """Without an editor's hidden files and backups."""
+    """Returns the files in the folder, without an editor's hidden files and backups."""
     files = read_tree(folder).items()
     return {name: data for name, data in files if "/." not in f"/{name}" and not name.endswith("~")}
 
@@ -85,7 +89,7 @@ def _write(study: Study, number: int, prompt: str) -> None:
 
 
 def _check(study: Study, files: dict[str, bytes]) -> None:
-    """Always isolated: --allow-unisolated is about solvers, and is no approval of a problem.py."""
+    """The check is always isolated. --allow-unisolated is for solvers, and does not approve a problem.py."""
     study.watcher.note("Checking the draft in a sandbox.")
     sandbox = "auto" if study.settings.sandbox == "process" else study.settings.sandbox
     settings = study.settings.overridden({"sandbox": sandbox, "allow_unisolated": False})
@@ -122,12 +126,13 @@ def _objection(draft: Draft) -> str:
 
 
 def _install(study: Study, files: dict[str, bytes]) -> None:
-    """From the recorded bytes, whole or not at all."""
+    """Writes the approved files as they were recorded. Either all of them are installed or none is."""
     target = study.workspace.problems / study.state.opened.problem
     if not target.exists():
         scratch = target.with_name(f".{study.state.opened.uid}.tmp")
         shutil.rmtree(scratch, ignore_errors=True)
-        write_tree(scratch / target.name, files)  # one level down, where no search for problems looks
+        # The files go one level down, where no search for problems looks.
+        write_tree(scratch / target.name, files)
         (scratch / target.name).rename(target)
         scratch.rmdir()
     elif read_tree(target) != files:

@@ -10,15 +10,15 @@ _NEVER_RAN = ("invalid", "failed", "suspect")
 
 
 def ending_of(state: RunState) -> tuple[Ending, str]:
-    """Of a concluded run. The reason goes into a prompt, so it is a fixed sentence."""
+    """Returns a concluded run's ending and the reason, which is fixed text because it goes into a prompt."""
     own = [one for one in state.candidates.values() if one.proposal.origin == "model"]
-    fates = [one.verdict.status for one in own if one.verdict]
+    statuses = [one.verdict.status for one in own if one.verdict]
     tested = [one for one in own if one.gains and one.verdict and one.verdict.status not in _NEVER_RAN]
     if _champion_mostly_failed(state):
         return "broken_harness", "The champion failed most of its cells, so no comparison with it holds."
     if state.winner and state.winner.proposal.origin == "model":
         return "confirmed", f"Its candidate {state.winner.name} beat the champion on fresh pairs."
-    if "suspect" in fates:
+    if "suspect" in statuses:
         return "broken_harness", "A value lay far beyond a record, so the verifier is in doubt."
     if tested and all(_falls_short(state, one) for one in tested):
         return "refuted", "Every candidate for it that ran fell clearly short of the threshold."
@@ -27,9 +27,9 @@ def ending_of(state: RunState) -> tuple[Ending, str]:
     stop_reason = state.concluded.stop_reason if state.concluded else ""
     if stop_reason == "stopped":
         return "inconclusive", "Its run was stopped before it was decided."
-    if (not fates and stop_reason in _LIMITS) or any(_was_cut_short(state, one) for one in own):
+    if (not statuses and stop_reason in _LIMITS) or any(_was_cut_short(state, one) for one in own):
         return "out_of_budget", "Its money or time ran out before it was decided."
-    if all(status in _NEVER_RAN for status in fates):
+    if all(status in _NEVER_RAN for status in statuses):
         return "broken_harness", "No candidate for it ran properly, so the idea was never tested."
     return "inconclusive", "No candidate for it was confirmed, and the measurements do not rule it out."
 
@@ -40,7 +40,7 @@ def _champion_mostly_failed(state: RunState) -> bool:
 
 
 def _falls_short(state: RunState, candidate: Candidate) -> bool:
-    """Whether its whole 95% interval is at or below the threshold. A confirmation overrules the race."""
+    """Tells whether its whole 95% interval is at or below the threshold. Confirmation overrules the race."""
     threshold = state.settings.min_effect
     for confirmation in state.confirmations:
         if confirmation.opened.candidate == candidate.name:

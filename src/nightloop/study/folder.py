@@ -57,7 +57,7 @@ class StudyFolder:
         return log
 
     def command(self, workspace: Workspace, *verb: str) -> str:
-        """A command on this study that works from the current folder."""
+        """Returns a `loop` command for this study that works from the current folder."""
         here = Path.cwd().resolve()
         folder = self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
         elsewhere = () if workspace == Workspace.locate(None) else ("--workspace", str(workspace.root))

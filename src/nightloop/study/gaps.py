@@ -1,4 +1,4 @@
-"""Reviewing the statement for gaps. Without a terminal the review is only advice."""
+"""Reviews the statement for gaps. Without a terminal the review is only advice."""
 
 from collections.abc import Callable
 

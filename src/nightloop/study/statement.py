@@ -1,4 +1,4 @@
-"""The user's statement and references: reading them, and holding a resumed study to them."""
+"""Reads the user's statement and references, and checks that a resumed study still has the same ones."""
 
 import re
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ def require_unchanged(folder: StudyFolder, opened: Opened, material: Material) -
 def choose_problem(
     workspace: Workspace, folder: StudyFolder, statement: str, flag: object
 ) -> tuple[str, bool]:
-    """The problem's name, and whether it has yet to be drafted."""
+    """Returns the problem's name, and whether it has yet to be drafted."""
     existing = problem_folders(workspace.problems)
     if flag:
         return workspace.problem(str(flag)).name, False
@@ -99,5 +99,6 @@ def _read_references(folder: StudyFolder) -> dict[str, str]:
             continue
         if path.suffix.lower() == ".pdf":
             raise UsageError(f"{path} is a PDF. Put its text there instead, for example from pdftotext.")
-        references[re.sub(r"[\[\]]", "_", name.as_posix())] = read_text(path)  # a citation is in brackets
+        # A citation is written in brackets, so a name cannot hold any.
+        references[re.sub(r"[\[\]]", "_", name.as_posix())] = read_text(path)
     return references

@@ -1,4 +1,4 @@
-"""The study's paper: every hypothesis, whatever its ending."""
+"""Writes the study's paper, which reports every hypothesis however it ended."""
 
 import math
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def write_up(study: Study) -> None:
     study.obey_control()
     study.watcher.note("Writing the paper.")
     prose = ask_for_prose(_subject(study), study.adviser, study.screen)
-    paper = build(_subject(study), prose, folder)  # read again, so that the log's hash covers the prose
+    paper = build(_subject(study), prose, folder)  # Read again, so that the log's hash covers the prose.
     study.record(Written(paper=sha256(paper.read_bytes())))
 
 

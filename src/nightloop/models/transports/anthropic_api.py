@@ -10,7 +10,7 @@ from nightloop.models.transports.api import CONNECT_SECONDS, ApiTransport, note_
 from nightloop.models.transports.contract import Request
 from nightloop.models.transports.failures import BROKEN_STREAM, STOP_FAILURES, retry_time, stream_failure
 from nightloop.models.transports.keys import api_key
-from nightloop.models.transports.partial_reply import Draft
+from nightloop.models.transports.partial_reply import PartialReply
 
 
 class AnthropicApi(ApiTransport):
@@ -21,7 +21,7 @@ class AnthropicApi(ApiTransport):
             body["output_config"] = {"effort": settings.effort}
         return body | settings.parameters
 
-    async def stream(self, request: Request, draft: Draft) -> None:
+    async def stream(self, request: Request, partial: PartialReply) -> None:
         try:
             async with self._client() as client:
                 events = await client.messages.create(
@@ -32,15 +32,15 @@ class AnthropicApi(ApiTransport):
                     stream=True,
                     extra_body=self.parameters(),
                 )
-                await _read(events, draft)
+                await _read(events, partial)
         except anthropic.APIConnectionError as error:
-            note_connection_error(draft, error)
+            note_connection_error(partial, error)
         except anthropic.APIStatusError as error:
             if error.status_code == 200:  # An error event in the stream.
-                draft.failure = stream_failure(error.message)
+                partial.failure = stream_failure(error.message)
             else:
                 retry_at = retry_time(error.response.headers.get("retry-after"))
-                draft.http_error(error.status_code, error.message, retry_at)
+                partial.http_error(error.status_code, error.message, retry_at)
 
     def _client(self) -> anthropic.AsyncAnthropic:
         return anthropic.AsyncAnthropic(
@@ -53,20 +53,20 @@ class AnthropicApi(ApiTransport):
         )
 
 
-async def _read(events: anthropic.AsyncStream[RawMessageStreamEvent], draft: Draft) -> None:
-    draft.failure = BROKEN_STREAM  # A stream that closes early raises nothing.
+async def _read(events: anthropic.AsyncStream[RawMessageStreamEvent], partial: PartialReply) -> None:
+    partial.failure = BROKEN_STREAM  # A stream that closes early raises nothing.
     start = None
     async with events:
         async for event in events:
             if event.type == "message_start":
-                draft.model, start = event.message.model, event.message.usage
+                partial.model, start = event.message.model, event.message.usage
             elif event.type == "content_block_start" and "thinking" in event.content_block.type:
-                draft.thought = True
+                partial.thought = True
             elif event.type == "content_block_delta" and event.delta.type == "text_delta":
-                draft.add(event.delta.text)
+                partial.add(event.delta.text)
             elif event.type == "message_delta" and event.delta.stop_reason:
-                draft.failure = STOP_FAILURES.get(event.delta.stop_reason)
-                draft.usage = _usage(start, event.usage) if start and event.usage else None
+                partial.failure = STOP_FAILURES.get(event.delta.stop_reason)
+                partial.usage = _usage(start, event.usage) if start and event.usage else None
 
 
 def _usage(start: StartUsage, end: MessageDeltaUsage) -> Usage:

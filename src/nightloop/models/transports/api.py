@@ -13,7 +13,7 @@ from nightloop.config.providers import ProviderSettings
 from nightloop.models.transports.contract import CallFailure, Reply, Request
 from nightloop.models.transports.failures import CANCELLED, MAX_REPLY_BYTES, POLL_SECONDS, timed_out, too_long
 from nightloop.models.transports.keys import key_obstacle
-from nightloop.models.transports.partial_reply import Draft
+from nightloop.models.transports.partial_reply import PartialReply
 
 CONNECT_SECONDS = 10.0
 _CLOSE_SECONDS = 1.0
@@ -26,44 +26,46 @@ class ApiTransport(ABC):
 
     @abstractmethod
     def parameters(self) -> dict[str, JsonValue]:
-        """The body of a request, apart from the prompt."""
+        """Returns the body of a request, apart from the prompt."""
 
     @abstractmethod
-    async def stream(self, request: Request, draft: Draft) -> None:
-        """Make one request, and write what arrives into the draft."""
+    async def stream(self, request: Request, partial: PartialReply) -> None:
+        """Makes one request, and writes what arrives into the partial reply."""
 
     def check(self) -> str | None:
         return key_obstacle(self.settings)
 
     def call(self, request: Request, cancel: Event) -> Reply:
-        draft = Draft()
+        partial = PartialReply()
         if obstacle := self.check():
-            draft.turned_away(CallFailure("login", obstacle))
-        elif stopped := self._supervise(request, draft, cancel):
-            draft.failure = stopped
-        return draft.reply(self.settings, self.parameters())
+            partial.turned_away(CallFailure("login", obstacle))
+        elif stopped := self._supervise(request, partial, cancel):
+            partial.failure = stopped
+        return partial.reply(self.settings, self.parameters())
 
-    def _supervise(self, request: Request, draft: Draft, cancel: Event) -> CallFailure | None:
-        """Stream on another thread, since even a name lookup can block. Returns why we stopped it."""
+    def _supervise(self, request: Request, partial: PartialReply, cancel: Event) -> CallFailure | None:
+        """Streams on another thread, because even a name lookup can block. Returns why it was stopped."""
         deadline = time.monotonic() + request.timeout_seconds
         stop = Event()
         done: Future[None] = Future()
         Thread(
-            target=lambda: asyncio.run(self._stream_until(stop, request, draft, done)), daemon=True
+            target=lambda: asyncio.run(self._stream_until(stop, request, partial, done)), daemon=True
         ).start()
         try:
-            while not wait([done], POLL_SECONDS).done and draft.size <= MAX_REPLY_BYTES:
+            while not wait([done], POLL_SECONDS).done and partial.size <= MAX_REPLY_BYTES:
                 if cancel.is_set():
                     return CANCELLED
                 if time.monotonic() > deadline:
                     return timed_out(request.timeout_seconds)
-            return too_long(MAX_REPLY_BYTES) if draft.size > MAX_REPLY_BYTES else done.result()
+            return too_long(MAX_REPLY_BYTES) if partial.size > MAX_REPLY_BYTES else done.result()
         finally:
             stop.set()
             wait([done], _CLOSE_SECONDS)
 
-    async def _stream_until(self, stop: Event, request: Request, draft: Draft, done: Future[None]) -> None:
-        task = asyncio.create_task(self.stream(request, draft))
+    async def _stream_until(
+        self, stop: Event, request: Request, partial: PartialReply, done: Future[None]
+    ) -> None:
+        task = asyncio.create_task(self.stream(request, partial))
         while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
             if stop.is_set():
                 task.cancel()
@@ -73,13 +75,13 @@ class ApiTransport(ABC):
             done.set_result(None)
 
 
-def note_connection_error(draft: Draft, error: Exception) -> None:
+def note_connection_error(partial: PartialReply, error: Exception) -> None:
     """A call is free only if it never connected. One that broke later may have run."""
     cause = error.__cause__ or error
     detail = f"{type(cause).__name__}: {cause}"
     if type(cause).__name__ in _NEVER_CONNECTED:
-        draft.turned_away(
+        partial.turned_away(
             CallFailure("unreachable", f"cannot connect ({detail}); check base_url and the network")
         )
     else:
-        draft.failure = CallFailure("server", f"the connection broke ({detail})")
+        partial.failure = CallFailure("server", f"the connection broke ({detail})")

@@ -17,8 +17,9 @@ from nightloop.models.transports.failures import CANCELLED, MAX_REPLY_BYTES, POL
 _CHUNK_BYTES = 65536
 _STDERR_BYTES = 65536
 
-# Leads the child's process group, and kills it when the host's end of a pipe closes. That happens however
-# the host dies. PR_SET_PDEATHSIG would follow the calling thread, miss grandchildren, and need Linux.
+# This watchdog leads the child's process group, and kills it when the host's end of a pipe closes. That
+# happens however the host dies.
+# PR_SET_PDEATHSIG would follow the calling thread, miss grandchildren, and need Linux.
 _WATCHDOG = ("/bin/sh", "-c", "trap '' HUP INT TERM TSTP TTIN TTOU; read -r _; kill -s KILL 0")
 
 
@@ -45,7 +46,7 @@ def run_child(
     folder: Path | None = None,
     max_bytes: int = MAX_REPLY_BYTES,
 ) -> Finished:
-    """Run a command to its end, then kill whatever it left. Raises OSError if it cannot start."""
+    """Runs a command to its end, then kills whatever it left. Raises OSError if it cannot start."""
     deadline = time.monotonic() + timeout_seconds
     with (
         _watched_group() as group,
@@ -66,7 +67,7 @@ def run_child(
                         stopped = too_long(max_bytes)
         finally:
             _kill_group(group)
-            child.kill()  # in case it left the group
+            child.kill()  # It may have left the process group.
     return Finished(child.returncode, _decode(pipes.stdout[:max_bytes]), _decode(pipes.stderr), stopped)
 
 
@@ -84,7 +85,7 @@ class _Pipes:
         selector.register(child.stderr, selectors.EVENT_READ, self.stderr)
 
     def pump(self) -> bool:
-        """Move what is ready. False once the child has exited and what it wrote has been read."""
+        """Moves the data that is ready. Returns False once the child has exited and its output is read."""
         running = self._child.poll() is None
         ready = self._selector.select(POLL_SECONDS if running else 0)
         for key, _ in ready:
@@ -112,7 +113,7 @@ class _Pipes:
 
 @contextmanager
 def _watched_group() -> Iterator[int]:
-    """A process group that exists before the child does, so there is no moment without a watchdog."""
+    """Makes the process group before the child exists, so that the child is never without a watchdog."""
     with Popen(_WATCHDOG, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0) as watchdog:
         yield watchdog.pid
 

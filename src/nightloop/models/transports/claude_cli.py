@@ -12,7 +12,7 @@ from nightloop.models.transports.coding_client import ClientTransport, inherited
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.failures import BROKEN_STREAM, STOP_FAILURES, stream_failure
 from nightloop.models.transports.keys import api_key
-from nightloop.models.transports.partial_reply import Draft
+from nightloop.models.transports.partial_reply import PartialReply
 
 _ARGUMENTS = (
     *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
@@ -99,7 +99,7 @@ class ClaudeCli(ClientTransport):
             variables |= inherited(["ANTHROPIC_BASE_URL"])
         return variables
 
-    def converse(self, request: Request, scratch: Path, cancel: Event) -> Draft:
+    def converse(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
         arguments = [*_ARGUMENTS, f"--model={self.settings.model}"]
         arguments += ["--system-prompt-file", str(scratch / "system.md")]
         if self.settings.effort:
@@ -109,55 +109,59 @@ class ClaudeCli(ClientTransport):
         return _read(self.run(arguments, scratch, cancel, prompt, request.timeout_seconds))
 
 
-def _read(finished: Finished) -> Draft:
-    draft = Draft()
+def _read(finished: Finished) -> PartialReply:
+    partial = PartialReply()
     result, resets_at = None, None
     for event in read_events(finished.stdout, _Event):
         if event.type == "assistant" and event.message and event.message.model != "<synthetic>":
-            draft.model = event.message.model
-            draft.thought |= any("thinking" in block.type for block in event.message.content)
-            draft.add("".join(block.text for block in event.message.content))
+            partial.model = event.message.model
+            partial.thought |= any("thinking" in block.type for block in event.message.content)
+            partial.add("".join(block.text for block in event.message.content))
         elif event.rate_limit_info and event.rate_limit_info.status == "rejected":
             resets_at = event.rate_limit_info.resets_at
         elif event.type == "result":
             result = event
     if result is None:
-        draft.failure = finished.stopped or CallFailure("server", f"claude ended with {finished.describe()}")
+        partial.failure = finished.stopped or CallFailure(
+            "server", f"claude ended with {finished.describe()}"
+        )
     elif result.is_error and result.subtype != _CAP_REACHED:
-        _read_error(result, resets_at, draft)
+        _read_error(result, resets_at, partial)
     elif result.is_error and result.stop_reason is None:
-        draft.failure = BROKEN_STREAM  # The client's figure for it omits the output, so the cost is unknown.
+        partial.failure = (
+            BROKEN_STREAM  # The client's figure for it omits the output, so the cost is unknown.
+        )
     else:
-        _read_success(result, draft)
-    return draft
+        _read_success(result, partial)
+    return partial
 
 
-def _read_success(result: _Event, draft: Draft) -> None:
-    draft.failure = STOP_FAILURES.get(result.stop_reason or "")
-    if not draft.pieces and result.num_turns == 1:
-        draft.add(result.result or "")
+def _read_success(result: _Event, partial: PartialReply) -> None:
+    partial.failure = STOP_FAILURES.get(result.stop_reason or "")
+    if not partial.pieces and result.num_turns == 1:
+        partial.add(result.result or "")
     usages = result.usage_by_model.values()
-    draft.usage = Usage(
+    partial.usage = Usage(
         input=sum(usage.input + usage.cache_read + usage.cache_write for usage in usages),
         output=sum(usage.output for usage in usages),
         cache_read=sum(usage.cache_read for usage in usages),
         cache_write=sum(usage.cache_write for usage in usages),
     )
     if all(usage.cost_basis != "unknown" for usage in usages):  # It guesses for a model it does not know.
-        draft.reported_usd = result.total_cost_usd or None
+        partial.reported_usd = result.total_cost_usd or None
 
 
-def _read_error(result: _Event, resets_at: float | None, draft: Draft) -> None:
+def _read_error(result: _Event, resets_at: float | None, partial: PartialReply) -> None:
     message = result.result or result.subtype or "claude reported an error"
     if result.api_error == "usage_limit_reached":
-        draft.turned_away(CallFailure("rate_limit" if resets_at else "quota", message, resets_at))
+        partial.turned_away(CallFailure("rate_limit" if resets_at else "quota", message, resets_at))
     elif result.api_error_status:
-        draft.http_error(result.api_error_status, message, resets_at)
+        partial.http_error(result.api_error_status, message, resets_at)
     elif "/login" in message:
-        draft.turned_away(CallFailure("login", message))
+        partial.turned_away(CallFailure("login", message))
     elif result.api_error == "connection_failed" and any(code in message for code in _NEVER_CONNECTED):
-        draft.turned_away(CallFailure("unreachable", message))
+        partial.turned_away(CallFailure("unreachable", message))
     else:
-        draft.failure = stream_failure(message)
+        partial.failure = stream_failure(message)
     if result.total_cost_usd:
-        draft.unbilled = False
+        partial.unbilled = False

@@ -15,7 +15,7 @@ from nightloop.models.transports.codex_errors import note_codex_error
 from nightloop.models.transports.coding_client import ClientTransport, inherited, read_events
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.keys import api_key
-from nightloop.models.transports.partial_reply import Draft
+from nightloop.models.transports.partial_reply import PartialReply
 
 _ARGUMENTS = (
     *("exec", "--json", "--sandbox", "read-only", "--skip-git-repo-check", "--ephemeral"),
@@ -90,13 +90,13 @@ class CodexCli(ClientTransport):
             return {"CODEX_API_KEY": key, "CODEX_HOME": str(scratch)}
         return dict(inherited(["CODEX_HOME"]))
 
-    def converse(self, request: Request, scratch: Path, cancel: Event) -> Draft:
+    def converse(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
         # Read for every call, since the client may be upgraded during a night.
         listing = self.run(["debug", "models", "--bundled"], scratch, cancel)
         catalog = None if listing.stopped else _without_tools(listing.stdout)
         if catalog is None:
             detail = f"codex gave no model catalog, so its tools cannot be turned off ({listing.describe()})"
-            return Draft(failure=listing.stopped or CallFailure("bad_request", detail), unbilled=True)
+            return PartialReply(failure=listing.stopped or CallFailure("bad_request", detail), unbilled=True)
         (scratch / "catalog.json").write_text(catalog, encoding="utf-8")
         overrides = [*self._overrides(scratch), _skills_off(request.prompt)]
         arguments = [
@@ -133,24 +133,24 @@ def _skills_off(prompt: str) -> str:
     return "skills.config=[" + ",".join(f'{{name="{name}",enabled=false}}' for name in names) + "]"
 
 
-def _read(finished: Finished) -> Draft:
-    draft = Draft(
+def _read(finished: Finished) -> PartialReply:
+    partial = PartialReply(
         failure=finished.stopped or CallFailure("server", f"codex ended with {finished.describe()}")
     )
     events = list(read_events(finished.stdout, _Event))
-    draft.unbilled = not events and finished.stopped is None  # It gave up before starting a turn.
+    partial.unbilled = not events and finished.stopped is None  # It gave up before starting a turn.
     for event in events:
         if event.type == "item.completed" and event.item:
-            draft.thought |= event.item.type == "reasoning"
+            partial.thought |= event.item.type == "reasoning"
             if event.item.type == "agent_message":
-                draft.add(f"\n\n{event.item.text}" if draft.size else event.item.text)
+                partial.add(f"\n\n{event.item.text}" if partial.size else event.item.text)
         elif event.type == "turn.completed":
             used = event.usage
-            draft.failure = None
-            draft.thought |= used.reasoning_output_tokens > 0
-            draft.usage = Usage(
+            partial.failure = None
+            partial.thought |= used.reasoning_output_tokens > 0
+            partial.usage = Usage(
                 used.input_tokens, used.output_tokens, used.cached_input_tokens, used.cache_write_input_tokens
             )
         elif event.type == "turn.failed" and event.error:
-            note_codex_error(draft, event.error.message, datetime.now())
-    return draft
+            note_codex_error(partial, event.error.message, datetime.now())
+    return partial

@@ -6,32 +6,32 @@ from datetime import datetime, timedelta
 
 from nightloop.models.transports.contract import CallFailure
 from nightloop.models.transports.failures import STOP_FAILURES, TRUNCATED, stream_failure
-from nightloop.models.transports.partial_reply import Draft
+from nightloop.models.transports.partial_reply import PartialReply
 
 _STATUS = re.compile(r"(?:unexpected status|last status:) (\d{3})")
 _INCOMPLETE = re.compile(r"Incomplete response returned, reason: (\w+)")
 _RESET = re.compile(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d{1,2}):(\d\d) ([AP])M", re.IGNORECASE)
 
 
-def note_codex_error(draft: Draft, message: str, now: datetime) -> None:
-    """Record the failure, and whether it is known to have cost nothing. `now` is local time."""
+def note_codex_error(partial: PartialReply, message: str, now: datetime) -> None:
+    """Records the failure, and whether it is known to have cost nothing. `now` is local time."""
     if incomplete := _INCOMPLETE.search(message):
-        draft.failure = STOP_FAILURES.get(incomplete[1], TRUNCATED)
+        partial.failure = STOP_FAILURES.get(incomplete[1], TRUNCATED)
     elif status := _STATUS.search(message):
-        draft.http_error(int(status[1]), message)
+        partial.http_error(int(status[1]), message)
     elif "usage limit" in message:
         resets_at = _reset_time(message, now)
-        draft.turned_away(CallFailure("rate_limit" if resets_at else "quota", message, resets_at))
+        partial.turned_away(CallFailure("rate_limit" if resets_at else "quota", message, resets_at))
     elif message.startswith("Quota exceeded"):
-        draft.turned_away(CallFailure("quota", message))
+        partial.turned_away(CallFailure("quota", message))
     elif message.startswith("Connection failed"):
-        draft.turned_away(CallFailure("unreachable", message))
+        partial.turned_away(CallFailure("unreachable", message))
     elif re.search(r"(sign|log) in again", message):
-        draft.turned_away(CallFailure("login", message))
+        partial.turned_away(CallFailure("login", message))
     elif message.startswith("{"):  # The body of a 400, with nothing around it.
-        draft.http_error(400, message)
+        partial.http_error(400, message)
     else:
-        draft.failure = stream_failure(message)
+        partial.failure = stream_failure(message)
 
 
 def _reset_time(message: str, now: datetime) -> float | None:

@@ -18,7 +18,7 @@ from nightloop.config.providers import ProviderSettings
 from nightloop.models.transports.child import Finished, run_child
 from nightloop.models.transports.contract import CallFailure, Reply, Request
 from nightloop.models.transports.keys import key_obstacle
-from nightloop.models.transports.partial_reply import Draft
+from nightloop.models.transports.partial_reply import PartialReply
 
 SETUP_SECONDS = 30.0
 _MAX_OUTPUT_BYTES = 64 * 2**20  # Progress events can far outweigh the reply.
@@ -26,7 +26,7 @@ _MAX_OUTPUT_BYTES = 64 * 2**20  # Progress events can far outweigh the reply.
 # Without a system text, a client sends its own long one about tools.
 _PLAIN_SYSTEM = "Answer in text. You have no tools."
 
-# Enough to find a login, a keyring, a proxy and certificates. No key is among them.
+# These variables are enough to find a login, a keyring, a proxy and certificates. No key is among them.
 _ALLOWED_VARIABLES = (
     *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LC_ALL"),
     *("XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
@@ -56,15 +56,15 @@ class ClientTransport(ABC):
 
     @abstractmethod
     def parameters(self) -> dict[str, JsonValue]:
-        """What the client is asked for, apart from the prompt."""
+        """Returns what the client is asked for, apart from the prompt."""
 
     @abstractmethod
     def environment(self, scratch: Path) -> dict[str, str]:
-        """The client's own variables, which join the allow-listed ones."""
+        """Returns the client's own variables, which are added to the few that are passed on from ours."""
 
     @abstractmethod
-    def converse(self, request: Request, scratch: Path, cancel: Event) -> Draft:
-        """Make the call. The system text is in `scratch / "system.md"`."""
+    def converse(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
+        """Makes the call. The system text is in `scratch / "system.md"`."""
 
     def check(self) -> str | None:
         if obstacle := self._missing() or key_obstacle(self.settings):
@@ -81,20 +81,20 @@ class ClientTransport(ABC):
         return f"{self.program} is not logged in; run `{self.login_command}`" if status.exit_code else None
 
     def call(self, request: Request, cancel: Event) -> Reply:
-        draft = Draft()
+        partial = PartialReply()
         if obstacle := self._missing():
-            draft.turned_away(CallFailure("unreachable", obstacle))
+            partial.turned_away(CallFailure("unreachable", obstacle))
         elif obstacle := key_obstacle(self.settings):
-            draft.turned_away(CallFailure("login", obstacle))
+            partial.turned_away(CallFailure("login", obstacle))
         else:
             try:
                 with _scratch() as scratch:
                     system = request.system if request.system.strip() else _PLAIN_SYSTEM
                     (scratch / "system.md").write_bytes(system.encode("utf-8"))
-                    draft = self.converse(request, scratch, cancel)
+                    partial = self.converse(request, scratch, cancel)
             except OSError as error:
-                draft.turned_away(CallFailure("unreachable", self._cannot_start(error)))
-        return draft.reply(self.settings, self.parameters())
+                partial.turned_away(CallFailure("unreachable", self._cannot_start(error)))
+        return partial.reply(self.settings, self.parameters())
 
     def run(
         self,
@@ -136,8 +136,8 @@ def inherited(names: Sequence[str]) -> Mapping[str, str]:
 
 
 def read_events(stdout: str, model: type[EventT]) -> Iterator[EventT]:
-    """The JSON lines that fit the model. A client also prints other things, and may be killed mid-line."""
-    for line in stdout.split("\n"):  # Not splitlines(): JSON strings may hold U+2028.
+    """Yields the JSON lines of the expected shape. A client prints others too, and may be killed mid-line."""
+    for line in stdout.split("\n"):  # splitlines() would also split at U+2028, which JSON strings may hold.
         with suppress(ValueError):
             yield model.model_validate(json.loads(line))
 

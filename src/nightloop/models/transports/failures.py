@@ -59,7 +59,7 @@ def too_long(max_bytes: int) -> CallFailure:
 
 
 def http_failure(status: int, message: str, retry_at: float | None = None) -> CallFailure:
-    """Name an HTTP error. Services disagree on statuses, so the message can overrule one."""
+    """Names an HTTP error. Services disagree on statuses, so the message can overrule one."""
     kind = _STATUS_KINDS.get(status, "bad_request" if 400 <= status < 500 else "server")
     if kind != "server" and _NO_CREDIT.search(message):
         kind = "quota"
@@ -69,12 +69,12 @@ def http_failure(status: int, message: str, retry_at: float | None = None) -> Ca
 
 
 def is_unbilled(status: int) -> bool:
-    """Whether the request was turned away. After any other error the model may have run."""
+    """Tells whether the request was turned away. After any other error the model may have run."""
     return (400 <= status < 500 and status not in (408, 499)) or status in (503, 529)
 
 
 def retry_time(retry_after: str | None) -> float | None:
-    """A Retry-After header, which holds seconds or a date, in epoch seconds."""
+    """Turns a Retry-After header, which holds seconds or a date, into seconds since the epoch."""
     if retry_after and re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", retry_after):
         return time.time() + float(retry_after)
     try:
@@ -84,7 +84,7 @@ def retry_time(retry_after: str | None) -> float | None:
 
 
 def stream_failure(message: str) -> CallFailure:
-    """Name an error that came with no status, such as one in the middle of a stream."""
+    """Names an error that came with no status, such as one in the middle of a stream."""
     for pattern, kind in _MESSAGE_KINDS:
         if pattern.search(message):
             return CallFailure(kind, message)

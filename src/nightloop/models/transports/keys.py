@@ -10,7 +10,7 @@ def api_key(settings: ProviderSettings) -> str:
 
 
 def key_obstacle(settings: ProviderSettings) -> str | None:
-    """Why the key that this provider needs cannot be used, and the remedy."""
+    """Says why the key that this provider needs cannot be used, and what to do about it."""
     key = api_key(settings)
     if settings.key_variable and not key:
         return f"{settings.key_variable} is not set; export the key, or correct 'api_key_env' in loop.toml"

@@ -21,7 +21,7 @@ from nightloop.models.transports.failures import (
     stream_failure,
 )
 from nightloop.models.transports.keys import api_key
-from nightloop.models.transports.partial_reply import Draft
+from nightloop.models.transports.partial_reply import PartialReply
 
 if TYPE_CHECKING:
     import httpx2
@@ -33,23 +33,25 @@ _PLAIN_HEADERS = frozenset(
 
 class _OpenAISdk(ApiTransport):
     @abstractmethod
-    async def _exchange(self, client: openai.AsyncOpenAI, request: Request, draft: Draft) -> None: ...
+    async def _exchange(
+        self, client: openai.AsyncOpenAI, request: Request, partial: PartialReply
+    ) -> None: ...
 
     async def _before_sending(self, request: "httpx2.Request") -> None:
-        """A last look at the HTTP request."""
+        """A subclass can change the HTTP request here, just before it is sent."""
 
-    async def stream(self, request: Request, draft: Draft) -> None:
-        draft.failure = BROKEN_STREAM  # A stream that closes early raises nothing.
+    async def stream(self, request: Request, partial: PartialReply) -> None:
+        partial.failure = BROKEN_STREAM  # A stream that closes early raises nothing.
         try:
             async with self._client() as client:
-                await self._exchange(client, request, draft)
+                await self._exchange(client, request, partial)
         except openai.APIConnectionError as error:
-            note_connection_error(draft, error)
+            note_connection_error(partial, error)
         except openai.APIStatusError as error:
             retry_at = retry_time(error.response.headers.get("retry-after"))
-            draft.http_error(error.status_code, _describe(error), retry_at)
+            partial.http_error(error.status_code, _describe(error), retry_at)
         except openai.APIError as error:
-            draft.failure = stream_failure(_describe(error))
+            partial.failure = stream_failure(_describe(error))
 
     def _client(self) -> openai.AsyncOpenAI:
         return openai.AsyncOpenAI(
@@ -80,7 +82,7 @@ class OpenAIApi(_OpenAISdk):
             body["reasoning"] = {"effort": settings.effort}
         return body | settings.parameters
 
-    async def _exchange(self, client: openai.AsyncOpenAI, request: Request, draft: Draft) -> None:
+    async def _exchange(self, client: openai.AsyncOpenAI, request: Request, partial: PartialReply) -> None:
         events = await client.responses.create(
             model=str(self.settings.model),
             instructions=request.system or openai.omit,
@@ -91,33 +93,33 @@ class OpenAIApi(_OpenAISdk):
         async with events:
             async for event in events:
                 if event.type == "response.output_text.delta":
-                    draft.add(event.delta)
+                    partial.add(event.delta)
                 elif event.type == "error":
-                    draft.failure = stream_failure(f"{event.code}: {event.message}")
+                    partial.failure = stream_failure(f"{event.code}: {event.message}")
                 elif event.type in ("response.completed", "response.incomplete", "response.failed"):
-                    _read_response(event.response, draft)
+                    _read_response(event.response, partial)
 
 
-def _read_response(response: Response, draft: Draft) -> None:
+def _read_response(response: Response, partial: PartialReply) -> None:
     items = response.output or []
-    draft.model = response.model
-    draft.thought = any(item.type == "reasoning" for item in items)
-    if not draft.size and items:
-        draft.add(response.output_text)
+    partial.model = response.model
+    partial.thought = any(item.type == "reasoning" for item in items)
+    if not partial.size and items:
+        partial.add(response.output_text)
     if usage := response.usage:
         cached = usage.input_tokens_details
         read, written = (cached.cached_tokens, cached.cache_write_tokens) if cached else (0, 0)
-        draft.usage = Usage(usage.input_tokens, usage.output_tokens, read or 0, written or 0)
+        partial.usage = Usage(usage.input_tokens, usage.output_tokens, read or 0, written or 0)
 
     if response.status == "failed":
         error = response.error
-        draft.failure = stream_failure(f"{error.code}: {error.message}" if error else "the response failed")
+        partial.failure = stream_failure(f"{error.code}: {error.message}" if error else "the response failed")
     elif response.status == "incomplete":
         details = response.incomplete_details
-        draft.failure = STOP_FAILURES.get(str(details and details.reason), TRUNCATED)
+        partial.failure = STOP_FAILURES.get(str(details and details.reason), TRUNCATED)
     else:
         parts = (part for item in items if item.type == "message" for part in item.content)
-        draft.failure = REFUSED if any(part.type == "refusal" for part in parts) else None
+        partial.failure = REFUSED if any(part.type == "refusal" for part in parts) else None
 
 
 class CompatibleApi(_OpenAISdk):
@@ -139,7 +141,7 @@ class CompatibleApi(_OpenAISdk):
         if key := api_key(self.settings):
             request.headers["authorization"] = f"Bearer {key}"
 
-    async def _exchange(self, client: openai.AsyncOpenAI, request: Request, draft: Draft) -> None:
+    async def _exchange(self, client: openai.AsyncOpenAI, request: Request, partial: PartialReply) -> None:
         messages: list[ChatCompletionMessageParam] = [{"role": "user", "content": request.prompt}]
         if request.system:
             messages.insert(0, {"role": "system", "content": request.system})
@@ -149,26 +151,26 @@ class CompatibleApi(_OpenAISdk):
         usage, finished = None, False
         async with chunks:
             async for chunk in chunks:
-                finished |= _read_chunk(chunk, draft)
+                finished |= _read_chunk(chunk, partial)
                 usage = chunk.usage or usage
-        draft.usage = _chat_usage(usage) if usage and finished else None
-        _drop_inline_thinking(draft)
+        partial.usage = _chat_usage(usage) if usage and finished else None
+        _drop_inline_thinking(partial)
 
 
-def _read_chunk(chunk: ChatCompletionChunk, draft: Draft) -> bool:
+def _read_chunk(chunk: ChatCompletionChunk, partial: PartialReply) -> bool:
     """Returns whether this chunk ends the reply."""
-    draft.model = chunk.model or draft.model
+    partial.model = chunk.model or partial.model
     if not chunk.choices:
         return False
     choice = chunk.choices[0]
     if delta := choice.delta:
-        draft.add(delta.content or "")
+        partial.add(delta.content or "")
         extra = delta.model_extra or {}
-        draft.thought |= bool(extra.get("reasoning_content") or extra.get("reasoning"))
+        partial.thought |= bool(extra.get("reasoning_content") or extra.get("reasoning"))
         if delta.refusal:
-            draft.failure = REFUSED
-    if choice.finish_reason and draft.failure is not REFUSED:
-        draft.failure = STOP_FAILURES.get(choice.finish_reason)
+            partial.failure = REFUSED
+    if choice.finish_reason and partial.failure is not REFUSED:
+        partial.failure = STOP_FAILURES.get(choice.finish_reason)
     return bool(choice.finish_reason)
 
 
@@ -181,8 +183,8 @@ def _chat_usage(usage: CompletionUsage) -> Usage | None:
     return Usage(usage.prompt_tokens, output, cache_read=(details.cached_tokens or 0) if details else 0)
 
 
-def _drop_inline_thinking(draft: Draft) -> None:
-    """A server with no reasoning parser leaves the model's drafts of code ahead of its answer."""
-    text = "".join(draft.pieces)
+def _drop_inline_thinking(partial: PartialReply) -> None:
+    """A server with no reasoning parser leaves the model's thinking, code included, ahead of its answer."""
+    text = "".join(partial.pieces)
     if text.lstrip().startswith("<think>"):
-        draft.pieces, draft.thought = [text.partition("</think>")[2].lstrip()], True
+        partial.pieces, partial.thought = [text.partition("</think>")[2].lstrip()], True

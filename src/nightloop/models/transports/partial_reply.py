@@ -1,4 +1,4 @@
-"""A reply while it arrives, and how it is settled."""
+"""Collects a reply while it arrives, and works out its cost when it ends."""
 
 from dataclasses import dataclass, field
 
@@ -11,13 +11,13 @@ from nightloop.models.transports.failures import THINKING_ONLY, http_failure, is
 
 
 @dataclass
-class Draft:
+class PartialReply:
     pieces: list[str] = field(default_factory=list)
     size: int = 0
     thought: bool = False
     model: str | None = None
     usage: Usage | None = None
-    """Final counts only. Those of a broken stream would understate the bill."""
+    """This holds final counts only, because those of a broken stream would understate the bill."""
     reported_usd: float | None = None
     failure: CallFailure | None = None
     unbilled: bool = False

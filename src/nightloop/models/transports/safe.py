@@ -15,7 +15,11 @@ _LONGEST_DETAIL = 2000
 
 @dataclass(frozen=True)
 class GuardedTransport:
-    """Never raises, obeys the shorter timeout, names a blank reply, and lets no key out."""
+    """Wraps a transport so that it never raises an error and never lets a key into what it returns.
+
+    It also applies the shorter of the request's and the provider's timeouts, and reports a blank reply as
+    a failure.
+    """
 
     inner: Transport
     settings: ProviderSettings
@@ -47,7 +51,7 @@ def _redacted(reply: Reply, secrets: Sequence[str]) -> Reply:
     return replace(
         reply,
         text=_clean(reply.text, secrets),
-        # Shortened only afterwards, or half a key could survive.
+        # The text is shortened only after keys are removed, because otherwise half a key could survive.
         failure=failure and replace(failure, detail=_shortened(_clean(failure.detail, secrets))),
         model=_clean(str(reply.model), secrets) if reply.model else None,
         parameters={key: _clean_json(value, secrets) for key, value in reply.parameters.items()},

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
 from urllib.parse import quote
 
 from nightloop.engine.state.race_table import Candidate
@@ -42,7 +41,7 @@ ledger has the exact words."""
 
 
 def markdown(subject: Subject, prose: Prose, paths: Mapping[str, str], figures: Iterable[str]) -> str:
-    """`paths` leads from the paper to each source, by key. `figures` are file names."""
+    """`paths` gives each source's path from the paper's folder, by its key. `figures` are file names."""
     figures = list(figures)
     text = joined(
         f"# {escaped(subject.title)}",
@@ -66,7 +65,7 @@ def markdown(subject: Subject, prose: Prose, paths: Mapping[str, str], figures: 
 
 
 def escaped(text: str) -> str:
-    """One line that is neither markup nor a placeholder."""
+    """Returns the text as one line that cannot be read as markup or as a placeholder."""
     return re.sub(r"[\\`*\[\]{}<>|&#]", r"\\\g<0>", one_line(text, 4000))
 
 
@@ -99,20 +98,21 @@ def _measurements(key: str, state: RunState, subject: Subject) -> list[str]:
     frozen, numbers = state.frozen, subject.numbers
     setting = (
         f"Run `{frozen.run_id}` started from the champion `{short(frozen.champion)}`. "
-        f"Development targets: {_at(key, 'targets')}. Seconds per cell: {_at(key, 'seconds')}. "
-        f"Spent on models: {_at(key, 'spent')}."
+        f"Development targets: {_placeholder(key, 'targets')}. "
+        f"Seconds per cell: {_placeholder(key, 'seconds')}. "
+        f"Spent on models: {_placeholder(key, 'spent')}."
     )
     if frozen.mode != "research":
         values = [each for name, each in numbers.items() if name.startswith(f"{key}.") and ".value" in name]
-        rows = [(escaped(each.meaning), _at(each.name)) for each in values]
+        rows = [(escaped(each.meaning), _placeholder(each.name)) for each in values]
         return [setting, _table(("Measured", "Value"), rows)]
     gate = (
-        f"Candidates: {_at(key, 'candidates')}. Threshold: {_at(key, 'threshold')}. "
-        f"Alpha: {_at(key, 'alpha')}."
+        f"Candidates: {_placeholder(key, 'candidates')}. Threshold: {_placeholder(key, 'threshold')}. "
+        f"Alpha: {_placeholder(key, 'alpha')}."
     )
     known = known_names(subject)
     candidates = [_candidate(key, state, one, known) for one in state.candidates.values()]
-    headings = ("Candidate", "From", "Idea, as stated", "Race gain", "Race pairs", "Fate")
+    headings = ("Candidate", "From", "Idea, as stated", "Race gain", "Race pairs", "Outcome")
     finalists = [f"{key}.{each.opened.candidate}" for each in decided(state)]
     return [
         f"{setting} {gate}",
@@ -126,23 +126,30 @@ def _candidate(key: str, state: RunState, candidate: Candidate, known: str) -> t
     author = proposal.provider if proposal.origin == "model" else proposal.origin
     by_no_model = proposal.origin in ("bundled", "file", "tuner")
     idea = proposal.idea if by_no_model else masked(proposal.idea, known)
-    race = (_at(name, "race_gain"), _at(name, "race_pairs")) if candidate.gains else ("-", "-")
+    race = (
+        (_placeholder(name, "race_gain"), _placeholder(name, "race_pairs")) if candidate.gains else ("-", "-")
+    )
     status = state.status_of(candidate).replace("_", " ")
     return (candidate.name, escaped(author), escaped(idea), *race, status)
 
 
 def _confirmation(name: str, state: RunState, numbers: Mapping[str, Number]) -> str:
-    interval = f" (interval {_at(name, 'low')} to {_at(name, 'high')})" if f"{name}.low" in numbers else ""
+    interval = (
+        f" (interval {_placeholder(name, 'low')} to {_placeholder(name, 'high')})"
+        if f"{name}.low" in numbers
+        else ""
+    )
     population = state.frozen.population
-    kinds = [
-        *["the concealed targets" if population.concealed else "the development targets"]
-        * bool(population.targets),
-        *["freshly generated instances"] * population.generated,
-    ]
+    kinds = []
+    if population.targets:
+        kinds.append("the concealed targets" if population.concealed else "the development targets")
+    if population.generated:
+        kinds.append("freshly generated instances")
     return (
-        f"In its confirmation, {name.rpartition('.')[2]} gained {_at(name, 'gain')}{interval} over "
-        f"{_at(name, 'pairs')} fresh pairs. Its evidence was {_at(name, 'evidence')}, where "
-        f"{_at(name, 'needed')} was needed. This covers {' and '.join(kinds)}, and nothing beyond."
+        f"In its confirmation, {name.rpartition('.')[2]} gained {_placeholder(name, 'gain')}{interval} over "
+        f"{_placeholder(name, 'pairs')} fresh pairs. "
+        f"Its evidence was {_placeholder(name, 'evidence')}, where "
+        f"{_placeholder(name, 'needed')} was needed. This covers {' and '.join(kinds)}, and nothing beyond."
     )
 
 
@@ -162,7 +169,7 @@ def _provenance(subject: Subject, paths: Mapping[str, str]) -> list[str]:
     return [*parts, "\n".join(f"[{name}]: #{anchor}" for name in subject.numbers)]
 
 
-def _at(*name: str) -> str:
+def _placeholder(*name: str) -> str:
     return "{{" + ".".join(name) + "}}"
 
 
@@ -176,7 +183,13 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _ranges(lines: Sequence[int]) -> str:
-    runs = (
-        [line for _, line in run] for _, run in groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0])
+    """Writes line numbers such as 1, 2, 3 and 7 as "1-3, 7"."""
+    runs: list[list[int]] = []
+    for line in lines:
+        if runs and line == runs[-1][-1] + 1:
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    return (
+        ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs) or "no such event"
     )
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs) or "no such event"

@@ -1,4 +1,4 @@
-"""Finding the numbers in a model's text, whether in digits or in English words."""
+"""Finds the numbers in a model's text, whether in digits or in English words."""
 
 import re
 import unicodedata
@@ -19,19 +19,19 @@ _MOVE = re.compile(r"(?:\d|two|three)-opt|double-bridge", re.IGNORECASE)
 
 
 def stray_numbers(text: str, known: str) -> list[str]:
-    """A name such as `h1` or `X-n101` is no number, if the `known` text has it too."""
+    """Lists the numbers in the text. A name such as `h1` or `X-n101` does not count if `known` has it too."""
     names = _names(known)
     return list(dict.fromkeys(token for token in _TOKEN.findall(_as_read(text)) if _is_number(token, names)))
 
 
 def masked(text: str, known: str = "") -> str:
-    """For quoting what a model wrote before anything was measured."""
+    """Hides the numbers in what a model wrote before anything was measured, so that it can be quoted."""
     names = _names(known)
     return _TOKEN.sub(lambda token: MASK if _is_number(token[0], names) else token[0], _as_read(text))
 
 
 def _as_read(text: str) -> str:
-    """Without the emphasis and invisible characters that could split a word."""
+    """Removes the emphasis and invisible characters that could split a word."""
     # Normalising would spell a Roman numeral in letters.
     normal = (each if each.isnumeric() else unicodedata.normalize("NFKC", each) for each in text)
     visible = (each for each in "".join(normal) if unicodedata.category(each) != "Cf")

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 
 def read_events(path: str, lines: int, last_hash: str) -> list[Json]:
-    """The first `lines` events, provided that they are the ones that the paper was built from."""
+    """Returns the first `lines` events, provided that they are the ones that the paper was built from."""
     raw_lines, digest = Path(path).read_bytes().splitlines(keepends=True)[:lines], ""
     for raw in raw_lines:
         digest = hashlib.sha256(digest.encode() + raw.partition(b",")[2]).hexdigest()
@@ -28,9 +28,11 @@ def of_type(events: list[Json], kind: str) -> list[Json]:
 
 
 def gain(metric: Json, champion: float | None, candidate: float | None) -> float:
-    """Infinite if only one side has an answer."""
-    if champion is None or candidate is None:
-        return 0.0 if champion is candidate else math.inf if champion is None else -math.inf
+    """The gain is infinite if only one side has an answer."""
+    if champion is None:
+        return 0.0 if candidate is None else math.inf
+    if candidate is None:
+        return -math.inf
     improvement = champion - candidate if metric["direction"] == "min" else candidate - champion
     size = max(abs(champion), abs(candidate))
     return 0.0 if abs(improvement) <= metric["resolution"] * size else improvement / (metric["scale"] or size)
@@ -40,13 +42,13 @@ def bounded(gains: list[float], cap: float | None = None) -> list[float]:
     """An infinite gain counts as the cap, which in a race follows from the other gains."""
     measured = [each for each in gains if math.isfinite(each)]
     if cap is None and any(measured):
-        spread = stdev(measured) if measured[1:] else 0.0
+        spread = stdev(measured) if len(measured) > 1 else 0.0
         cap = max(2 * spread, 1.5 * abs(fmean(measured)), -1.8 * min(measured))
     return [each if math.isfinite(each) else math.copysign(cap or 0.05, each) for each in gains]
 
 
 def race_gains(events: list[Json]) -> dict[str, list[float]]:
-    """By candidate, as far as both sides ran without a hole."""
+    """Returns each candidate's gains, up to the first pair that is incomplete or in which it failed."""
     cells = {(each["candidate"], each["position"]): each["cell"] for each in of_type(events, "raced")}
     champion = {
         (each["position"], each["cell"]["host_class"]): each["cell"]["value"]
@@ -66,7 +68,7 @@ def race_gains(events: list[Json]) -> dict[str, list[float]]:
 
 
 def confirmations(events: list[Json]) -> dict[str, tuple[list[float], list[float], float]]:
-    """By finalist: its gains up to the decision, the evidence after each, and the evidence needed."""
+    """Returns each finalist's gains up to the decision, the evidence after each, and the evidence needed."""
     used = {each["candidate"]: each["decision"]["pairs"] for each in of_type(events, "decided")}
     found = {}
     for opened in of_type(events, "confirmation_opened"):
@@ -80,20 +82,22 @@ def confirmations(events: list[Json]) -> dict[str, tuple[list[float], list[float
 
 
 def evidence(gains: list[float], plan: Json) -> list[float]:
-    """The wealth of a gambler who splits one unit between purses, each always betting the same share."""
+    """Returns the evidence score after each pair.
+
+    The score starts at 1, divided equally into one part for each stake. Each pair raises or lowers every
+    part, in proportion to the pair's gain and that part's stake. The score is the sum of the parts.
+    """
     stakes = plan["stakes"]
-    purses, path = [1 / len(stakes)] * len(stakes), []
+    parts, path = [1 / len(stakes)] * len(stakes), []
     for each in gains:
         outcome = max(-1, min(1, each / plan["cap"]))
-        purses = [
-            min(purse * (1 + stake * outcome), 1e300) for purse, stake in zip(purses, stakes, strict=True)
-        ]
-        path.append(math.fsum(purses))
+        parts = [min(part * (1 + stake * outcome), 1e300) for part, stake in zip(parts, stakes, strict=True)]
+        path.append(math.fsum(parts))
     return path
 
 
 def interval_radius(gains: list[float]) -> float:
-    """Of the 95% interval from a sequential t-test, with a prior worth two pairs."""
+    """Returns half the width of the 95% interval from a sequential t-test, with a prior worth two pairs."""
     weight = len(gains) + 2
     shrink = (0.05**2 * 2 / weight) ** (1 / len(gains))
     return math.sqrt(pvariance(gains) * weight * (1 - shrink) / (weight * shrink - 2))
@@ -116,7 +120,7 @@ def run_numbers(events: list[Json]) -> dict[str, float]:
     for name, (gains, path, needed) in confirmations(events).items():
         numbers |= {f"{name}.gain": fmean(gains), f"{name}.pairs": len(gains)}
         numbers |= {f"{name}.evidence": path[-1], f"{name}.needed": needed}
-        if len(gains) >= 6:  # fewer exclude nothing
+        if len(gains) >= 6:  # With fewer pairs the interval has no bounds.
             radius = interval_radius(gains)
             numbers |= {f"{name}.low": fmean(gains) - radius, f"{name}.high": fmean(gains) + radius}
     reruns = [each["cell"] for each in of_type(events, "measured") if each["purpose"] == "evaluation"]

@@ -20,7 +20,7 @@ class Source:
     hash: str
     numbers: list[Number]
     state: RunState | None = None
-    """None for a study's log."""
+    """This is None for a study's log."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Subject:
     experiments: list[Experiment]
     question: str = ""
     references: Mapping[str, str] = field(default_factory=dict)
-    """The text of each, by file name."""
+    """The text of each reference, by file name."""
     study: Source | None = None
     not_tested: tuple[str, ...] = ()
     """Directions that were dropped, each with the reason."""
@@ -57,7 +57,7 @@ class Subject:
 
 
 def read_run(key: str, folder: RunFolder) -> Source | None:
-    """None if the run has recorded nothing."""
+    """Returns None if the run has recorded nothing."""
     entries = list(Ledger(folder.ledger).read())
     state = RunState.fold(entries)
     if state is None:
