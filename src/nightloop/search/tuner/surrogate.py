@@ -48,7 +48,7 @@ class Surrogate:
 
     def expected_improvement(self, points: Array, pending: Array) -> Array:
         """Pending points count as explored, which spreads parallel proposals out."""
-        from scipy.stats import norm
+        from scipy.special import ndtr  # This is the normal CDF. scipy.stats is much slower to import.
 
         known = np.vstack([self._positions, pending])
         noise = np.concatenate([self._noise * self._noise_shape, np.zeros(len(pending))])
@@ -56,7 +56,8 @@ class Surrogate:
         cross = _kernel(known, points, self._length)
         spread = np.sqrt(np.maximum(1 - (cross * np.linalg.solve(covariance, cross)).sum(axis=0), JITTER))
         z = (self._quality(points) - self._quality(known).max()) / spread
-        improvement: Array = spread * (z * norm.cdf(z) + norm.pdf(z))
+        density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+        improvement: Array = spread * (z * ndtr(z) + density)
         return improvement
 
     def _quality(self, points: Array) -> Array:
