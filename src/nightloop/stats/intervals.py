@@ -38,20 +38,13 @@ def anytime_interval(gains: Sequence[float]) -> tuple[float, float]:
 
 
 def student_tail(t: float, degrees: int) -> float:
-    """The chance that Student's t exceeds `t`, by the finite series for whole degrees of freedom."""
-    angle = math.atan(t / math.sqrt(degrees))
-    odd = degrees % 2
-    term, series = math.cos(angle) if odd else 1.0, 0.0
-    for power in range(odd, degrees - 1, 2):
-        series += term
-        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
-    central = math.sin(angle) * series
-    return (1 - ((angle + central) * 2 / math.pi if odd else central)) / 2
+    """The chance that Student's t exceeds `t`."""
+    from scipy.special import stdtr
+
+    return float(stdtr(degrees, -t))
 
 
 def _student_quantile(tail: float, degrees: int) -> float:
-    low, high = 0.0, 1 / tail
-    for _ in range(40):
-        middle = (low + high) / 2
-        low, high = (middle, high) if student_tail(middle, degrees) > tail else (low, middle)
-    return high
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, 1 - tail))

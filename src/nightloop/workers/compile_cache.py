@@ -3,12 +3,12 @@
 import contextlib
 import os
 import threading
-import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
 
+from nightloop.files import write_atomically
 from nightloop.problem.solver import Solver, sha256
 from nightloop.workers.folders import cache_folder
 from nightloop.workers.pool import Failure
@@ -68,12 +68,7 @@ def _read(path: Path) -> bytes | None:
 
 
 def _write(path: Path, data: bytes) -> None:
-    draft = path.with_name(f"draft-{uuid.uuid4().hex}")
-    try:
-        draft.write_bytes(sha256(data).encode() + b"\n" + data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, sha256(data).encode() + b"\n" + data)
 
 
 def _drop_least_recently_used(folder: Path) -> None:
