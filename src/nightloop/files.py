@@ -29,7 +29,7 @@ def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def read_tree(folder: Path) -> dict[str, bytes]:
-    """Every file below `folder`, but for what Python and file managers drop there."""
+    """Read every file below `folder`, except those that Python and file managers leave behind."""
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
     kept = (path for path in paths if not {"__pycache__", ".DS_Store"} & set(path.relative_to(folder).parts))
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in kept}

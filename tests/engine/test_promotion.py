@@ -124,7 +124,7 @@ def test_rollback_goes_back_one_champion_at_a_time_and_is_recorded(promoted):
 def test_a_probe_says_so_at_the_start_and_cannot_promote(promoted):
     probe = promoted.run("--iters", 0, "--time", 1, "--candidate", promoted.write("mine.py", solver(2)))
     assert (probe.code, probe.json["probe"], probe.json["promoted"]) == (0, True, False)
-    assert probe.stderr.index("is a probe") < probe.stderr.index("c1 from file")
+    assert probe.stderr.index("is a short run") < probe.stderr.index("c1 from file")
     assert "led the race" in probe.stdout
     assert (promoted.best / "solver.py").read_text() == solver(5)
 

@@ -2,7 +2,7 @@ import pytest
 
 from nightloop.night.comparison import compare_providers
 from nightloop.night.record import last_night
-from nightloop.night.rotation import arm
+from nightloop.night.rotation import provider_for_turn
 from nightloop.store.workspace import Workspace
 from tests.night.nights import night, slot
 from tests.toy import proposal, solver
@@ -17,8 +17,8 @@ def rivals(toy, good=None):
 
 
 def test_each_round_has_every_arm_and_each_arm_takes_every_place():
-    assert "".join(arm("ABC", turn) for turn in range(12)) == "ABCBCACABABC"
-    assert "".join(arm("AB", turn) for turn in range(4)) == "ABBA"
+    assert "".join(provider_for_turn("ABC", turn) for turn in range(12)) == "ABCBCACABABC"
+    assert "".join(provider_for_turn("AB", turn) for turn in range(4)) == "ABBA"
 
 
 def test_arms_are_compared_by_confirmed_gain_per_dollar_even_after_pruning(inline_toy):
@@ -31,9 +31,10 @@ def test_arms_are_compared_by_confirmed_gain_per_dollar_even_after_pruning(inlin
     assert [each["provider"] for each in slots] == ["good", "poor", "paired"]
     assert toy.loop("prune", "--older-than", "0").json["removed"] == ["n1-1/toy"]
     comparison = compare_providers(workspace)
-    rates = {each.provider: each.gain_per_dollar for each in comparison.arms}
+    rates = {each.provider: each.gain_per_dollar for each in comparison.providers}
     assert rates == pytest.approx({s["provider"]: (s["gain"] or 0) / s["spent_usd"] for s in slots})
     assert rates["good"] > 0 == rates["poor"]
+    assert {each["provider"] for each in toy.loop("report", "--providers").json["arms"]} == set(rates)
     assert "Too few to rank" in "\n".join(comparison.lines())
     assert last_night(workspace).id == "n2"
 
@@ -46,7 +47,7 @@ def test_an_override_is_left_out_and_costs_no_arm_its_turn(inline_toy):
     toy.configure("routing_override = true")
     assert night(toy, name="next").json["slots"][0]["provider"] == "good"
     comparison = compare_providers(workspace)
-    assert (comparison.arms, comparison.left_out) == ([], {"override": 2})
+    assert (comparison.providers, comparison.left_out) == ([], {"override": 2})
     assert "Left out: 2 nights (override: 2)." in comparison.lines()
 
 
@@ -66,4 +67,4 @@ def test_a_bundled_winner_is_credited_to_no_arm(inline_toy):
     toy.configure(ROTATING)
     assert night(toy).json["slots"][0]["promoted"]
     comparison = compare_providers(workspace)
-    assert (comparison.arms[0].gain, comparison.uncredited) == (0, 1)
+    assert (comparison.providers[0].gain, comparison.uncredited) == (0, 1)

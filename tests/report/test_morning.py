@@ -1,8 +1,10 @@
+import json
 import os
 import shutil
 import time
 
 from nightloop.report.morning import morning
+from nightloop.report.outline import CACHE, read_outline
 from nightloop.store.control import Control
 from nightloop.store.locks import hold
 from nightloop.store.workspace import Workspace
@@ -115,3 +117,11 @@ def test_the_other_reports_and_flags_that_do_not_go_together(inline_toy):
     assert toy.loop("report", "--run-id", "first").code == 2
     assert toy.loop("report", "--paper", "--providers").code == 2
     assert "Did you mean 'toy'?" in toy.loop("report", "--problem", "toyy").stderr
+
+
+def test_a_short_run_that_the_first_release_cached_gets_todays_label(inline_toy):
+    workspace = Workspace(promoted(inline_toy).root)
+    folder = workspace.run_folders()[-1]
+    cached = json.loads((folder.path / CACHE).read_bytes())
+    (folder.path / CACHE).write_text(json.dumps({**cached, "found": "Probe"}), encoding="utf-8")
+    assert read_outline(workspace, folder).label == "Short run"

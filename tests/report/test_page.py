@@ -46,7 +46,7 @@ def test_keys_and_local_paths_stay_out_of_the_page(inline_toy):
     ("flags", "expected"),
     [
         (["--eval-only"], ["The champion was rerun", "The provenance holds", "The champion on each target"]),
-        (["--time", 1, "--candidate", "mine.py"], ["Probe", "The champion stands", "cannot promote"]),
+        (["--time", 1, "--candidate", "mine.py"], ["Short run", "The champion stands", "cannot promote"]),
         (["--iters", 0], ["The run did no work", "No pair has finished"]),
     ],
 )

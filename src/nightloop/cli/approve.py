@@ -54,7 +54,7 @@ def approve(
 
 
 def _get_consent(lines: list[str], *, yes: bool, quiet: bool) -> None:
-    """On stderr, so that the question is seen wherever stdout goes."""
+    """Ask on stderr, so that the question is seen even if stdout is redirected."""
     if not (yes and quiet):
         print(plain("\n".join(lines)), file=sys.stderr)
     if yes:

@@ -78,10 +78,13 @@ class Activity(BaseModel):
         return [night.id for night in self.nights] + [r.run_id for r in self.runs if r.run_id not in slots]
 
     def lines(self) -> list[str]:
-        lines = ["The workspace is paused. `loop resume` lifts the pause."] * self.paused
+        lines = []
+        if self.paused:
+            lines.append("The workspace is paused. `loop resume` lifts the pause.")
         lines += [line for each in self.nights for line in each.lines()]
         lines += [line for each in self.runs for line in each.lines()]
-        lines += ["Nothing is running."] * (not self.at_work)
+        if not self.at_work:
+            lines.append("Nothing is running.")
         if self.last_night and not self.nights:
             lines.append(f"Last night: {self.last_night.id}, {spoken(self.last_night.status)}.")
         return [*lines, *(each.line() for each in self.resumable), *self.faults]
@@ -118,7 +121,10 @@ def survey(workspace: Workspace) -> Activity:
 
 
 def survey_after(workspace: Workspace, done: str) -> Activity:
-    """A request holds even if loop.toml cannot be read, so the error must not suggest otherwise."""
+    """Survey the workspace after a request, such as a pause, has been made.
+
+    The request takes effect even if loop.toml cannot be read, so any error first says what was `done`.
+    """
     try:
         return survey(workspace)
     except UsageError as error:
@@ -126,7 +132,7 @@ def survey_after(workspace: Workspace, done: str) -> Activity:
 
 
 def has_finished(folder: RunFolder) -> bool:
-    """From the ledger's last line alone, so that a thousand old runs cost little."""
+    """Read only the ledger's last line, so that a thousand old runs are quick to check."""
     try:
         with folder.ledger.open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))

@@ -1,18 +1,19 @@
-"""Comparing the arms of a rotation by confirmed gain per dollar, from the nights' records alone."""
+"""Comparing the providers of a rotation by confirmed gain per dollar, from the nights' records alone."""
 
 from collections import Counter, defaultdict
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nightloop.night.record import NightSummary, SlotSummary, read_nights
 from nightloop.report.text import counted, money, percent
+from nightloop.store.formats import Fact
 from nightloop.store.workspace import Workspace
 
 FEW_PROMOTIONS = 5
 
 
-class Arm(BaseModel):
-    """Gains on different problems are not alike, so an arm belongs to one."""
+class ProviderTotal(BaseModel):
+    """One provider's results on one problem. Gains on different problems cannot be compared."""
 
     problem: str
     provider: str
@@ -21,7 +22,7 @@ class Arm(BaseModel):
     gain: float
     spent_usd: float
     gain_per_dollar: float | None
-    """None if it spent nothing."""
+    """It is None if the provider spent nothing."""
 
     def line(self) -> str:
         rate = "no spend" if self.gain_per_dollar is None else f"{percent(self.gain_per_dollar)} per dollar"
@@ -31,33 +32,33 @@ class Arm(BaseModel):
         )
 
 
-class ProviderComparison(BaseModel):
-    arms: list[Arm]
+class ProviderComparison(Fact):
+    providers: list[ProviderTotal] = Field(alias="arms")
     nights: int
     left_out: dict[str, int]
-    """How many nights, by reason."""
+    """The number of nights that were left out for each reason."""
     uncredited: int
-    """Promotions that no arm earned."""
+    """The number of promotions that no rotated provider earned."""
 
     def lines(self) -> list[str]:
         if not self.nights and not self.left_out:
             return ['No night has rotated providers yet. Give a slot rotate = ["first", "second", "paired"].']
         lines = [f"Confirmed gain per dollar, over {counted(self.nights, 'night')}:"]
-        lines += [f"  {arm.line()}" for arm in self.arms]
+        lines += [f"  {total.line()}" for total in self.providers]
         reasons = ", ".join(f"{reason}: {count}" for reason, count in self.left_out.items())
         left_out = counted(sum(self.left_out.values()), "night")
         lines.append(f"Left out: {left_out} ({reasons})." if reasons else "No night was left out.")
         if self.uncredited:
             lines.append(
-                f"Credited to no arm: {counted(self.uncredited, 'promotion')}, "
-                "such as that of a bundled solver, which no arm proposed."
+                f"Credited to no provider: {counted(self.uncredited, 'promotion')}, "
+                "such as that of a bundled solver, which no provider proposed."
             )
-        if any(arm.promotions < FEW_PROMOTIONS for arm in self.arms):
+        if any(total.promotions < FEW_PROMOTIONS for total in self.providers):
             lines.append(
-                f"Too few to rank: an arm has under {FEW_PROMOTIONS} promotions, "
+                f"Too few to rank: a provider has under {FEW_PROMOTIONS} promotions, "
                 "so one lucky night can reverse the order."
             )
-        if self.arms:
+        if self.providers:
             lines.append("These are totals, not a test. Gains get harder as the champion improves.")
         return lines
 
@@ -68,20 +69,25 @@ def compare_providers(workspace: Workspace) -> ProviderComparison:
     fair = [night for night in nights if _trials(night) and _flaw(night) is None]
     trials = [slot for night in fair for slot in _trials(night)]
     wins = [slot for night in nights for slot in night.slots if slot.promoted]
-    by_arm: dict[tuple[str, str | None], list[SlotSummary]] = defaultdict(list)
+    by_provider: dict[tuple[str, str | None], list[SlotSummary]] = defaultdict(list)
     for trial in trials:
-        by_arm[trial.problem, trial.provider].append(trial)
-    arms = [_arm(slots, wins) for slots in by_arm.values()]
+        by_provider[trial.problem, trial.provider].append(trial)
+    totals = [_total(slots, wins) for slots in by_provider.values()]
+    left_out = Counter(flaw for night in nights if (flaw := _flaw(night)))
+    if faults:
+        left_out["unreadable"] = len(faults)
     return ProviderComparison(
-        arms=sorted(arms, key=lambda arm: (arm.problem, -(arm.gain_per_dollar or 0), arm.provider)),
+        providers=sorted(
+            totals, key=lambda total: (total.problem, -(total.gain_per_dollar or 0), total.provider)
+        ),
         nights=len(fair),
-        left_out=Counter([*filter(None, map(_flaw, nights)), *["unreadable"] * len(faults)]),
+        left_out=left_out,
         uncredited=sum(win.promoted and not any(_earned(each, win) for each in trials) for win in trials),
     )
 
 
 def _trials(night: NightSummary) -> list[SlotSummary]:
-    """A slot that paid for nothing useful counts against its arm. One that never began does not."""
+    """The rotated slots that began. One that paid for nothing useful still counts against its provider."""
     return [slot for slot in night.slots if slot.rotate and (slot.cells or slot.spent_usd or slot.fell_back)]
 
 
@@ -95,14 +101,14 @@ def _flaw(night: NightSummary) -> str | None:
 
 
 def _earned(trial: SlotSummary, win: SlotSummary) -> bool:
-    beside_the_arm = {"bundled", "file", "tuner"} - {trial.provider}
-    return win.proposed_in == trial.run_id and win.proposed_by not in beside_the_arm
+    other_authors = {"bundled", "file", "tuner"} - {trial.provider}
+    return win.proposed_in == trial.run_id and win.proposed_by not in other_authors
 
 
-def _arm(trials: list[SlotSummary], wins: list[SlotSummary]) -> Arm:
+def _total(trials: list[SlotSummary], wins: list[SlotSummary]) -> ProviderTotal:
     gains = [win.gain or 0 for win in wins if any(_earned(trial, win) for trial in trials)]
     spent = sum(trial.spent_usd for trial in trials)
-    return Arm(
+    return ProviderTotal(
         problem=trials[0].problem,
         provider=trials[0].provider or "",
         slots=len(trials),

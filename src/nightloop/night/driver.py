@@ -52,12 +52,12 @@ class Driver:
     def _run(self, planned: Planned) -> None:
         slot, now = planned.slot, time.time()
         grant = shares.grant(self._record, slot, now)
-        title = f"Slot {slot.number} of {len(self._record.plan.slots)}, {slot.problem}"
+        label = f"Slot {slot.number} of {len(self._record.plan.slots)}, {slot.problem}"
         limits = f"{duration(grant.deadline_epoch - now)} and {money(grant.budget)}"
-        self._watcher.note(f"{title}: up to {limits}.")
+        self._watcher.note(f"{label}: up to {limits}.")
         self._slots.run(planned, grant, self._control)
         outcome = self._record.progress(slot).outcome
-        self._watcher.note(f"{title}: {outcome.status.replace('_', ' ')}. {one_line(outcome.detail, 300)}")
+        self._watcher.note(f"{label}: {outcome.status.replace('_', ' ')}. {one_line(outcome.detail, 300)}")
 
     def _wait_while_paused(self) -> None:
         if self._control.paused:

@@ -20,7 +20,7 @@ def night_variables(workspace: Workspace, *, missing_ok: bool = False) -> dict[s
 
 
 def _read(path: Path) -> dict[str, str]:
-    """Lines of NAME=value. Nothing is expanded, and no message quotes a line."""
+    """Read lines of NAME=value. Nothing is expanded, and no error quotes a line, which may hold a key."""
     variables = {}
     for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
         if found := _ASSIGNMENT.fullmatch(line):

@@ -1,4 +1,4 @@
-"""A night's date and deadline. All of it is done on the wall clock, so that clock changes move nothing."""
+"""A night's date and deadline. They use local time, so they stay at the same hour when the clocks change."""
 
 from datetime import date, datetime, time, timedelta
 
@@ -6,7 +6,7 @@ from nightloop.config.night import NightSettings
 
 NOON = time(12)
 LONGEST_SECONDS = 23 * 3600
-"""For a night with no deadline, so that a forgotten pause never blocks the next one."""
+"""A night with no deadline ends after this long, so that a forgotten pause never blocks the next one."""
 
 
 def scheduled_evening(settings: NightSettings, now: float) -> date | None:

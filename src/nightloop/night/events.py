@@ -19,7 +19,7 @@ class Slot(Fact):
     eval_only: bool
     minutes: float
     budget: float
-    """The most that it may spend: 0 if it calls no model."""
+    """The most that it may spend. It is 0 if the slot calls no model."""
     provider: str | None
     rotate: tuple[str, ...] = ()
     overridden: bool = False
@@ -27,7 +27,7 @@ class Slot(Fact):
 
 
 class Outcome(Fact):
-    """Where a slot stands. It outlives the run's folder."""
+    """How far a slot has got. This is kept even after the run's folder is deleted."""
 
     status: SlotStatus = "waiting"
     detail: str = ""
@@ -35,7 +35,7 @@ class Outcome(Fact):
     stop_reason: str | None = None
     promoted: bool = False
     gain: float | None = None
-    """The mean over the confirmation's pairs, if it promoted."""
+    """The mean gain over the confirmation's pairs, if the slot promoted a candidate."""
     proposed_by: str | None = None
     proposed_in: str | None = None
     """The run that the promoted candidate comes from, since a confirmation can span nights."""
@@ -54,7 +54,7 @@ class Opened(Fact):
     minutes: float
     budget: float
     provider: str | None
-    """From `loop night --provider`, for every research slot."""
+    """The value of `loop night --provider`, which applies to every research slot."""
     slots: tuple[Slot, ...]
 
 

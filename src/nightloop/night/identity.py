@@ -7,7 +7,10 @@ from nightloop.store.workspace import Workspace
 
 
 def current_night_id(workspace: Workspace, settings: NightSettings, now: float) -> str:
-    """Only a start within the scheduled hours can begin the scheduled night, so no other can use it up."""
+    """Only a start within the scheduled hours begins the scheduled night.
+
+    A night that is started by hand at another time gets its own id, so the scheduled one still runs.
+    """
     scheduled = f"night-{evening(settings, now)}"
     if scheduled_evening(settings, now):
         return scheduled

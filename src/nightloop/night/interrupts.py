@@ -1,4 +1,7 @@
-"""Telling an interrupt from a slot's own trouble: a run absorbs both, but only one ends the night."""
+"""Noticing Ctrl-C and similar signals.
+
+A run catches them as it catches its own errors, but a signal must also end the night.
+"""
 
 import signal
 import threading

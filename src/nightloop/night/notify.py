@@ -11,7 +11,10 @@ TIMEOUT_SECONDS = 60
 
 
 def notify(command: Sequence[str], summary: NightSummary, folder: Path) -> str | None:
-    """Give it the summary as JSON on stdin. Returns what went wrong, which never changes the night."""
+    """Run the command with the summary as JSON on stdin.
+
+    Return what went wrong, if anything. A failure here never changes the night's result.
+    """
     program = command[0]
     try:
         done = subprocess.run(

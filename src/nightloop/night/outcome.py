@@ -30,7 +30,7 @@ def outcome_of(state: RunState) -> Outcome:
 
 
 def _fell_back(exchange: Exchange) -> bool:
-    """Whether the provider whose turn it was gave way to another, or to nobody."""
+    """Whether the provider whose turn it was could not be used, so that another one answered or none did."""
     if exchange.unanswered and exchange.unanswered.cause == "provider_unavailable":
         return True
     involved = {exchange.question.preferred, *(call.started.provider for call in exchange.calls)}

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from nightloop.night.events import Slot
 from nightloop.night.plan import Plan
 from nightloop.night.record import NightRecord
-from nightloop.night.wording import spoken, title
+from nightloop.night.wording import slot_label, spoken
 from nightloop.report.resuming import clock
 from nightloop.report.text import duration, money
 
@@ -29,14 +29,14 @@ class NightPreview(BaseModel):
 
     def lines(self) -> list[str]:
         lines = [f"Dry run of {self.id}: nothing is run, sent or written."]
-        lines += [f"  {title(slot)}: {_intention(slot, self.budget_usd)}" for slot in self.slots]
+        lines += [f"  {slot_label(slot)}: {_intention(slot, self.budget_usd)}" for slot in self.slots]
         if self.finished:
             return [*lines, "This night has finished, so `loop night` would only print its result."]
         cut = self.seconds < 60 * sum(slot.minutes for slot in self.slots if slot.status == "waiting") - 1
+        remark = "; the slots ask for more, so each is cut in proportion" if cut else ""
         return [
             *lines,
-            f"Time       {duration(self.seconds)} of work, ending by {clock(self.deadline_epoch)}"
-            + "; the slots ask for more, so each is cut in proportion" * cut,
+            f"Time       {duration(self.seconds)} of work, ending by {clock(self.deadline_epoch)}{remark}",
             f"Worst case {money(self.worst_case_usd)}, with a budget of {money(self.budget_usd)}",
         ]
 

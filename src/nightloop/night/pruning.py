@@ -46,7 +46,10 @@ def rulings(workspace: Workspace, days: float) -> Iterator[Ruling]:
 
 
 def remove(folder: RunFolder) -> bool:
-    """It is renamed first, so that a crash leaves the whole run or none. False if it is in use after all."""
+    """Delete a run, or return False if it turns out to be in use.
+
+    The folder is renamed first, so that a crash leaves the whole run or nothing.
+    """
     doomed = folder.path.parent.with_name(_DOOMED + uuid.uuid4().hex)
     try:
         with hold(folder.lock, folder.run_id, wait_seconds=0):
@@ -84,7 +87,10 @@ def _need(workspace: Workspace, folder: RunFolder, cited: set[str] | None) -> st
 
 
 def _cited_runs(workspace: Workspace, problem: str) -> set[str] | None:
-    """By any champion, since a rollback can restore a past one. None if that cannot be known."""
+    """The runs behind every past and present champion, since a rollback can restore any of them.
+
+    Return None if the champions cannot be read.
+    """
     champions = Champions(workspace, problem)
     try:
         return {champions.archived(each).provenance.run_id or "" for each in champions.history()}

@@ -54,7 +54,7 @@ class Progress:
 
 
 class NightRecord:
-    """A fold over the record. Only the holder of the night's lock may add to it."""
+    """A night's state, rebuilt from its events. Only the holder of the night's lock may add to it."""
 
     plan: Opened
 
@@ -91,13 +91,19 @@ class NightRecord:
         return self._progress.get(slot.number) or Progress()
 
     def run_state(self, slot: Slot) -> RunState | None:
-        """None if the slot's run has recorded nothing that can be read. Running it names any damage."""
+        """Return None if the slot's run has recorded nothing readable.
+
+        Running the slot reports any damage.
+        """
         with suppress(DamagedError, NewerFormatError):
             return read_state(self.workspace.run_folder(slot.run_id, slot.problem))
         return None
 
     def standing(self, slot: Slot) -> tuple[Outcome, float]:
-        """Its outcome and seconds. Its ledger knows better if it was killed, or finished by hand."""
+        """The slot's outcome, and the seconds that it has used.
+
+        If its run was killed, or was finished by hand, the run's ledger is more up to date than this record.
+        """
         progress = self.progress(slot)
         state = self.run_state(slot) if progress.grant and not progress.outcome.final else None
         if progress.out_since is None:
@@ -107,7 +113,11 @@ class NightRecord:
         return outcome_of(state), progress.seconds + max(state.last.at - progress.out_since, 0)
 
     def seconds(self, slot: Slot) -> float:
-        """Cheap enough to ask all through a pause: only a slot that is out needs its ledger read."""
+        """The seconds that the slot has used.
+
+        This is cheap enough to call all through a pause, because it reads a ledger only for a slot that has
+        not handed the machine back.
+        """
         progress = self.progress(slot)
         return self.standing(slot)[1] if progress.out_since else progress.seconds
 

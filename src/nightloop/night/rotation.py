@@ -7,14 +7,20 @@ from nightloop.night.events import Slot
 from nightloop.night.record import NightRecord
 
 
-def arm(arms: Sequence[str], turn: int, offset: int = 0) -> str:
-    """A Latin square, ABC BCA CAB: each round has every arm once, and no arm is always first."""
-    round_number, place = divmod(turn, len(arms))
-    return arms[(place + round_number + offset) % len(arms)]
+def provider_for_turn(providers: Sequence[str], turn: int, offset: int = 0) -> str:
+    """The order is a Latin square: ABC BCA CAB.
+
+    Each round has every provider once, and no provider is always first.
+    """
+    round_number, place = divmod(turn, len(providers))
+    return providers[(place + round_number + offset) % len(providers)]
+
+
+arm = provider_for_turn  # plan.py calls it by this name
 
 
 def turns_taken(slot: SlotSettings, nights: Sequence[NightRecord]) -> int:
-    """Counted, not taken from the date, so that a night that is missed costs no arm its turn."""
+    """Turns are counted, not taken from the date. After a skipped night, the same provider goes next."""
 
     def took_a_turn(night: NightRecord, earlier: Slot) -> bool:
         same = (earlier.problem, earlier.rotate) == (slot.problem, slot.rotate)

@@ -5,18 +5,18 @@ from nightloop.night.record import NightRecord, SlotSummary
 
 WRAP_UP_SECONDS = 20.0
 WRAP_UP_SHARE = 0.1
-"""A run writes its evidence and its report after its own deadline, so that comes a little early."""
+"""A run writes its evidence and its report after its deadline, so that deadline is set a little early."""
 
 
 def time_share(available: float, wanted: float, wanted_later: float) -> float:
-    """All that later slots do not need; or if there is too little for all, a cut in proportion."""
+    """A slot gets all that later slots do not need. If there is too little, each is cut in proportion."""
     if not wanted_later:
         return max(available, 0)
     return max(available - wanted_later, available * wanted / (wanted + wanted_later), 0)
 
 
 def money_share(available: float, wanted: float, wanted_later: float) -> float:
-    """Unlike its minutes, a slot's budget is a ceiling."""
+    """A slot can get more minutes than it asked for, but never more money."""
     return min(wanted, time_share(available, wanted, wanted_later))
 
 
@@ -26,7 +26,11 @@ def seconds_left(record: NightRecord, now: float) -> float:
 
 
 def grant(record: NightRecord, slot: Slot, now: float) -> Granted:
-    """A run that has begun keeps its budget, and its deadline only moves later: it refuses lower limits."""
+    """Work out the slot's deadline and budget.
+
+    A resumed run refuses lower limits, so a run that has begun keeps its budget, and its deadline can only
+    move later.
+    """
     slots = {each.number: each for each in record.summary().slots}
     own = slots.pop(slot.number)
     later = [each for each in slots.values() if each.number > slot.number and not each.final]
@@ -43,7 +47,7 @@ def grant(record: NightRecord, slot: Slot, now: float) -> Granted:
 
 
 def _seconds_wanted(slot: SlotSummary) -> float:
-    """A slot that was living on others' unused time still needs a moment to conclude."""
+    """A slot that has used more than its own minutes still needs a moment to conclude."""
     return max(slot.minutes * 60 - slot.seconds, slot.minutes * 60 * WRAP_UP_SHARE)
 
 

@@ -9,20 +9,23 @@ from nightloop.report.text import duration, money, one_line, percent
 def summary_lines(night: NightSummary) -> list[str]:
     used = f"{duration(night.seconds)}, {money(night.spent_usd)} of {money(night.budget_usd)}"
     lines = [f"{night.id}: {spoken(night.status)}; {used}.", *map(slot_line, night.slots)]
-    return lines + [f"To go on: {resume_command(night.id)}"] * night.resumable
+    if night.resumable:
+        lines.append(f"To go on: {resume_command(night.id)}")
+    return lines
 
 
 def slot_line(slot: SlotSummary) -> str:
     if slot.status in ("waiting", "skipped"):
-        return f"  {title(slot)}: {slot.status}. {slot.detail}".rstrip(". ") + "."
+        return f"  {slot_label(slot)}: {slot.status}. {slot.detail}".rstrip(". ") + "."
     facts = [spoken(slot.status) + (f" ({spoken(slot.stop_reason)})" if slot.stop_reason else "")]
-    facts += [f"new champion, {percent(slot.gain)}"] * slot.promoted
+    if slot.promoted:
+        facts.append(f"new champion, {percent(slot.gain)}")
     facts += [duration(slot.seconds), money(slot.spent_usd)]
     remarks = [one_line(remark, 400) for remark in (slot.detail, *slot.attention) if remark]
-    return " ".join([f"  {title(slot)}: {', '.join(facts)}.", *remarks])
+    return " ".join([f"  {slot_label(slot)}: {', '.join(facts)}.", *remarks])
 
 
-def title(slot: Slot) -> str:
+def slot_label(slot: Slot) -> str:
     kind = "eval-only" if slot.eval_only else slot.provider
     return f"{slot.number}. {slot.problem}" + (f" ({kind})" if kind else "")
 

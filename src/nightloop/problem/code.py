@@ -64,7 +64,7 @@ class Hooks:
         return result.result()
 
     def call_surely(self, name: str, *arguments: object, **options: object) -> Any:
-        """For a hook that has no bad input to refuse, so that a ValueError is a crash too."""
+        """Call a hook that has no bad input to refuse, so that a ValueError also counts as a crash."""
         try:
             return self.call(name, *arguments, **options)
         except ValueError as error:

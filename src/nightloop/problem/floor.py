@@ -37,5 +37,8 @@ def improvement(direction: Literal["min", "max"], values: Values) -> Fraction:
 
 
 def _mean(values: Sequence[float]) -> Fraction:
-    """A float's shortest form is the decimal that was printed, up to 15 significant digits."""
+    """The exact mean of the decimals that were printed.
+
+    A float's repr gives that decimal back, for up to 15 significant digits.
+    """
     return sum((Fraction(repr(value)) for value in values), Fraction(0)) / len(values)

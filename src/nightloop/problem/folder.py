@@ -35,7 +35,10 @@ _NOT_MEASURING = (
 
 
 class Problem:
-    """A problem.py and a solver.py. A repository overrides what it does otherwise."""
+    """A folder with a problem.py and a solver.py.
+
+    RepositoryProblem overrides what differs for a repository.
+    """
 
     is_repository = False
 
@@ -59,7 +62,7 @@ class Problem:
         return hashes | {path: sha256(data) for path, data in self.derived_files().items()}
 
     def kept_files(self) -> dict[str, bytes]:
-        """Those that are small enough to be copied into the evidence."""
+        """The problem's files that are small enough to be copied into the evidence."""
         derived = self.derived_files()
         paths = {name: self.folder / name for name in self.file_hashes if name not in derived}
         return {
@@ -74,7 +77,7 @@ class Problem:
 
     @cached_property
     def rules_hash(self) -> str:
-        """Identifies the files that can change a measurement."""
+        """A hash of the files that can change a measurement."""
         rules = [item for item in self.file_hashes.items() if not item[0].startswith(_NOT_MEASURING)]
         return sha256(repr(rules).encode())
 
@@ -111,7 +114,7 @@ class Problem:
         return read_solver(path)
 
     def objection(self, solver: Solver) -> str | None:
-        """Why this solver may not even be run."""
+        """The reason why this solver may not be run, or None if it may."""
         return None
 
     def siblings(self, solver: Solver, targets: Collection[str]) -> list[str]:
@@ -127,7 +130,7 @@ class Problem:
         value = self.hooks.call("evaluate", instance, solution)
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             raise ProblemError(f"evaluate() of the problem {self.name} returned {value!r:.80}, not a number.")
-        if not value < MAX_VALUE or value <= -MAX_VALUE:  # NaN is below nothing
+        if not value < MAX_VALUE or value <= -MAX_VALUE:  # this also refuses NaN
             raise ValueError(f"its value is not a finite number below {MAX_VALUE:g}")
         return float(value)
 

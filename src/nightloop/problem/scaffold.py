@@ -14,7 +14,7 @@ TEMPLATE_FILES = ("problem.toml", "problem.py", "solver.py", "brief.md")
 
 
 def template() -> dict[str, bytes]:
-    """The suffix keeps the files from being taken for modules of nightloop."""
+    """Read the template. Its files end in .txt, so that they are not taken for modules of nightloop."""
     folder = files("nightloop.problem") / "template"
     return {name: (folder / f"{name}.txt").read_bytes() for name in TEMPLATE_FILES}
 

@@ -12,7 +12,10 @@ Row = TypeVar("Row", bound=Table)
 
 
 def read_rows(model: type[Row], path: Path) -> list[Row]:
-    """One table per row; none if the file is absent. Columns that the model lacks are the user's notes."""
+    """Read each row as a `model`.
+
+    A missing file has no rows. Columns that the model lacks are ignored, so the user can keep notes in them.
+    """
     if not path.exists():
         return []
     text = read_text(path)

@@ -35,7 +35,7 @@ def solution_suffix(problem: Problem) -> str:
 
 
 def display_value(problem: Problem, instance: Instance, value: float) -> float:
-    """A value as the instance's own file counts it, which may be the other way round from the problem."""
+    """Give a value the sign that the instance's own file uses, which may be the opposite of the problem's."""
     if problem.hooks.has("display_value"):
         return float(problem.hooks.call_surely("display_value", instance, value))
     return value

@@ -27,7 +27,10 @@ class Solver:
 
     @cached_property
     def hash(self) -> str:
-        """What `sha256sum` prints for a lone solver.py; for more files, the hash of its listing."""
+        """For a single solver.py, this is what `sha256sum` prints.
+
+        For several files, it is the hash of the listing that `sha256sum` prints.
+        """
         if set(self.files) == {ENTRY}:
             return sha256(self.files[ENTRY])
         listing = "".join(f"{sha256(self.files[path])}  {path}\n" for path in sorted(self.files))

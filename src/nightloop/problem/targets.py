@@ -131,8 +131,8 @@ def _split(own: OwnInstances, names: list[str]) -> TargetSet:
     for name in (*own.development, *own.confirmation):
         if name not in names:
             raise UsageError(f"{own.instances} holds no instance {name!r}.{did_you_mean(name, names)}")
-    rest = sorted(set(names) - set(own.development), key=_lot)
-    concealed = own.confirmation or tuple(sorted(rest if own.development else _drawn_to_conceal(rest)))
+    rest = sorted(set(names) - set(own.development), key=_hash_fraction)
+    concealed = own.confirmation or tuple(sorted(rest if own.development else _chosen_to_conceal(rest)))
     free = [name for name in rest if name not in concealed]
     development = own.development or tuple(sorted(free[-MAX_OWN_DEVELOPMENT:]))
     if not development:
@@ -140,11 +140,16 @@ def _split(own: OwnInstances, names: list[str]) -> TargetSet:
     return TargetSet(f"your instances in {own.instances.name}", development, concealed, generated=False)
 
 
-def _drawn_to_conceal(by_lot: list[str]) -> list[str]:
-    """Each name's own lot decides, so that adding a file does not conceal one that a model has seen."""
-    drawn = [name for name in by_lot[:-1] if _lot(name) < 1 / 3]
-    return drawn or (by_lot[:1] if len(by_lot) > 2 else [])
+def _chosen_to_conceal(by_hash: list[str]) -> list[str]:
+    """Choose about a third of the files to conceal.
+
+    The hash of each name decides, so adding files does not conceal one that a model has seen. Very small
+    folders are the exception: the file with the highest hash is never concealed, and if none of three or more
+    files has a low enough hash, the lowest is concealed anyway.
+    """
+    chosen = [name for name in by_hash[:-1] if _hash_fraction(name) < 1 / 3]
+    return chosen or (by_hash[:1] if len(by_hash) > 2 else [])
 
 
-def _lot(name: str) -> float:
+def _hash_fraction(name: str) -> float:
     return int(sha256(name.encode())[:8], 16) / 16**8

@@ -10,7 +10,7 @@ from nightloop.store.workspace import Workspace
 
 
 def approve(workspace: Workspace, problem: str, digest: str) -> None:
-    """`digest` is that of the proposal that the person saw."""
+    """Record an approval. `digest` identifies the proposal that the person saw."""
     publication = proposal(workspace, problem)
     if publication.digest != digest:
         raise NightloopError(
@@ -23,7 +23,7 @@ def approve(workspace: Workspace, problem: str, digest: str) -> None:
 
 
 def approved(workspace: Workspace, problem: str) -> Publication:
-    """The publication, if its approval still stands."""
+    """Return the publication, or raise an error if it has no approval that still holds."""
     publication, approval = proposal(workspace, problem), read_approval(workspace, problem)
     remedy = f"Run: loop approve --problem {problem}"
     if approval is None:

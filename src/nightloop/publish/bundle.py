@@ -28,11 +28,11 @@ class Bundle:
 
     @property
     def name(self) -> str:
-        """Other bytes get another name, so that no bundle ever replaces one."""
+        """The name depends on the contents, so that one bundle never replaces another."""
         return f"{self.problem}-{sha256(self.files[CHECKSUMS])[:12]}"
 
     def write(self, folder: Path) -> None:
-        """Whole or not at all, and never over other files."""
+        """Write the whole bundle or nothing, and never overwrite other files."""
         if folder.is_dir() and read_tree(folder) == self.files:
             return
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

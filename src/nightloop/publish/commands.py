@@ -31,17 +31,17 @@ def without_password(text: str) -> str:
     return re.sub(r"(?<=://)[^/@\s]+@", "", text)
 
 
-def _run(title: str, command: list[str], folder: Path, stdin: bytes) -> str:
+def _run(label: str, command: list[str], folder: Path, stdin: bytes) -> str:
     environment = {name: value for name, value in os.environ.items() if not _LOCATING.fullmatch(name)}
     try:
         done = subprocess.run(
             command, cwd=folder, env=environment, input=stdin, capture_output=True, timeout=TIMEOUT_SECONDS
         )
     except FileNotFoundError as error:
-        raise UsageError(f"{title} cannot run: {error.filename} was not found.") from error
+        raise UsageError(f"{label} cannot run: {error.filename} was not found.") from error
     except subprocess.TimeoutExpired as error:
-        raise CommandFailed(f"{title} did not end within {TIMEOUT_SECONDS} s.") from error
+        raise CommandFailed(f"{label} did not end within {TIMEOUT_SECONDS} s.") from error
     if done.returncode:
         said = " ".join(done.stderr.decode(errors="replace").split())[-600:]
-        raise CommandFailed(f"{title} failed: {without_password(said) or f'exit status {done.returncode}'}")
+        raise CommandFailed(f"{label} failed: {without_password(said) or f'exit status {done.returncode}'}")
     return done.stdout.decode(errors="replace").strip()

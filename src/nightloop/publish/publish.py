@@ -41,7 +41,7 @@ class Published:
 def publish(
     workspace: Workspace, problem: str, options: PublishOptions, variables: Mapping[str, str]
 ) -> Published:
-    """`variables` are the night's own, whose keys must not leave either."""
+    """`variables` come from the night's env_file. The keys among them must not be published either."""
     as_approved = approved(workspace, problem)
     found = verified(workspace, as_approved)
     publication = _with_latest_records(workspace, as_approved, options)

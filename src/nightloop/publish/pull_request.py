@@ -37,7 +37,10 @@ class Delivery:
             )
 
     def send(self) -> str:
-        """Returns the pull request's address. It can be repeated after a failure."""
+        """Push the branch, open the pull request and return its address.
+
+        It is safe to repeat after a failure.
+        """
         request = self.request
         alone = ("--no-follow-tags", "--recurse-submodules=no")
         self._git("push", *alone, "--", self.remote, f"{request.commit}:refs/heads/{request.branch}")
@@ -58,7 +61,9 @@ class Delivery:
             options += ["--base", request.base_branch]
         if len(self._remotes()) > 1:  # gh might choose another
             options += ["--repo", without_password(self._git("remote", "get-url", "--push", self.remote))]
-        return options + ["--draft"] * request.draft
+        if request.draft:
+            options.append("--draft")
+        return options
 
     def _remotes(self) -> list[str]:
         return self._git("remote").splitlines()

@@ -1,4 +1,4 @@
-"""Committing a bundle to a git remote from a bare scratch clone, where nothing converts it."""
+"""Committing a bundle to a git remote. A bare temporary clone is used, so that git converts no file."""
 
 import tempfile
 import time
@@ -25,7 +25,7 @@ def push_bundle(bundle: Bundle, remote: str, workspace_root: Path) -> str:
 
 
 def _address(remote: str, workspace_root: Path) -> str:
-    """A URL, a path, or the name of a remote of the checkout that holds the workspace."""
+    """`remote` is a URL, a path, or the name of a remote of the checkout that holds the workspace."""
     if Path(remote).expanduser().exists():
         return str(Path(remote).expanduser().resolve())
     with suppress(CommandFailed):
@@ -42,7 +42,7 @@ def _committer(clone: Path) -> str:
 
 
 def _commit(bundle: Bundle, branch: str, parent: str, committer: str) -> bytes:
-    """In the language of git fast-import."""
+    """Describe the commit in the input format of git fast-import."""
     parts = [f"commit {branch}\ncommitter {committer}\n".encode(), _data(f"Publish {bundle.name}\n".encode())]
     if parent:
         parts.append(f"from {parent}\nD {_quoted(bundle.name)}\n".encode())

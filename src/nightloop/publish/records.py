@@ -12,7 +12,7 @@ _WITHOUT_RECORDS = "Nothing was published. To publish without the record claim, 
 
 
 def against_latest(workspace: Workspace, problem: Problem, claims: list[RecordClaim]) -> list[RecordClaim]:
-    """The same claims against today's records. Refuses unless every one of them still holds."""
+    """Return the claims with today's records. Raise an error unless every one of them still holds."""
     if not claims:
         return []
     try:

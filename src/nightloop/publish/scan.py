@@ -1,4 +1,4 @@
-"""The last look at every byte that is about to leave."""
+"""Searching every byte that is about to be published for secrets and local paths."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _ANYONES_HOME = re.compile(r"(?:(?<![\w.)\]])|(?<=\\[nt]))(?:/home/|/Users/|[A-Z
 def refuse_private(
     workspace: Workspace, variables: Mapping[str, str], files: Mapping[str, bytes], advice: str = ""
 ) -> None:
-    """Raises NightloopError naming the files and lines, and never the secret itself."""
+    """Raise a NightloopError that names the files and lines, but never the secret itself."""
     secrets, roots = _secrets(workspace, variables), _roots(workspace)
     leaks = []
     for path, data in sorted(files.items()):
@@ -31,7 +31,7 @@ def refuse_private(
         elif leak := _leak(data.replace(b"\0", b"").decode(errors="replace"), secrets, roots):
             leaks.append(f"{path} holds {leak}")
     if leaks:
-        more = f"; and {len(leaks) - MAX_LISTED} more" * (len(leaks) > MAX_LISTED)
+        more = f"; and {len(leaks) - MAX_LISTED} more" if len(leaks) > MAX_LISTED else ""
         raise NightloopError(
             f"Nothing was published: {'; '.join(leaks[:MAX_LISTED])}{more}. {advice}".strip()
         )

@@ -17,7 +17,7 @@ class Submission:
     best: BestSolution
     path: str
     value: float
-    """As the instance's own file counts it."""
+    """The value has the sign that the instance's own file uses."""
     text: str
 
 
@@ -108,7 +108,11 @@ def _how_to_verify(publication: Publication) -> str:
 
 
 def _problem_as_measured(publication: Publication) -> str:
-    """Only that version recomputes the values behind the claim. The evidence keeps it, unless it is large."""
+    """The folder of the problem as it was when the champion was measured.
+
+    Only that version can recompute the values behind the claim. The evidence keeps a copy, unless the
+    problem's files are too large.
+    """
     if publication.champion and publication.evidence:
         frozen = publication.evidence.frozen
         is_whole = set(frozen.kept_files) == set(frozen.problem_files)
@@ -122,5 +126,5 @@ def _bullets(lines: list[str]) -> str:
 
 
 def _inert(text: str) -> str:
-    """A model's words stay text: no link, image, tag or table cell."""
+    """Escape Markdown, so that a model's words cannot become a link, an image, a tag or a table cell."""
     return re.sub(r"[\\`*\[\]<|]", r"\\\g<0>", one_line(text, 1000))

@@ -37,7 +37,7 @@ def funnel(state: RunState) -> dict[str, int]:
 
 
 def featured(state: RunState) -> Candidate | None:
-    """The winner, else the last finalist, else the best of those that raced longest."""
+    """The candidate to show in detail: the last finalist, or else the best of those that raced longest."""
     if state.confirmations:
         return state.candidates[state.confirmations[-1].opened.candidate]
     raced = [one for one in state.candidates.values() if one.gains]
@@ -79,14 +79,14 @@ def diff_against(blobs: Blobs, solver: str | None, candidate: Candidate) -> str:
 
 
 def cells_of(state: RunState, candidate: Candidate) -> list[CellRecord]:
-    """In the race, then as a finalist."""
+    """The candidate's cells from the race, followed by those that it ran as a finalist."""
     own = [each for each in state.confirmations if each.opened.candidate == candidate.name]
     pairs = [*candidate.siblings, *(pair for each in own for pair in each.finished.values())]
     return [*candidate.cells.values(), *(pair.candidate for pair in pairs)]
 
 
 def cells_of_champion(state: RunState) -> list[CellRecord]:
-    """On the development targets."""
+    """The champion's cells on the development targets."""
     raced = [cell for by_class in state.race.champion_cells.values() for cell in by_class.values()]
     return raced + [each.cell for each in measured(state, "evaluation")]
 

@@ -1,4 +1,4 @@
-"""From what a person typed to a run and a candidate."""
+"""Finding the run or the candidate that a person has named."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ MAX_LISTED = 5
 
 
 def find_run(workspace: Workspace, wanted: str | None, problem: str | None) -> RunFolder:
-    """By its id, a part that only one id has, or its folder. By default the latest."""
+    """Find a run by its id, by a part that only one id has, or by its folder. The default is the latest."""
     if wanted and (Path(wanted) / "ledger.jsonl").is_file():
         return RunFolder(Path(wanted).resolve())
     folders = [each for each in reversed(workspace.run_folders()) if problem in (None, each.problem)]
@@ -41,7 +41,7 @@ def recorded_state(folder: RunFolder) -> RunState:
 
 
 def find_candidate(state: RunState, wanted: str) -> Candidate:
-    """By its name, its number or the start of its hash."""
+    """Find a candidate by its name, its number or the start of its hash."""
     for candidate in state.candidates.values():
         by_hash = len(wanted) >= 6 and (candidate.proposal.solver or "").startswith(wanted)
         if by_hash or candidate.name in (wanted, f"c{wanted}"):
@@ -56,4 +56,7 @@ def _name(folder: RunFolder) -> str:
 
 
 def _listed(folders: list[RunFolder]) -> str:
-    return ", ".join([*map(_name, folders[:MAX_LISTED]), *["..."] * (len(folders) > MAX_LISTED)])
+    names = [_name(folder) for folder in folders[:MAX_LISTED]]
+    if len(folders) > MAX_LISTED:
+        names.append("...")
+    return ", ".join(names)

@@ -1,4 +1,4 @@
-"""The morning's one look: what changed, what it cost, what failed and what needs a decision."""
+"""The morning summary: what changed, what it cost, what failed and what needs a decision."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -56,7 +56,7 @@ class Night(Protocol):
 class Morning:
     title: str
     runs: list[Outline]
-    crowned: list[Outline]
+    promotions: list[Outline]
     """The runs whose promotion still stands."""
     spent_usd: float
     changed: list[str]
@@ -69,16 +69,16 @@ class Morning:
 
     @property
     def headline(self) -> str:
-        crowned = list(dict.fromkeys(run.problem for run in self.crowned))
-        if len(crowned) > 1:
-            return f"{len(crowned)} problems have a new champion"
-        if crowned:
-            return f"{crowned[0]} has a new champion"
+        problems = list(dict.fromkeys(run.problem for run in self.promotions))
+        if len(problems) > 1:
+            return f"{len(problems)} problems have a new champion"
+        if problems:
+            return f"{problems[0]} has a new champion"
         if any(run.status == "running" for run in self.runs):
             return "At work"
-        return (
-            "Something failed" if self.failed else "No new champion" if self.runs else "Nothing has run yet"
-        )
+        if self.failed:
+            return "Something failed"
+        return "No new champion" if self.runs else "Nothing has run yet"
 
     @property
     def cost(self) -> str:
@@ -86,7 +86,7 @@ class Morning:
         return f"{money(self.spent_usd)} on models; {counted(cells, 'cell')} in {duration(seconds)}."
 
     def sections(self, room: int = MAX_LINES - 1) -> dict[str, list[str]]:
-        """In `room` lines, shared out in turn. A section that is cut says how much it leaves out."""
+        """Share `room` lines out among the sections. A section that is cut says how much it leaves out."""
         whole = {
             "Changed": self.changed or ["Nothing was promoted."],
             "Cost": [self.cost],
@@ -114,7 +114,10 @@ class Morning:
 
 
 def morning(workspace: Workspace, night: Night | None, problem: str | None = None) -> Morning:
-    """Of the last day's runs, else the latest run, and of the whole of a night that they touch."""
+    """Summarise the last day's runs, or the latest run if there were none.
+
+    If any of them belongs to `night`, or `night` began in the last day, all of its runs are included.
+    """
     folders = workspace.run_folders(problem or "*")
     recent = _since(folders, time.time() - DAY)
     chosen = recent or folders[-1:]
@@ -128,14 +131,16 @@ def morning(workspace: Workspace, night: Night | None, problem: str | None = Non
     runs = found.runs[::-1]
     recorded = {(run.run_id, run.problem) for run in runs}
     unrecorded = [slot for slot in slots if (slot.run_id, slot.problem) not in recorded]
-    damage, approvals, crowned_in = _of_champions(workspace, problem)
-    crowned = [run for run in runs if run.promotion and crowned_in.get(run.problem, run.run_id) == run.run_id]
+    damage, approvals, champion_runs = _of_champions(workspace, problem)
+    promotions = [
+        run for run in runs if run.promotion and champion_runs.get(run.problem, run.run_id) == run.run_id
+    ]
     return Morning(
         title=_title(night, runs, anything_recent=bool(recent)),
         runs=runs,
-        crowned=crowned,
+        promotions=promotions,
         spent_usd=round(sum(run.spent_usd for run in runs) + sum(slot.spent_usd for slot in unrecorded), 8),
-        changed=list(_changes(runs, crowned)),
+        changed=list(_changes(runs, promotions)),
         failed=[*damage, *found.unreadable, *_failures(runs, unrecorded)],
         decisions=[*_holdups(workspace, night), *approvals, *_open_ends(runs, of_the_night)],
     )
@@ -159,11 +164,11 @@ def _title(night: Night | None, runs: list[Outline], *, anything_recent: bool) -
     return "There is no run to report on. Start with: loop run --problem cvrp"
 
 
-def _changes(runs: list[Outline], crowned: list[Outline]) -> Iterator[str]:
+def _changes(runs: list[Outline], promotions: list[Outline]) -> Iterator[str]:
     for run in runs:
         if run.promotion and run.decision:
-            title = "new champion" if run in crowned else "promoted, but no longer the champion:"
-            yield f"{run.problem}: {title} {run.promotion}, {gain_with_interval(run.decision)}."
+            change = "new champion" if run in promotions else "promoted, but no longer the champion:"
+            yield f"{run.problem}: {change} {run.promotion}, {gain_with_interval(run.decision)}."
         if run.records:
             yield f"{run.problem}: beats the record of {', '.join(run.records)}."
     latest = {run.problem: run for run in reversed(runs) if run.decision}
@@ -185,11 +190,11 @@ def _failures(runs: list[Outline], unrecorded: list[Slot]) -> Iterator[str]:
 
 def _of_champions(workspace: Workspace, only: str | None) -> tuple[list[str], list[str], dict[str, str]]:
     """What is damaged in best/, what waits there for an approval, and the run behind each champion."""
-    damage, approvals, crowned_in = [], [], {}
+    damage, approvals, champion_runs = [], [], {}
     for problem in (name for name in stored_problems(workspace) if only in (None, name)):
         try:
             if champion := Champions(workspace, problem).current():
-                crowned_in[problem] = champion.provenance.run_id or ""
+                champion_runs[problem] = champion.provenance.run_id or ""
             stands = standing(workspace, problem)
         except (NightloopError, OSError) as error:
             damage.append(workspace.portable(str(error)))
@@ -200,7 +205,7 @@ def _of_champions(workspace: Workspace, only: str | None) -> tuple[list[str], li
             approvals.append(f"{problem} has changed since its approval: loop approve --problem {problem}")
         elif stands == "approved":
             approvals.append(f"{problem} is approved, but not published: loop publish --problem {problem}")
-    return damage, approvals, crowned_in
+    return damage, approvals, champion_runs
 
 
 def _holdups(workspace: Workspace, night: Night | None) -> Iterator[str]:

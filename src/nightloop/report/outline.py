@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from nightloop.engine.results.result import result_of
 from nightloop.engine.state.run_state import RunState, read_state
@@ -38,7 +38,7 @@ class Outline(Fact):
     detail: str
     resumable: bool
     found: str
-    """In a word or two."""
+    """What the run found, in a word or two."""
     promotion: str | None
     decision: Decision | None
     records: list[str]
@@ -53,6 +53,12 @@ class Outline(Fact):
     cell_seconds: float
     values: list[dict[str, float]]
     """The champion's mean value on each development target, then its successor's."""
+
+    @field_validator("found")
+    @classmethod
+    def _in_current_words(cls, found: str) -> str:
+        """Outlines that version 0.1.0 cached have another word for a short run."""
+        return "Short run" if found == "Probe" else found
 
     @property
     def label(self) -> str:
@@ -74,7 +80,7 @@ class Outlines:
 
 
 def read_outlines(workspace: Workspace, folders: list[RunFolder]) -> Outlines:
-    """One damaged ledger hides no other."""
+    """A ledger that cannot be read is listed as such, and the other runs are still returned."""
     found = Outlines()
     for folder in folders:
         try:
@@ -84,7 +90,8 @@ def read_outlines(workspace: Workspace, folders: list[RunFolder]) -> Outlines:
         except (NightloopError, OSError) as error:
             found.unreadable.append(workspace.portable(str(error)))
         else:
-            found.runs += [outline] if outline else []
+            if outline:
+                found.runs.append(outline)
     return found
 
 
@@ -142,7 +149,10 @@ def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, runn
 
 
 def sentences(state: RunState) -> list[str]:
-    """The verdict first. The engine's own findings are empty for a calibration or an unfinished rerun."""
+    """What the run found, starting with its verdict.
+
+    A calibration and an unfinished rerun have no verdict, so they get an opening sentence here.
+    """
     found = [line.strip() for line in verdict.findings(state)]
     if state.frozen.mode == "calibration":
         return [f"The champion {short(state.frozen.champion)} was run against itself.", *found]
@@ -160,7 +170,7 @@ def _found(state: RunState) -> str:
         return "Promoted" if state.promoted else "Confirmed"
     if state.confirmations and state.decision(state.confirmations[-1]).verdict == "undecided":
         return "Undecided"
-    return "Probe" if state.frozen.is_short else "No change"
+    return "Short run" if state.frozen.is_short else "No change"
 
 
 def _records(display: Display, state: RunState, claims: Claims) -> list[str]:

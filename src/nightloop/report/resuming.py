@@ -8,7 +8,7 @@ def resume_command(night_id: str) -> str:
 
 
 def night_advice(deadline_epoch: float) -> str:
-    """It stands between the night's name and its command."""
+    """The words that go between the night's name and the command that resumes it."""
     if time.time() >= deadline_epoch:
         return "is past its deadline. To write its evidence now, ahead of the next night"
     return f"goes on only if it is started again before {clock(deadline_epoch)}"

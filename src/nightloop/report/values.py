@@ -1,4 +1,7 @@
-"""Values as each instance's own file counts them. A run stores them all in its problem's one direction."""
+"""Showing values with the sign that each instance's own file uses.
+
+A run stores every value in its problem's direction, which can be the opposite one.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,7 +20,7 @@ from nightloop.store.workspace import Workspace
 
 @dataclass(frozen=True)
 class Display:
-    """A value stays as it is stored if its problem or its instance is no longer to be had."""
+    """A value is shown as it is stored if its problem or its instance is no longer available."""
 
     workspace: Workspace
     problem: str
@@ -41,7 +44,7 @@ class Display:
 
     @cached_property
     def targets(self) -> Targets | None:
-        """None if there is nothing to convert."""
+        """The problem's targets, or None if there is nothing to convert."""
         with suppress(NightloopError, OSError):
             problem = self.workspace.problem(self.problem)
             if problem.hooks.has("display_value"):

@@ -19,9 +19,9 @@ def header(state: RunState) -> list[str]:
         if frozen.champion_seconds is None
         else f"confirmed at {frozen.champion_seconds:g} s"
     )
+    resumed = ", resumed" if isinstance(state.last.event, Resumed) else ""
     lines = [
-        f"Run        {frozen.run_id} on "
-        f"{frozen.problem}{', resumed' * isinstance(state.last.event, Resumed)}",
+        f"Run        {frozen.run_id} on {frozen.problem}{resumed}",
         f"Champion   {short(frozen.champion)}, {champion}",
         f"Targets    {frozen.target_set}: {one_line(', '.join(frozen.targets), 150)}",
         f"Cells      {frozen.seconds:g} s each, in {sandbox}, {frozen.workers} at a time",
@@ -33,7 +33,7 @@ def header(state: RunState) -> list[str]:
     lines.append(f"Proposals  {counted(state.settings.iters or 0, 'iteration')} of {providers}{budget}")
     if frozen.is_short:
         lines.append(
-            "This run is a probe: it has less time per cell than the champion was confirmed at, "
+            "This is a short run: it has less time per cell than the champion was confirmed at, "
             "so it cannot promote."
         )
     return lines
@@ -43,7 +43,7 @@ def gain_with_interval(decision: Decision) -> str:
     return f"{percent(decision.mean)} (95% interval {percent(decision.low)} to {percent(decision.high)})"
 
 
-def title(candidate: Candidate) -> str:
+def label(candidate: Candidate) -> str:
     return (
         f"{candidate.name} ({candidate.proposal.provider}: "
         f"{one_line(candidate.proposal.idea, 70) or 'no idea stated'})"
@@ -51,7 +51,7 @@ def title(candidate: Candidate) -> str:
 
 
 def findings(state: RunState) -> list[str]:
-    """The verdict first, then what limits it."""
+    """The run's verdict, followed by anything that limits it."""
     if state.frozen.mode != "research":
         return [*_drift(state), *_claims(state)]
     winner = state.winner
@@ -64,9 +64,9 @@ def findings(state: RunState) -> list[str]:
     confirmation = state.confirmations[-1]
     decision = state.decision(confirmation)
     opening = (
-        f"New champion: {title(winner)}, {short(winner.solver)}."
+        f"New champion: {label(winner)}, {short(winner.solver)}."
         if state.promoted
-        else f"Confirmed, but not promoted: {title(winner)}."
+        else f"Confirmed, but not promoted: {label(winner)}."
     )
     return [
         opening,
@@ -103,9 +103,9 @@ def _why_not(state: RunState) -> str:
         if decision.verdict == "undecided":
             so_far = f", at {gain_with_interval(decision)}" if decision.pairs >= FEWEST_FOR_INTERVAL else ""
             sequel = " The next run carries on with it." if state.finished else ""
-            return f"{title(candidate)} is undecided after {counted(decision.pairs, 'pair')}{so_far}.{sequel}"
+            return f"{label(candidate)} is undecided after {counted(decision.pairs, 'pair')}{so_far}.{sequel}"
         return (
-            f"{title(candidate)} was not confirmed: "
+            f"{label(candidate)} was not confirmed: "
             f"{one_line(candidate.verdict.reason if candidate.verdict else '', 200)}."
         )
     ahead = [one for one in state.candidates.values() if (one.mean_gain or 0) > 0 and not one.failed_cell]
@@ -113,11 +113,11 @@ def _why_not(state: RunState) -> str:
         return "No candidate got ahead of it." if any(one.cells for one in state.candidates.values()) else ""
     leader = max(ahead, key=lambda one: (len(one.gains), one.mean_gain or 0))
     why = (
-        "a probe confirms nothing"
+        "a short run confirms nothing"
         if state.frozen.is_short
         else one_line(leader.verdict.reason if leader.verdict else "not yet judged")
     )
-    return f"{title(leader)} led the race by {percent(leader.mean_gain)}, unconfirmed: {why}."
+    return f"{label(leader)} led the race by {percent(leader.mean_gain)}, unconfirmed: {why}."
 
 
 def _scope(state: RunState, confirmation: Confirmation) -> str:
@@ -158,13 +158,12 @@ def _drift(state: RunState) -> list[str]:
             "The provenance holds. Drift was not measured: "
             f"that needs its instances and {frozen.champion_seconds:g} s cells."
         ]
-    meaning = (
-        "a regression"
-        if found.regressed
-        else "no regression"
-        if found.comparable
-        else "on another kind of host"
-    )
+    if found.regressed:
+        meaning = "a regression"
+    elif found.comparable:
+        meaning = "no regression"
+    else:
+        meaning = "on another kind of host"
     return [
         "The provenance holds. Drift from its evidence: "
         f"{percent(found.mean)} over {counted(found.cells, 'cell')}, {meaning}."
@@ -195,7 +194,8 @@ def _cautions(state: RunState) -> list[str]:
     if failed := [
         cell for cell in cells if cell.solver == state.frozen.champion and cell.failure and cell.value is None
     ]:
-        cause = one_line(f"{failed[0].failure}: {failed[0].detail.strip().rpartition(chr(10))[2]}")
+        last_line = failed[0].detail.strip().split("\n")[-1]
+        cause = one_line(f"{failed[0].failure}: {last_line}")
         lines.append(
             f"The champion failed {counted(len(failed), 'cell')}, each counted as the capped gain ({cause})."
         )

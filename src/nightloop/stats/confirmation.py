@@ -1,7 +1,9 @@
 """The confirmation: a betting test of the finalist's mean capped gain, valid whenever it is stopped.
 
-A gambler starts with wealth 1 and bets on each pair's capped gain. If that gain's mean is not positive the
-bets are at best fair, so the chance of ever reaching 1 / alpha is at most alpha (Ville's inequality).
+The evidence score starts at 1, and each pair raises or lowers it, like a bet on the pair's capped gain. The
+finalist can be confirmed once the score reaches 1 / alpha. If the mean of the capped gain is not positive,
+the bets are at best fair, so the chance of ever getting there is at most alpha (Ville's inequality).
+A stake is the share of the score that is bet on each pair.
 
 Stored decisions are rechecked with `decide`. Any change to what it returns for a stored plan needs a new
 `RULE`, with the old one kept. Planning can change freely, because the plan is stored.
@@ -26,8 +28,8 @@ MOST_NIGHTS = 4
 STAKE_MULTIPLES = (0.4, 0.7, 1.0, 1.4)
 SMALLEST_EDGE = 0.3
 LARGEST_STAKE = 0.9
-CAUTIOUS_STAKE = 0.4  # one purse outlives losses that the race gave no hint of
-GIVE_UP_WEALTH = 0.15
+CAUTIOUS_STAKE = 0.4  # so that one part of the score survives losses that the race gave no hint of
+GIVE_UP_SCORE = 0.15
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Plan:
     pairs_per_night: int
     max_pairs: int
     stakes: tuple[float, ...]
-    give_up_wealth: float = GIVE_UP_WEALTH
+    give_up_wealth: float = GIVE_UP_SCORE
+    """The finalist is rejected when its evidence score falls to this."""
     largest_stake: float = LARGEST_STAKE
     rule: str = RULE
 
@@ -67,6 +70,7 @@ class Decision:
     verdict: Verdict
     pairs: int
     wealth: float
+    """The evidence score."""
     threshold: float
     mean: float
     capped_mean: float
@@ -75,7 +79,7 @@ class Decision:
 
 
 def alpha_share(run_alpha: float, spent: float) -> float:
-    """The alpha of a run's next confirmation, given what its earlier ones took; 0 if none may start."""
+    """The alpha of a run's next confirmation, given what earlier ones took. It is 0 if no other may start."""
     unspent = run_alpha - spent
     for share in ALPHA_SHARES:
         if share * run_alpha <= unspent * (1 + 1e-9):
@@ -86,7 +90,10 @@ def alpha_share(run_alpha: float, spent: float) -> float:
 def plan_confirmation(
     race_gains: Sequence[float], *, alpha: float, min_effect: float, seed_count: int, targets: int
 ) -> Plan:
-    """Fit the cap and the stakes to the finalist's race. A misleading race costs pairs, never validity."""
+    """Fit the cap and the stakes to the finalist's race.
+
+    If the race was misleading, the test needs more pairs, but it stays valid.
+    """
     cap = cap_for(race_gains)
     min_pairs = max(FEWEST_PAIRS, FEWEST_GAINS - len(race_gains), seed_count)  # each pair is a new seed
     pairs_per_night = max(PAIRS_PER_NIGHT, seed_count * targets, min_pairs)
@@ -105,50 +112,54 @@ def plan_confirmation(
 
 
 def decide(plan: Plan, gains: Sequence[float]) -> Decision:
-    """The verdict at the first decisive prefix of `gains`, which are in the order drawn."""
+    """Go through `gains` in the order in which they were drawn, and stop at the first verdict."""
     gains = finite(gains, plan.cap)
     verdict: Verdict = "undecided"
-    pairs, wealth = 0, 1.0
-    for pairs, wealth in enumerate(_wealths(gains, plan.cap, plan.stakes), start=1):
-        verdict = _verdict(plan, gains[:pairs], wealth)
+    pairs, score = 0, 1.0
+    for pairs, score in enumerate(_scores(gains, plan.cap, plan.stakes), start=1):
+        verdict = _verdict(plan, gains[:pairs], score)
         if verdict != "undecided":
             break
     used = gains[:pairs]
     low, high = anytime_interval(used)
     capped_mean = mean(clipped(used, plan.cap))
-    return Decision(verdict, pairs, wealth, plan.threshold, mean(used), capped_mean, low, high)
+    return Decision(verdict, pairs, score, plan.threshold, mean(used), capped_mean, low, high)
 
 
 def wealth_path(plan: Plan, gains: Sequence[float]) -> list[float]:
-    """The wealth after each pair."""
-    return list(_wealths(finite(gains, plan.cap), plan.cap, plan.stakes))
+    """The evidence score after each pair."""
+    return list(_scores(finite(gains, plan.cap), plan.cap, plan.stakes))
 
 
 def _best_stake(outcomes: Sequence[float]) -> float:
-    """Roughly the stake that grows wealth fastest if the pairs to come are like these (Kelly's rule)."""
+    """Estimate the stake that raises the score fastest if later pairs are like these (Kelly's rule)."""
     size = math.sqrt(mean([outcome * outcome for outcome in outcomes]))
     return max(mean(outcomes) / size, SMALLEST_EDGE) / size if size else 1.0
 
 
-def _wealths(gains: Sequence[float], cap: float, stakes: Sequence[float]) -> Iterator[float]:
-    """Wealth is split evenly between purses, each of which always bets the same share of itself."""
-    purses = [1 / len(stakes)] * len(stakes)
+def _scores(gains: Sequence[float], cap: float, stakes: Sequence[float]) -> Iterator[float]:
+    """Yield the evidence score after each pair.
+
+    The score is a sum of parts that start out equal, one for each stake. Each part always bets its own stake,
+    so no single stake has to be right.
+    """
+    parts = [1 / len(stakes)] * len(stakes)
     for value in clipped(gains, cap):
         outcome = value / cap
-        purses = [
-            min(purse * (1 + stake * outcome), 1e300)  # stays finite, for JSON
-            for purse, stake in zip(purses, stakes, strict=True)
+        parts = [
+            min(part * (1 + stake * outcome), 1e300)  # stays finite, for JSON
+            for part, stake in zip(parts, stakes, strict=True)
         ]
-        yield math.fsum(purses)
+        yield math.fsum(parts)
 
 
-def _verdict(plan: Plan, gains: Sequence[float], wealth: float) -> Verdict:
+def _verdict(plan: Plan, gains: Sequence[float], score: float) -> Verdict:
     pairs = len(gains)
     if pairs < plan.min_pairs:
         return "undecided"
-    if wealth >= plan.threshold and mean(gains) >= plan.min_effect and _survives_its_losses(plan, gains):
+    if score >= plan.threshold and mean(gains) >= plan.min_effect and _survives_its_losses(plan, gains):
         return "confirmed"
-    if wealth <= plan.give_up_wealth or pairs >= plan.max_pairs:
+    if score <= plan.give_up_wealth or pairs >= plan.max_pairs:
         return "rejected"
     if pairs % plan.pairs_per_night == 0 and anytime_interval(gains)[1] <= plan.min_effect:
         return "rejected"
@@ -156,10 +167,10 @@ def _verdict(plan: Plan, gains: Sequence[float], wealth: float) -> Verdict:
 
 
 def _survives_its_losses(plan: Plan, gains: Sequence[float]) -> bool:
-    """Whether like bets would also have won under a cap wide enough to hold every loss so far."""
+    """Whether similar bets would also have won with a cap that is wide enough for every loss so far."""
     cap = -min(gains)
     if cap <= plan.cap:
         return True
     cautious, *bolder = plan.stakes
     stakes = [cautious, *(min(plan.largest_stake, stake * cap / plan.cap) for stake in bolder)]
-    return list(_wealths(gains, cap, stakes))[-1] >= plan.threshold
+    return list(_scores(gains, cap, stakes))[-1] >= plan.threshold

@@ -45,7 +45,7 @@ def cap_for(gains: Sequence[float]) -> float:
 
 
 def finite(gains: Sequence[float], cap: float | None = None) -> Sequence[float]:
-    """The gains with each infinite one counted as the cap; by default the cap that the others suggest."""
+    """Replace each infinite gain by the cap. The default cap is the one that the other gains suggest."""
     if math.isfinite(sum(gains)):
         return gains
     if any(map(math.isnan, gains)):
@@ -59,11 +59,11 @@ def clipped(gains: Sequence[float], cap: float) -> list[float]:
 
 
 def mean(gains: Sequence[float]) -> float:
-    """The mean of finite gains; 0 for none."""
+    """The mean of finite gains, or 0 if there are none."""
     return math.fsum(gains) / len(gains) if gains else 0.0
 
 
 def spread(gains: Sequence[float]) -> float:
-    """The sample standard deviation of finite gains; 0 for fewer than two."""
+    """The sample standard deviation of finite gains, or 0 if there are fewer than two."""
     count = len(gains)
     return math.dist(gains, [mean(gains)] * count) / math.sqrt(count - 1) if count > 1 else 0.0

@@ -10,7 +10,7 @@ from nightloop.stats.intervals import interval, student_tail
 __all__ = ["USEFUL_CELLS", "detectable_gain", "interval", "noise", "regressed"]
 
 POWER_QUANTILE = 0.8416  # the standard normal's 80th percentile
-LOST_PAIRS = 1.6  # what bounded stakes cost, per unit of log wealth; fitted to simulations
+LOST_PAIRS = 1.6  # what bounded stakes cost, per unit of log evidence score; fitted to simulations
 USEFUL_CELLS = 4 * PAIRS_PER_NIGHT  # a pair is two cells, and the race takes half the night
 
 

@@ -2,7 +2,7 @@
 
 Everyone runs the same sequence of positions: position p is target `p % targets` with seed number
 `p // targets`. Candidates are compared only at checkpoints, on the same positions, so the champion's luck
-cancels out. One that is far behind a rival is parked: it wants no more cells until that rival goes.
+cancels out. A candidate that is far behind a rival waits: it gets no more cells until that rival is out.
 
 The race only chooses. It promises no error rate; the confirmation does.
 """
@@ -33,7 +33,7 @@ NEGLIGIBLE_SHARE = 0.15
 
 # Standard errors from the champion.
 CLEARLY_AHEAD = 2.5
-PARK_BEHIND = 1.8
+WAIT_BEHIND = 1.8
 DROP_BEHIND = 3.5
 
 
@@ -61,12 +61,15 @@ class RaceRule:
 
     @cached_property
     def screen(self) -> int:
-        """The positions before the first judgement: two if possible, since one shows no noise."""
+        """The number of positions before the first judgement.
+
+        It is at least two if possible, because a single gain says nothing about noise.
+        """
         return min(self.full, max(2, math.ceil(self.screen_fraction * self.targets)))
 
     @cached_property
     def checkpoints(self) -> tuple[int, ...]:
-        """The numbers of positions at which a candidate is judged; from `full` on, whole seeds."""
+        """The numbers of positions at which a candidate is judged. From `full` on, each completes a seed."""
         points = [self.screen]
         while (last := points[-1]) < max(self.full, LONGEST_RACE):
             grown = math.ceil(last * CHECKPOINT_GROWTH)
@@ -84,7 +87,7 @@ class RaceRule:
 
 @dataclass(frozen=True)
 class Standing:
-    """`wanted` is how many positions the candidate should have; no more than it has if it is parked."""
+    """`wanted` is how many positions the candidate should have. If it is waiting, it already has them."""
 
     stage: Stage
     wanted: int
@@ -116,7 +119,9 @@ def finalists(rule: RaceRule, gains: Mapping[str, Sequence[float]], dropped: Set
 
     def behind(one: _Entry, other: _Entry) -> int:
         shared = min(one.count, other.count)
-        return (one.totals[shared] < other.totals[shared]) - (one.totals[shared] > other.totals[shared])
+        if one.totals[shared] == other.totals[shared]:
+            return 0
+        return 1 if one.totals[shared] < other.totals[shared] else -1
 
     entries = [
         _entry(rule.checkpoints, name, tuple(values)) for name, values in gains.items() if name not in dropped
@@ -187,13 +192,13 @@ def _drop_reason(rule: RaceRule, entry: _Entry, noise: float) -> str | None:
 def _may_beat_champion(rule: RaceRule, entry: _Entry, noise: float) -> bool:
     if entry.count == rule.checkpoints[-1]:
         return _gains_enough(rule, entry)
-    return not _falls_short(entry, rule.min_effect if entry.count >= rule.full else 0.0, noise, PARK_BEHIND)
+    return not _falls_short(entry, rule.min_effect if entry.count >= rule.full else 0.0, noise, WAIT_BEHIND)
 
 
 def _advancing(
     rule: RaceRule, hopeful: Sequence[_Entry], noise: float, closed: bool, arrivals: int
 ) -> set[str]:
-    """Those who should run to their next checkpoint."""
+    """The names of the candidates that should run to their next checkpoint."""
     names = {entry.name for entry in hopeful if _is_untested(rule, entry)}
     deepest = max((entry.count for entry in hopeful), default=0)
     for count in {entry.count for entry in hopeful} - {0, rule.checkpoints[-1]}:
@@ -207,18 +212,22 @@ def _advancing(
 
 
 def _is_untested(rule: RaceRule, entry: _Entry) -> bool:
-    """Ties say nothing about the targets still to come."""
+    """Whether it has only tied so far, which says nothing about the targets that it has not run yet."""
     return entry.count < rule.targets and not any(entry.gains)
 
 
 def _is_unproven(rule: RaceRule, entry: _Entry, arrivals: int) -> bool:
-    """The best of many may just have dodged its rare losses, which the confirmation's cap must hold."""
+    """Whether it should race on even without a rival.
+
+    The best of many candidates may only have been lucky enough to miss its rare losses. The race should find
+    them, because the confirmation's cap has to be wide enough for them.
+    """
     never_lost = min(entry.gains) >= 0 and entry.count < UNBEATEN_POSITIONS * math.log(1 + arrivals)
     return never_lost or not _gains_enough(rule, entry)
 
 
 def _contenders(hopeful: Sequence[_Entry], count: int, noise: float) -> list[_Entry]:
-    """Of those waiting at this checkpoint, the ones near the best total that anyone had there."""
+    """The candidates at this checkpoint whose total is near the best that any candidate had there."""
     best = max((entry for entry in hopeful if entry.count >= count), key=lambda entry: entry.totals[count])
     top = best.totals[count]
     margin = MARGIN_IN_NOISES * noise - NEGLIGIBLE_SHARE * max(top, 0)

@@ -53,11 +53,14 @@ class BestSolutions:
         return BestSolution.from_bytes(path.read_bytes(), path) if path.exists() else None
 
     def could_improve(self, metric: Metric, target: str, value: float) -> bool:
-        """A cheap first look, which spares most cells the lock and the disk."""
+        """Check against the value in memory, so that most cells need neither the lock nor the disk."""
         return gain_between(metric, self._to_beat.get(target), value) > 0
 
     def offer(self, metric: Metric, new: BestSolution, evaluate: Callable[[object], float]) -> None:
-        """A damaged file is left for `loop verify` to name; it does not end a night."""
+        """Keep `new` if it is the best so far.
+
+        A damaged file is left for `loop verify` to report, so that it does not end a night.
+        """
         with self._champions.locked(), suppress(DamagedError, NewerFormatError):
             stored = self.get(new.target)
             best = _under_rules_of(new, stored, evaluate) if stored else None
@@ -72,7 +75,7 @@ class BestSolutions:
 def _under_rules_of(
     new: BestSolution, stored: BestSolution, evaluate: Callable[[object], float]
 ) -> BestSolution | None:
-    """After a problem changes, its old best stands only as the present verifier values it."""
+    """If the problem has changed, value the stored solution again. Return None if it is now refused."""
     rules = {"instance": new.instance, "rules_hash": new.rules_hash}
     if stored.model_dump(include=set(rules)) == rules:
         return stored

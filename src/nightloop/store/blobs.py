@@ -32,7 +32,10 @@ class Blobs:
         return self.get(digest).decode(errors="replace") if digest else ""
 
     def put_solver(self, solver: Solver) -> str:
-        """A lone solver.py is a plain blob; more files get a listing, named by the solver's hash."""
+        """A single solver.py is stored as a plain blob.
+
+        A solver of several files also gets a listing, which is named by the solver's hash.
+        """
         listing = {path: self.put(data) for path, data in solver.files.items()}
         if set(listing) != {ENTRY}:
             write_atomically(self.folder / f"{solver.hash}.files", orjson.dumps(listing))

@@ -1,4 +1,4 @@
-"""An append-only, hash-chained, fsynced file of JSON lines: ledgers, journals and histories are all one."""
+"""An append-only file of JSON lines, chained by hashes. Ledgers, journals and histories all use it."""
 
 import os
 import time
@@ -43,7 +43,7 @@ class Chain:
         self.head = head or Head()
 
     def read(self) -> Iterator[Line]:
-        """The lines after `head`. A torn last line is dropped; any other damage is refused."""
+        """Yield the lines after `head`. A half-written last line is dropped, and other damage is an error."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
@@ -58,7 +58,7 @@ class Chain:
                 yield self._advance(raw, values)
 
     def append(self, values: Mapping[str, Any]) -> Line:
-        """Add a line after `head`, in place of any torn one. Read to the end first."""
+        """Add a line after `head`, replacing any half-written one. The caller must read to the end first."""
         stamped = {"format": FORMAT, "at": round(time.time(), 3), **values}
         raw = sealed(orjson.dumps(stamped), self.head.hash)
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ HISTORY = "history.jsonl"
 _GIT_ATTRIBUTES = b"# These files are hashed, so git must never convert their line ends.\n* -text\n"
 
 
-class Succession(Fact):
+class HistoryEntry(Fact):
     """A line of history.jsonl: from `at` on, the champion is the one kept in champions/<name>/."""
 
     action: Literal["started", "promoted", "rolled_back"]
@@ -69,10 +69,10 @@ class Champions:
         if not (self.folder / ".gitattributes").exists():
             write_atomically(self.folder / ".gitattributes", _GIT_ATTRIBUTES)
 
-    def history(self) -> list[Succession]:
+    def history(self) -> list[HistoryEntry]:
         chain = Chain(self.folder / HISTORY)
         try:
-            history = [Succession.model_validate(line.values) for line in chain.read()]
+            history = [HistoryEntry.model_validate(line.values) for line in chain.read()]
         except ValidationError as error:
             raise chain.damage(chain.head.lines, "it names no champion") from error
         if chain.path.exists() and chain.path.stat().st_size != chain.head.offset:
@@ -81,9 +81,9 @@ class Champions:
             raise DamagedError(f"{chain.path} is missing, so nothing vouches for the files beside it.")
         return history
 
-    def archived(self, succession: Succession) -> Champion:
-        folder = self.folder / "champions" / succession.name
-        data = read_checked(folder / PROVENANCE, succession.provenance_hash)
+    def archived(self, entry: HistoryEntry) -> Champion:
+        folder = self.folder / "champions" / entry.name
+        data = read_checked(folder / PROVENANCE, entry.provenance_hash)
         provenance = Provenance.from_bytes(data, folder / PROVENANCE)
         solver = Solver(read_tree(folder / "solver"))
         if solver.hash != provenance.candidate_hash:
@@ -92,14 +92,14 @@ class Champions:
         return Champion(folder, provenance, solver)
 
     def current(self) -> Champion | None:
-        """The champion, with its files checked against their hashes; None before any promotion."""
+        """The champion, with its files checked against their hashes. It is None before any promotion."""
         history = self.history()
         if not history:
             return None
         champion = self.archived(history[-1])
         try:
             read_checked(self.folder / PROVENANCE, history[-1].provenance_hash)
-            for path, data in _on_show(champion.solver).items():
+            for path, data in _current_files(champion.solver).items():
                 read_checked(self.folder / path, sha256(data))
         except DamagedError as error:
             kept = {path.parent.name for path in self.folder.glob(f"champions/*/{PROVENANCE}")}
@@ -121,14 +121,15 @@ class Champions:
         *,
         from_source: bool = False,
     ) -> Provenance | None:
-        """Crown `winner`, keeping the `evidence` files. None if `beaten` no longer holds the title.
+        """Make `winner` the champion, and keep the `evidence` files with it.
 
-        With `from_source` the title is not ours to give: `beaten` holds it by being in the user's repository.
+        Return None, and change nothing, if `beaten` is no longer the champion. With `from_source` that is not
+        checked, because the code to beat is then whatever the user's repository holds.
         """
         with self.locked():
             history = self.history()
-            for succession in history:
-                earlier = self.archived(succession).provenance
+            for entry in history:
+                earlier = self.archived(entry).provenance
                 if earlier.evidence_hash == provenance.evidence_hash:
                     return earlier
             current = self.current()
@@ -136,41 +137,44 @@ class Champions:
             if current and not on_record and not from_source:
                 return None
             number = max((past.number for past in history), default=-1) + 1
-            name = f"{number + (not on_record):04d}-{winner.hash[:12]}"
+            winners_number = number if on_record else number + 1
+            name = f"{winners_number:04d}-{winner.hash[:12]}"
             path = self._workspace.relative(self._home / "champions" / name / EVIDENCE)
             provenance = provenance.model_copy(update={"evidence_path": path})
             with self._draft() as draft:
                 if not on_record:
                     first = Provenance(problem=self._problem, candidate_hash=beaten.hash)
-                    _crown(draft, "started", f"{number:04d}-{beaten.hash[:12]}", beaten, first.to_bytes())
+                    _make_champion(
+                        draft, "started", f"{number:04d}-{beaten.hash[:12]}", beaten, first.to_bytes()
+                    )
                 write_tree(draft / "champions" / name, evidence)
-                _crown(draft, "promoted", name, winner, provenance.to_bytes())
+                _make_champion(draft, "promoted", name, winner, provenance.to_bytes())
             return provenance
 
     def roll_back(self, wanted: str | None) -> Champion:
-        """Restore the champion of that number or hash prefix; by default the current one's parent."""
+        """Restore the champion with that number or hash prefix. The default is the previous champion."""
         self._rollback_target(wanted)  # a mistake is refused before the lock file is written
         with self.locked():
-            succession = self._rollback_target(wanted)
-            champion = self.archived(succession)
+            entry = self._rollback_target(wanted)
+            champion = self.archived(entry)
             champion.evidence()
             provenance = (champion.folder / PROVENANCE).read_bytes()
             with self._draft() as draft:
                 self._keep_edits(draft)
-                _crown(draft, "rolled_back", succession.name, champion.solver, provenance)
-            return self.archived(succession)
+                _make_champion(draft, "rolled_back", entry.name, champion.solver, provenance)
+            return self.archived(entry)
 
-    def _rollback_target(self, wanted: str | None) -> Succession:
+    def _rollback_target(self, wanted: str | None) -> HistoryEntry:
         history = self.history()
         if not history:
             raise UsageError(
                 f"Nothing has been promoted for {self._problem}, so there is nothing to roll back."
             )
         if wanted is None:
-            born = next(index for index, past in enumerate(history) if past.name == history[-1].name)
-            if born == 0:
+            first_time = next(index for index, past in enumerate(history) if past.name == history[-1].name)
+            if first_time == 0:
                 raise UsageError(f"The champion of {self._problem} is already its starting solver.")
-            return history[born - 1]
+            return history[first_time - 1]
         for past in history:
             by_hash = len(wanted) >= 6 and past.name.partition("-")[2].startswith(wanted[:12])
             if by_hash or (wanted.isdecimal() and int(wanted) == past.number) or wanted == past.name:
@@ -187,7 +191,10 @@ class Champions:
 
     @contextmanager
     def _draft(self) -> Iterator[Path]:
-        """A copy to change, which then takes the folder's place. Its files are links: replace, never edit."""
+        """Yield a copy of the folder, which takes the folder's place once it has been changed.
+
+        Its files are hard links to the originals, so they may be replaced but never edited.
+        """
         draft = self._home.with_name(f".{self._problem}.draft")
         shutil.rmtree(draft, ignore_errors=True)
         try:
@@ -201,7 +208,7 @@ class Champions:
 
 
 def read_checked(path: Path, digest: str) -> bytes:
-    """Hash and return one and the same read."""
+    """Read the file once and check its hash, so that the bytes returned are the bytes that were checked."""
     if not path.is_file():
         raise DamagedError(f"{path} is missing.")
     data = path.read_bytes()
@@ -212,18 +219,18 @@ def read_checked(path: Path, digest: str) -> bytes:
     return data
 
 
-def _on_show(solver: Solver) -> dict[str, bytes]:
-    """Where the reigning champion's files stand in best/<problem>/."""
+def _current_files(solver: Solver) -> dict[str, bytes]:
+    """The current champion's files, by their paths in best/<problem>/."""
     if set(solver.files) == {ENTRY}:
         return dict(solver.files)
     return {f"solver/{path}": data for path, data in solver.files.items()}
 
 
-def _crown(draft: Path, action: str, name: str, solver: Solver, provenance: bytes) -> None:
+def _make_champion(draft: Path, action: str, name: str, solver: Solver, provenance: bytes) -> None:
     write_tree(draft / "champions" / name / "solver", solver.files)
     write_atomically(draft / "champions" / name / PROVENANCE, provenance)
     shutil.rmtree(draft / "solver", ignore_errors=True)
-    write_tree(draft, {**_on_show(solver), PROVENANCE: provenance})
+    write_tree(draft, {**_current_files(solver), PROVENANCE: provenance})
     chain = Chain(draft / HISTORY)
     list(chain.read())
     chain.append({"action": action, "name": name, "provenance_hash": sha256(provenance)})

@@ -7,7 +7,7 @@ from nightloop.store.workspace import Workspace
 
 
 class Control:
-    """A pause holds until it is lifted. A stop reaches only those who were listening when it was asked."""
+    """A pause lasts until it is lifted. A stop affects only the processes that were already running."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._pause = workspace.signals / "paused"

@@ -12,7 +12,7 @@ class CandidateEvidence(Fact):
     reason: str
     cells: int
     race_gain: float | None
-    """It chose the finalist, so it flatters. Only a confirmation's gain is an estimate."""
+    """The finalist was chosen by this gain, so it is too high. Only a confirmation's gain is an estimate."""
     race_gains: dict[str, float]
     review: Reviewed | None
     siblings: tuple[Pair, ...]
@@ -71,7 +71,7 @@ class Provenance(Document):
     parent: str | None = None
     """The champion that this one replaced."""
     evidence_path: str | None = None
-    """From the workspace."""
+    """It is relative to the workspace."""
     evidence_hash: str | None = None
     pull_request_hash: str | None = None
     run_id: str | None = None
@@ -83,5 +83,5 @@ class Provenance(Document):
     decision: Decision | None = None
     population: str | None = None
     alpha_spent: float = 0
-    """By all the confirmations against `parent`, this one included."""
+    """The alpha that all the confirmations against `parent` have spent, including this one."""
     promoted_at: float | None = None

@@ -56,7 +56,7 @@ class OpenJournal:
             self._absorb(line.values)
 
     def add(self, identity: str, values: Mapping[str, Any]) -> None:
-        """Append an entry, unless one of that identity is there: a resumed run repeats itself safely."""
+        """Append an entry unless one with that identity exists, so a resumed run can safely repeat it."""
         if not self.index.get("seen", identity):
             self._absorb(self._chain.append({"id": identity, **values}).values)
 
@@ -98,5 +98,9 @@ class Journal:
 
 
 def _stamp(path: Path) -> list[int]:
-    """Changes if the journal is written by anything but us, or by a process that died before the index."""
+    """The journal's size and time.
+
+    They differ from those in the index if another program wrote the journal, or if a process died before it
+    had updated the index.
+    """
     return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else []

@@ -29,7 +29,7 @@ class Ledger:
         self._began: float | None = None
 
     def read(self) -> Iterator[Entry]:
-        """The entries not yet read, so a second call follows a live run."""
+        """Yield the entries that have not been read yet. Calling it again follows a live run."""
         for line in self._chain.read():
             try:
                 event, self._elapsed = _events().validate_python(line.values), float(line.values["elapsed"])

@@ -30,14 +30,14 @@ class CellRecord(Fact):
     solution: str | None = None
     log: str | None = None
     curve: tuple[tuple[float, float], ...] = ()
-    """Seconds and value of a few of its answers, ending with the one scored."""
+    """The time and value of a few of its answers. The last is the one that was scored."""
     improvements: int = 0
     seconds_used: float = 0
     seconds_held: float = 0
     host: str = ""
     host_class: str = ""
     reused: bool = False
-    """Measured by an earlier run."""
+    """Whether an earlier run measured it."""
 
 
 class Pair(Fact):
@@ -50,7 +50,10 @@ class Pair(Fact):
 
 
 def gain_between(metric: Metric, reference: float | None, value: float | None) -> float:
-    """How much better `value` is. Infinite if only one side has a value: that counts as the capped gain."""
+    """How much better `value` is than `reference`.
+
+    The result is infinite if only one side has a value, and that counts as the capped gain.
+    """
     if reference is None:
         return 0.0 if value is None else math.inf
     if value is None:

@@ -106,7 +106,7 @@ class Workspace:
         return RunFolder(self.runs(evidence_root) / run_id / problem)
 
     def run_folders(self, problem: str = "*") -> list[RunFolder]:
-        """Least recently written first."""
+        """The run folders, with the least recently written first."""
         ledgers = self.runs().glob(f"*/{problem}/ledger.jsonl")
         return [RunFolder(path.parent) for path in sorted(ledgers, key=lambda path: path.stat().st_mtime_ns)]
 
@@ -126,7 +126,7 @@ class Workspace:
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
 
     def portable(self, text: str) -> str:
-        """Text fit to store: without the paths of this workspace and of its user's home."""
+        """Remove the paths of this workspace and of the user's home, so that the text can be stored."""
         for folder, short in ((self.root, "."), (Path.home(), "~")):
             if folder != folder.parent:
                 text = re.sub(rf"(?<![\w.)\]]){re.escape(str(folder))}/", f"{short}/", text)

@@ -33,7 +33,10 @@ class AnswerSample:
 
 
 def defect(answer: Answer) -> str | None:
-    """Why it is not JSON with finite numbers and modest nesting. A solver can write past the harness."""
+    """Say what is wrong if the answer is not JSON with finite numbers and modest nesting.
+
+    The host checks this too, because a solver can bypass the harness and write to its channel.
+    """
     try:
         orjson.loads(answer.json)
     except orjson.JSONDecodeError as error:

@@ -59,7 +59,10 @@ class Channel:
         return self._log.decode(errors="replace")
 
     def send(self, *parts: bytes) -> float:
-        """Send one message. Returns the moment before its last byte left, when nobody could use it yet."""
+        """Send one message, and return the time just before its last byte was sent.
+
+        The solver cannot have used the message before that time.
+        """
         message = b"".join([sum(map(len, parts)).to_bytes(8, "big"), *parts])
         moment = now()
         with contextlib.suppress(ConnectionError):  # the next read finds out why it ended
@@ -70,7 +73,7 @@ class Channel:
         return moment
 
     def next_line(self, deadline: float) -> Line | None:
-        """The next line, unless it arrives after the deadline. EOFError once the harness has ended."""
+        """Return the next line, or None after the deadline. Raise EOFError once the harness has ended."""
         while not self._lines and self._read_at < deadline:
             self._read(deadline)
         if self._read_at >= deadline:

@@ -58,7 +58,7 @@ class CompileCaches:
 
 
 def _read(path: Path) -> bytes | None:
-    """None if it is missing or damaged: damage would otherwise look like the solver's fault."""
+    """Return None if the cache is missing or damaged. Damage would otherwise look like the solver's fault."""
     try:
         checksum, _, data = path.read_bytes().partition(b"\n")
         os.utime(path)

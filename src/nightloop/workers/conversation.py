@@ -43,7 +43,7 @@ class Terms:
 
 
 class Conversation:
-    """Use one once, to `build` or to `solve`. Both raise SolverFailed for the solver's own faults."""
+    """Each is used once, to `build` or to `solve`. Both raise SolverFailed for the solver's own faults."""
 
     def __init__(self, box: Box, terms: Terms, cancel: threading.Event, *, build_only: bool = False) -> None:
         self.answers = AnswerSample()
@@ -115,7 +115,10 @@ class Conversation:
         self._stop()
 
     def _stop(self) -> None:
-        """Kill the solver. The reply shows that its silence was not a dead line's."""
+        """Kill the solver, and wait for the harness to reply.
+
+        The reply shows that the connection was alive, so any silence before it was the solver's own.
+        """
         self._channel.send()
         deadline = now() + STOP_SECONDS
         with contextlib.suppress(SolverFailed):  # what it does after its time is not held against it

@@ -20,12 +20,13 @@ def usable_cores() -> tuple[int, ...]:
 
 @contextlib.contextmanager
 def claim_core(cores: Sequence[int], locks: Path = LOCKS) -> Iterator[int]:
-    """A free core, or else one of the least shared. Never waits."""
+    """Claim a free core, or else one of the least shared. This never waits."""
     with contextlib.suppress(OSError):
         locks.mkdir()
         locks.chmod(0o1777)
-    for preferred, core in itertools.product(range(_MAX_SHARERS), cores):
-        if (descriptor := _try_lock(locks / f"core-{core}-seat-{preferred}")) is not None:
+    # Other versions of nightloop on this machine lock the same files, so their names must not change.
+    for sharer, core in itertools.product(range(_MAX_SHARERS), cores):
+        if (descriptor := _try_lock(locks / f"core-{core}-seat-{sharer}")) is not None:
             try:
                 yield core
             finally:
@@ -36,7 +37,7 @@ def claim_core(cores: Sequence[int], locks: Path = LOCKS) -> Iterator[int]:
 
 
 def _try_lock(path: Path) -> int | None:
-    """Locks through a read-only descriptor, which works on a file that another user made."""
+    """Lock through a read-only descriptor, which also works on a file that another user made."""
     with contextlib.suppress(OSError):
         path.touch(exist_ok=False)
         path.chmod(0o444)

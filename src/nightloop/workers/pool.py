@@ -25,7 +25,7 @@ class ImageSpec:
 class Environment:
     sandbox: str
     image: str
-    """Identifies the worker image: the same inputs give the same id."""
+    """The id of the worker image. The same inputs give the same id."""
     isolated: bool
 
 
@@ -59,14 +59,17 @@ class Outcome:
     """A few of the answers that arrived in time, in order, always ending with the last."""
     answer_count: int
     failure: Failure | None
-    """The solver's own fault. Giving no answer in time is not one: the problem decides that."""
+    """A fault of the solver's own.
+
+    Giving no answer in time is not recorded here, because the problem decides what that means.
+    """
     seconds_used: float
     seconds_held: float
     """How long the worker was occupied, sandbox start and compilation included."""
     log: str
     host: str
     host_class: str
-    """Equal for hosts whose results can be compared."""
+    """It is the same for hosts whose results can be compared."""
 
 
 class Pool(Protocol):

@@ -1,4 +1,4 @@
-"""Removing what cells leave: ours in the background, and that of processes which have died."""
+"""Removing what cells leave behind, and telling whether the process that made something has died."""
 
 import contextlib
 import os
@@ -17,7 +17,10 @@ def owner() -> str:
 
 
 def is_dead(mark: str) -> bool:
-    """False unless we can tell: a process on another machine may share our Docker daemon."""
+    """Whether the marked process has certainly ended.
+
+    A process on another machine may share our Docker daemon, and we cannot tell if that one is alive.
+    """
     table, _, pid = mark.partition(".")
     if table != _process_table() or not pid.isdecimal():
         return False

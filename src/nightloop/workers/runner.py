@@ -21,7 +21,7 @@ WARM_UP_SECONDS = 180.0
 
 
 class Runner:
-    """Safe to share between threads."""
+    """One runner can safely be shared between threads."""
 
     def __init__(self, sandbox: Sandbox, memory_mb: int, warm_up_seconds: float = WARM_UP_SECONDS) -> None:
         self.sandbox = sandbox

@@ -47,7 +47,10 @@ def harness_source() -> str:
 
 @cache
 def harness_message(compiled: bool) -> bytes:
-    """For the loader. Compiling it here saves each cell time, but suits only a Python of our own version."""
+    """The harness as the message that LOADER runs.
+
+    Compiling it here saves time in each cell, but works only if the sandbox has our own version of Python.
+    """
     source = harness_source()
     return marshal.dumps(compile(source, "<string>", "exec", dont_inherit=True) if compiled else source)
 
@@ -85,7 +88,7 @@ class Box(Protocol):
         """What it has written, as soon as there is any."""
 
     def ran_out_of_memory(self) -> bool:
-        """Asked when it ended without a word."""
+        """The host asks this when the box has ended without saying why."""
 
     def discard(self) -> None:
         """Close its stdin, which ends it, and remove it in the background."""

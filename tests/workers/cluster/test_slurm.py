@@ -13,7 +13,7 @@ import pytest
 from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import MachineError, UsageError
 from nightloop.workers.cluster import open_cluster, slurm
-from nightloop.workers.cluster.slurm_commands import JobName, cancel_jobs_of_the_dead
+from nightloop.workers.cluster.slurm_commands import JobName, cancel_abandoned_jobs
 from nightloop.workers.pool import ImageSpec
 from tests.toy import Toy, finish, wait_until
 from tests.workers.cells import last_answer, run
@@ -122,7 +122,7 @@ def test_a_note_is_kept_while_scancel_fails(scripted):
     name.remember()
     [note] = scripted.folder.glob("slurm-*")
     dead = note.rename(note.with_suffix(f".{2**22 + 1}"))  # beyond the largest process id
-    cancel_jobs_of_the_dead(scripted.folder, notes.append)
+    cancel_abandoned_jobs(scripted.folder, notes.append)
     assert dead.exists()
     assert "controller is down" in notes[0]
     assert f"scancel --name {name.text}" in notes[0]

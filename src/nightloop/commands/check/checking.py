@@ -75,7 +75,7 @@ def check_in_sandbox(
 
 
 def _untrusted(folder: Path) -> Problem:
-    """Nothing in it may make the host fetch or copy anything on its behalf."""
+    """Load a problem, and refuse anything in it that would make the host fetch or copy files for it."""
     if link := next((path for path in folder.rglob("*") if path.is_symlink()), None):
         raise UsageError(f"{link} is a link, not a plain file.")
     problem = Problem(folder)
@@ -128,7 +128,7 @@ def _run(
 
 
 def _unpacked(encoded: str) -> PackedInstance:
-    """Its bytes go on to a worker unread."""
+    """Decode the instance. The host passes its bytes on to a worker without parsing them."""
     try:
         data = base64.b64decode(encoded, validate=True)
         data.index(b"\n")

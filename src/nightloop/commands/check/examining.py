@@ -37,7 +37,7 @@ def in_sandbox(pool: Pool, problem: Problem, request: Request) -> Reply:
 
 
 def _examiner_files() -> dict[str, bytes]:
-    """Without any __init__.py, so that nothing else of nightloop is imported."""
+    """The examiner's source files. No __init__.py is sent, so that nothing else of nightloop is imported."""
     sources = {
         f"nightloop/commands/check/examiner/{path.name}": path
         for path in Path(main.__file__).parent.glob("[!_]*.py")

@@ -21,9 +21,12 @@ class CheckReport:
             if finding.remedy:
                 lines.append(f"{'':<8} {'remedy':<11} {finding.remedy}")
         faults = sum(finding.failed for finding in self.findings)
-        ending = f"has {faults} fault{'s' * (faults != 1)}" if faults else "passes"
+        noun = "fault" if faults == 1 else "faults"
+        ending = f"has {faults} {noun}" if faults else "passes"
         return [*lines, f"{self.problem} {ending}."]
 
 
 def status(finding: Finding) -> str:
-    return "FAILED" if finding.failed else "warning" if finding.remedy else "ok"
+    if finding.failed:
+        return "FAILED"
+    return "warning" if finding.remedy else "ok"

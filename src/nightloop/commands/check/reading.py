@@ -56,7 +56,7 @@ def _brief(problem: Problem) -> Iterator[Finding]:
 
 
 def _mentions(text: str, name: str, shown: list[str]) -> bool:
-    """By the rule that guards prompts."""
+    """Whether the text names the target, judged by the same rule that guards prompts."""
     scrubbed = scrub(text, concealed=[name], secrets=(), roots=(), shown=shown)
     return scrubbed.count(HIDDEN_NAME) > text.count(HIDDEN_NAME)
 
@@ -74,7 +74,8 @@ def _markers(problem: Problem) -> Iterator[Finding]:
     if faults:
         yield from faults
     elif count:
-        yield Finding("tuning", f"The tuner can change {count} constant{'s' * (count != 1)}.")
+        noun = "constant" if count == 1 else "constants"
+        yield Finding("tuning", f"The tuner can change {count} {noun}.")
     else:
         remedy = "Mark one, as in `STEPS = 10  # tune: 4..30`, or run with a model."
         yield Finding("tuning", "No constant is marked, so the tuner has nothing to try.", remedy, False)

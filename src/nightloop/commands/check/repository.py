@@ -35,7 +35,7 @@ def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -
 
 
 def _scope(problem: RepositoryProblem) -> Finding:
-    """Only the user can tell whether a test, or a file that a benchmark includes, is among them."""
+    """List the editable files. Only the user can tell whether a test or part of a benchmark is among them."""
     paths = sorted(problem.starting_solver.files)
-    more = f", and {len(paths) - _MOST_LISTED} more" if paths[_MOST_LISTED:] else ""
+    more = f", and {len(paths) - _MOST_LISTED} more" if len(paths) > _MOST_LISTED else ""
     return Finding("scope", f"A candidate may change {', '.join(paths[:_MOST_LISTED])}{more}.")

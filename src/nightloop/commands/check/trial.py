@@ -21,7 +21,7 @@ _WATCH_THE_CLOCK = "Yield a first solution early, watch time.monotonic(), and st
 def try_solver(
     pool: Pool, problem: Problem, instance: PackedInstance, seconds: float
 ) -> tuple[Finding, str | None]:
-    """What it did, and its last answer as JSON."""
+    """Run the starting solver once. Return what it did, and its last answer as JSON."""
     limit = 1.5 * seconds + SLACK_SECONDS
     solver = Solver.from_source(problem.starting_solver.source + _WITH_ITS_OWN_TIME.format(seconds=seconds))
     (outcome,) = pool.submit([Cell(solver, instance, limit, seed=1)]).result()

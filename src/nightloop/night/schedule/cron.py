@@ -37,7 +37,11 @@ def _without(name: str, lines: list[bytes]) -> list[bytes]:
 
 
 def _read() -> list[bytes]:
-    """Any other failure raises: a crontab that cannot be read must never be taken for an empty one."""
+    """Read the crontab's lines.
+
+    A missing crontab is empty. Any other failure raises, so that we never overwrite one that we could not
+    read.
+    """
     table = call("crontab", "-l", harmless="no crontab for")
     return table.removesuffix(b"\n").split(b"\n") if table else []
 

@@ -33,7 +33,7 @@ class Job:
 
 
 def job_name(workspace: Workspace) -> str:
-    """Tells this workspace's entry from every other."""
+    """A name that tells this workspace's entry apart from every other."""
     return f"nightloop-{sha256(bytes(workspace.root))[:12]}"
 
 
@@ -59,7 +59,7 @@ def _variables(workspace: Workspace) -> dict[str, str]:
 
 
 def _path(workspace: Workspace) -> str:
-    """Only the folders that hold a program which a night may need, since a cron line is short."""
+    """Keep only the folders that hold a program which a night may need, because a cron line must be short."""
     commands = [each.command for each in workspace.config.providers.values()]
     own = [command[0] for command in (*commands, night_settings(workspace).notify) if command]
     needed = {Path(found).parent for name in (*_PROGRAMS, *own) if (found := shutil.which(name))}

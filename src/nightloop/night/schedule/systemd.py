@@ -57,7 +57,7 @@ def install(job: Job) -> None:
 
 
 def remove(name: str) -> bool:
-    """A night that is at work goes on."""
+    """Remove the timer and the service. A night that is already running goes on."""
     timer = _folder() / f"{name}.timer"
     if not timer.exists():
         return False

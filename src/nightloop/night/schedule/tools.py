@@ -10,7 +10,7 @@ TIMEOUT_SECONDS = 30
 
 
 def call(*command: str, stdin: bytes = b"", harmless: str | None = None) -> bytes:
-    """Its output. A failure raises, unless its message holds `harmless`."""
+    """Run the command and return its output. A failure raises, unless its message contains `harmless`."""
     try:
         done = subprocess.run(
             command,

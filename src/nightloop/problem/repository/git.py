@@ -34,7 +34,7 @@ class Repository:
         return self._text("rev-parse", "--verify", f"{revision}^{{commit}}")
 
     def is_top_folder(self) -> bool:
-        """From any folder below it, git would quietly use the repository above."""
+        """Whether `path` is the repository's top folder. Below it, git would silently use the one above."""
         return not self._text("rev-parse", "--show-prefix")
 
     def branch_of(self, revision: str) -> str | None:
@@ -61,7 +61,10 @@ class Repository:
         return tree
 
     def commit(self, base: str, changed: Mapping[str, Entry | None], message: str, at: float) -> str:
-        """A commit that no branch holds yet. None deletes. The same arguments give the same commit."""
+        """Make a commit that is on no branch yet.
+
+        A path whose entry is None is deleted. The same arguments always give the same commit.
+        """
         date = f"{at:.0f} +0000"
         with tempfile.TemporaryDirectory() as scratch:
             variables = {

@@ -12,7 +12,7 @@ from nightloop.problem.repository.git import FILE, SYMLINK, Tree
 
 
 def printed_metric(output: str, name: str) -> Decimal:
-    """From the last line that is a JSON object with that key. Raises ValueError if there is none."""
+    """Read the metric from the last line that is a JSON object with that key, or raise a ValueError."""
     for line in reversed(output.split("\n")):
         try:
             values = json.loads(line, parse_float=Decimal, parse_int=Decimal)
@@ -26,7 +26,11 @@ def printed_metric(output: str, name: str) -> Decimal:
 
 
 def verified_metric(benchmark: Benchmark, base: Tree, output: str, seed: int, seconds: float) -> Decimal:
-    """The verify command is trusted: it runs on the host, on the base commit, where no candidate wrote."""
+    """Run the verify command.
+
+    It is trusted, because it comes from the base commit, which no candidate has changed. So it runs on the
+    host.
+    """
     with tempfile.TemporaryDirectory() as folder:
         export(base, Path(folder))
         done = subprocess.run(

@@ -1,4 +1,4 @@
-"""The committed files that a shell command names. A benchmark's are no candidate's to change."""
+"""Finding the committed files that a shell command names. No candidate may change those of a benchmark."""
 
 import os
 import posixpath
@@ -11,7 +11,11 @@ _MOST_LINKS = 40
 
 
 def named_files(command: str, tree: Tree) -> set[str]:
-    """Also after a `cd`, as a Python module, and at the far end of a link. It errs towards too many."""
+    """Find the files that the command names.
+
+    That includes paths after a `cd`, Python modules and the targets of links. When in doubt, it includes a
+    file.
+    """
     words = _words(command)
     modules = (name.replace(".", "/") for name in re.findall(r"-m\s*([\w.]+)", command))
     words |= {module + ending for module in modules for ending in (".py", "/__main__.py")}

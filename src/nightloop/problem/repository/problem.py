@@ -100,16 +100,15 @@ class RepositoryProblem(Problem):
         source, lines = self.source, [super().brief, ""]
         for name, each in self.contract.benchmarks.items():
             aim = "minimise" if each.direction == "min" else "maximise"
-            lines.append(
-                f"Benchmark {name}: `{each.command}` prints {each.metric}, to {aim}; floor {each.floor}."
-                + " Results show its values negated." * (each.direction != self.manifest.direction)
-            )
+            line = f"Benchmark {name}: `{each.command}` prints {each.metric}, to {aim}; floor {each.floor}."
+            if each.direction != self.manifest.direction:
+                line += " Results show its values negated."
+            lines.append(line)
         lines.append(f"You may edit: {', '.join(source.editable)}.")
         if protected := self.scope.protected:
             lines.append(f"You may not edit: {', '.join(dict.fromkeys(protected))}.")
-        lines += [f"A change to {', '.join(source.shared)} must not worsen any benchmark."] * bool(
-            source.shared
-        )
+        if source.shared:
+            lines.append(f"A change to {', '.join(source.shared)} must not worsen any benchmark.")
         lines += [f"The {step} command is `{command}`." for step, command in self._steps().items() if command]
         for path in filter(lambda path: matches(path, source.context), self.tree):
             lines.append(
@@ -132,7 +131,7 @@ class RepositoryProblem(Problem):
         return "the benchmark's own word: no verify command recomputes it"
 
     def read_candidate(self, path: Path) -> Solver:
-        """A patch against the base commit, as `git diff` prints it."""
+        """Read a patch against the base commit, in the form that `git diff` prints."""
         require_readable(path)
         with tempfile.TemporaryDirectory() as scratch:
             metric.export(self.tree, Path(scratch))
@@ -151,7 +150,10 @@ class RepositoryProblem(Problem):
         return self.scope.objection_to_all(self.changes(solver))
 
     def changes(self, solver: Solver) -> dict[str, Entry | None]:
-        """A solver holds all the editable files, so one that it lacks is deleted: that is None."""
+        """The files in which the solver differs from the base commit.
+
+        A solver holds all the editable files, so one that it lacks has been deleted. Its entry is None.
+        """
         before = {path: self.tree.get(path) for path in solver.files}
         written = {
             path: Entry(old.mode if old else FILE, solver.files[path])
@@ -227,7 +229,10 @@ class RepositoryProblem(Problem):
         raise ValueError("the answer is not a benchmark's output")
 
     def _signed(self, instance: Instance, value: float) -> float:
-        """A problem has one direction, so a benchmark with the other is negated. This also undoes that."""
+        """Negate the value if the benchmark's direction is the opposite of the problem's.
+
+        Doing it again gives the printed value back.
+        """
         same = self.contract.benchmarks[instance["benchmark"]].direction == self.manifest.direction
         return value if same else -value
 

@@ -38,7 +38,7 @@ class Pages:
         self._following = threading.Lock()
 
     def version(self) -> str:
-        """Changes when a page may have, and costs far less than a page."""
+        """A value that changes whenever a page may have changed. It is far cheaper to compute than a page."""
         home = self.workspace
         folders = home.run_folders()
         watched = [
@@ -77,7 +77,7 @@ class Pages:
         return self._render("runs.html", runs=found.runs[::-1], unreadable=found.unreadable)
 
     def run(self, run_id: str, problem: str) -> str | None:
-        """None unless the workspace has that very run, so a request can name no other path."""
+        """Return None unless the workspace has exactly that run, so a request can reach no other path."""
         folders = self.workspace.run_folders()
         folder = next((each for each in folders if (each.run_id, each.problem) == (run_id, problem)), None)
         if folder is None:

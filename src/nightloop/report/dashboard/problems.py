@@ -74,7 +74,7 @@ def _view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
 
 
 def _by_name_and_size(best: BestSolution) -> str:
-    """So that 26 comes before 101."""
+    """Pad the numbers in a name, so that 26 sorts before 101."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), best.target)
 
 
@@ -87,7 +87,10 @@ def _best_value(metric: Metric, display: Display, best: BestSolution, record: Re
 def _progress(
     metric: Metric, runs: list[Outline], records: Mapping[str, Record], best: Mapping[str, float]
 ) -> Progress | None:
-    """The champion's mean gap in each run like the latest; without records, to the best values seen here."""
+    """Plot the champion's mean gap to the records, for the runs with the same targets and time as the latest.
+
+    Without records, the gap is to the best values seen in this workspace.
+    """
     if not runs:
         return None
     targets, seconds = set(runs[-1].values[0]), runs[-1].cell_seconds

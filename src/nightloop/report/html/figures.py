@@ -19,7 +19,10 @@ from nightloop.store.measurements import CellRecord
 
 MAX_CURVES = 6
 OPENING_SHARE = 0.2
-"""Early answers would flatten the rest, so neither the first nor this share of a cell sets the scale."""
+"""Early answers would flatten the rest of a curve.
+
+So the scale ignores the first answer, and those that were replaced within this share of the cell's time.
+"""
 
 
 @dataclass(frozen=True)
@@ -62,20 +65,20 @@ def confirmation_gains(state: RunState, confirmation: Confirmation) -> Forest | 
 
 
 def evidence_growth(state: RunState, confirmation: Confirmation) -> Plot:
-    """On a logarithmic scale, where steady evidence is a straight line."""
+    """Plot the evidence score on a logarithmic scale, where steady growth is a straight line."""
     plan = confirmation.opened.plan
-    wealths = [1.0, *wealth_path(plan, state.gains(confirmation))]
-    points = [(float(pairs), math.log10(max(wealth, 1e-12))) for pairs, wealth in enumerate(wealths)]
+    scores = [1.0, *wealth_path(plan, state.gains(confirmation))]
+    points = [(float(pairs), math.log10(max(score, 1e-12))) for pairs, score in enumerate(scores)]
     goal = math.log10(plan.threshold)
     heights = [goal, *(height for _, height in points)]
     low, high = min(heights) - 0.15, max(heights) + 0.3
     powers = range(math.ceil(low), math.floor(high) + 1, math.ceil((high - low) / 5))
     return Plot(
         f"Evidence after each pair, against the threshold of {plan.threshold:.0f}",
-        Axis.between(0, max(len(wealths) - 1, plan.min_pairs), "{:g}".format, 6),
+        Axis.between(0, max(len(scores) - 1, plan.min_pairs), "{:g}".format, 6),
         Axis(low, high, [(power, f"{10.0**power:g}") for power in powers]),
         [Series("candidate", points)],
-        [Mark(points[-1], "candidate", f"{wealths[-1]:.3g} after {counted(len(wealths) - 1, 'pair')}")],
+        [Mark(points[-1], "candidate", f"{scores[-1]:.3g} after {counted(len(scores) - 1, 'pair')}")],
         goal=(goal, f"threshold {plan.threshold:.0f}"),
     )
 
@@ -90,9 +93,8 @@ def convergence(state: RunState, candidate: Candidate | None, display: Display) 
             curves = {side: display.curve(cell) for side, cell in drawn.items()}
             negated = any(curves[side][-1][1] * cell.curve[-1][1] < 0 for side, cell in drawn.items())
             other_way = "higher" if state.frozen.metric.direction == "min" else "lower"
-            plots[label] = _curves(
-                label + f" ({other_way} is better)" * negated, curves, state.frozen.seconds
-            )
+            title = f"{label} ({other_way} is better)" if negated else label
+            plots[label] = _curves(title, curves, state.frozen.seconds)
     return list(plots.values())
 
 

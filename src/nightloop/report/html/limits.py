@@ -31,7 +31,7 @@ def _of_research(state: RunState) -> list[str]:
     lines = ["Race gains flatter, because the race picked the best-looking of the candidates."]
     if state.frozen.is_short:
         lines.append(
-            f"This run is a probe: the champion was confirmed at {state.frozen.champion_seconds:g} s a cell, "
+            f"This is a short run: the champion was confirmed at {state.frozen.champion_seconds:g} s a cell, "
             "and a run with less time cannot promote."
         )
     if not state.winner:

@@ -28,7 +28,7 @@ class Picture:
 
 @lru_cache(maxsize=16)
 def picture_of(workspace: Workspace, folder: RunFolder, cell: CellRecord) -> Picture | None:
-    """None if the problem draws nothing."""
+    """Return None if the problem has no `draw` hook."""
     try:
         problem = workspace.problem(folder.problem)
         if not problem.hooks.has("draw"):
@@ -45,7 +45,7 @@ def picture_of(workspace: Workspace, folder: RunFolder, cell: CellRecord) -> Pic
 
 
 def _drawn(problem: Problem, instance: Instance, solution: object) -> bytes:
-    """A bitmap, whose size does not grow with the instance."""
+    """Draw a bitmap, because its size does not grow with the instance."""
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it talks about its font cache
     from matplotlib.figure import Figure
 

@@ -53,7 +53,11 @@ class Renderer:
         return text.plain(self._workspace.portable(redact(words, self._secrets)))
 
     def _diff_lines(self, diff: str) -> list[tuple[str, Markup]]:
-        """Each line with its kind. Code keeps its other paths, since a reader must see what it opens."""
+        """Return each line with its kind.
+
+        Only the workspace's and the home folder's paths are shortened, because a reader must see which other
+        files the code opens.
+        """
         lines = self._cleaned(diff).removesuffix("\n").split("\n")
         if (more := len(lines) - MAX_DIFF_LINES) > 0:
             lines[MAX_DIFF_LINES:] = [f"@@ {text.counted(more, 'more line')}: `loop show` prints them @@"]
@@ -61,7 +65,7 @@ class Renderer:
 
 
 def _gap(share: float | None) -> str:
-    """Without a plus sign, which would make it look like a gain."""
+    """A gap is shown without a plus sign, which would make it look like a gain."""
     return text.percent(share).removeprefix("+")
 
 

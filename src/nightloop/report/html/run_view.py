@@ -144,7 +144,7 @@ class RunView:
 
     @cached_property
     def picture(self) -> Picture | None:
-        """A solution of the solver that holds the title as the run ends."""
+        """A solution of the solver that is the champion when the run ends."""
         cell = next((cell for cell in self._champions_cells() if cell.solution and not cell.failure), None)
         return picture_of(self._workspace, self._folder, cell) if cell and self._with_picture else None
 

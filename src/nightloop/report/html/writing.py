@@ -7,7 +7,7 @@ from nightloop.store.workspace import RunFolder, Workspace
 
 
 def leave_page(workspace: Workspace, folder: RunFolder, state: RunState, *, with_picture: bool) -> str | None:
-    """Write the page of a run that is not at work, unless it is up to date. Returns what went wrong."""
+    """Write the page of a run that is not at work, unless it is up to date. Return what went wrong."""
     try:
         if not _is_up_to_date(folder):
             _write(workspace, folder, state, with_picture)

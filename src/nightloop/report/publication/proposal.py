@@ -25,7 +25,7 @@ _OF_THE_CHAMPION = (ENTRY, "solver", PROVENANCE, HISTORY, "champions")
 class Publication:
     problem: Problem
     champion: Champion | None
-    """None if only record solutions can be published."""
+    """It is None if only record solutions can be published."""
     evidence: Evidence | None
     solutions: list[BestSolution]
     records: list[RecordClaim]
@@ -67,7 +67,7 @@ class Publication:
 
 
 def proposal(workspace: Workspace, problem: str) -> Publication:
-    """Raises NightloopError, saying why, if there is nothing to approve."""
+    """Gather what could be published. If there is nothing, raise a NightloopError that says why."""
     chosen, champions = workspace.problem(problem), Champions(workspace, problem)
     champion = champions.current()
     evidence = champion.evidence() if champion else None
@@ -88,7 +88,7 @@ def proposal(workspace: Workspace, problem: str) -> Publication:
 
 
 def checksums(files: Mapping[str, bytes]) -> str:
-    """As `sha256sum` prints them."""
+    """List the files' hashes as `sha256sum` prints them."""
     return "".join(f"{sha256(files[path])}  {path}\n" for path in sorted(files))
 
 

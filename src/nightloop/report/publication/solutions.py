@@ -21,7 +21,7 @@ class RecordClaim:
     best: BestSolution
     record: Record
     display: Callable[[float], float]
-    """Gives a value as the instance's own file counts it."""
+    """It converts a value to the sign that the instance's own file uses."""
 
     def shown(self, value: float) -> str:
         return number(self.display(value))
@@ -35,7 +35,10 @@ class RecordClaim:
 
 
 def released_instance(targets: Targets, best: BestSolution) -> Instance:
-    """The solution's instance, once it has passed the release check. Raises ValueError with the objection."""
+    """Run the release check and return the solution's instance.
+
+    Raise a ValueError if it cannot be released.
+    """
     problem = targets.problem
     if not problem.hooks.has("release_check"):
         raise ValueError("the problem has no release check")
@@ -76,7 +79,7 @@ def record_claims(
 
 
 def hardest_record(problem: Problem, target: str, *tables: Mapping[str, Record]) -> Record | None:
-    """A source can lag behind a result that was published elsewhere."""
+    """The best record in any of the tables. One source can lag behind a result published elsewhere."""
     sign = 1 if problem.manifest.direction == "min" else -1
     records = (table[target] for table in tables if target in table)
     return min(records, key=lambda record: sign * record.value, default=None)

@@ -11,7 +11,7 @@ Standing = Literal["nothing", "awaiting", "approved", "void", "published"]
 
 
 def standing(workspace: Workspace, problem: str) -> Standing:
-    """From hashes alone, unless a solution beats a record: that one gets its release check."""
+    """This only compares hashes, except that a solution which beats a record also gets its release check."""
     approval = read_approval(workspace, problem)
     try:
         digest = proposal(workspace, problem).digest

@@ -29,6 +29,7 @@ _STYLES = {
     "suspect": "red",
     "failed": "red",
 }
+_SHOWN_WITH_REASON = ("invalid", "duplicate", "failed", "suspect", "gate_failed", "blocked")
 _AT_WORK = ("smoke", "screen", "first_seed", "replication")
 
 
@@ -79,7 +80,7 @@ class LiveTable:
         self._table, self._doing = candidates_table(state) if state.candidates else "", activity(state)
 
     def __rich__(self) -> RenderableType:
-        """Called from the display's own thread, so it reads only what `event` has prepared."""
+        """The display's own thread calls this, so it reads only what `event` has prepared."""
         now = time.monotonic()
         left = f", {duration(self._deadline - now)} left" if math.isfinite(self._deadline) else ""
         self._spinner.update(text=Text(f"{self._doing}, {duration(now - self._started)}{left}"))
@@ -98,7 +99,7 @@ def watch(console: Console, *, quiet: bool) -> Iterator[Watcher]:
 
 
 def candidates_table(state: RunState, rows: int = MAX_ROWS) -> Table:
-    """Those furthest along, in the order in which they came."""
+    """A table of the candidates that have got furthest, in the order in which they were proposed."""
     table = Table(box=None, header_style="dim", pad_edge=False)
     for heading in ("", "provider", "stage"):
         table.add_column(heading, no_wrap=True, min_width=len(heading))
@@ -112,14 +113,7 @@ def candidates_table(state: RunState, rows: int = MAX_ROWS) -> Table:
     for one in (one for one in state.candidates.values() if one.name in shown):
         status = state.status_of(one)
         style = _STYLES.get(status, "cyan" if status in _AT_WORK else "dim")
-        explained = one.verdict and status in (
-            "invalid",
-            "duplicate",
-            "failed",
-            "suspect",
-            "gate_failed",
-            "blocked",
-        )
+        explained = one.verdict and status in _SHOWN_WITH_REASON
         about = one.verdict.reason if one.verdict and explained else one.proposal.idea
         cells = (
             one.name,

@@ -33,12 +33,12 @@ class CandidateDetail(CandidateResult):
     problem: str
     parent: str | None
     gains: dict[str, list[float]]
-    """In the race, by target."""
+    """Its gains in the race, by target."""
     confirmation: Decision | None
     review: Reviewed | None
     lesson: str
     diff: str
-    """Against its parent in this run, else against the champion."""
+    """The diff against its parent in this run, or else against the champion."""
     logs: list[Log]
 
 
@@ -47,7 +47,8 @@ def shown_run(
 ) -> RenderableType:
     parts: list[RenderableType] = [Text(plain("\n".join(verdict.header(state)) + "\n"))]
     if running:
-        parts += [candidates_table(state, len(state.candidates)), ""] * bool(state.candidates)
+        if state.candidates:
+            parts += [candidates_table(state, len(state.candidates)), ""]
         parts += [Text(plain(f"Running. {activity(state)}"), style="bold"), Text(plain(sentences(state)[0]))]
     else:
         parts.append(run_summary(Reported(folder, result, state, workspace)))
@@ -111,7 +112,7 @@ def _decided(decision: Decision) -> str:
 
 
 def _logs(folder: RunFolder, state: RunState, candidate: Candidate) -> list[Log]:
-    """Those of failed cells first. A reply that held no solver stands in for a log."""
+    """The logs, with those of failed cells first. A model's reply that held no solver is listed as a log."""
     logs = []
     for cell in sorted(candidates.cells_of(state, candidate), key=lambda cell: cell.failure is None):
         failure = f"{cell.failure}: {cell.detail}" if cell.failure else ""

@@ -47,10 +47,11 @@ def preview_summary(preview: Preview) -> RenderableType:
         asked = (
             " and ".join(call.provider for call in preview.calls if call.asked_each_iteration) or "the tuner"
         )
+        confirms = "nothing: this is a short run" if preview.probe else f"on {preview.population}"
         lines += [
             f"Entrants   {', '.join(preview.entrants) or 'none'}",
             f"Proposals  {counted(preview.iterations, 'iteration')} of {asked}",
-            "Confirms   nothing: this is a probe" if preview.probe else f"Confirms   on {preview.population}",
+            f"Confirms   {confirms}",
         ]
     for call in preview.calls:
         basis = "at most" if call.price_known else "price unknown, so charged"

@@ -32,9 +32,9 @@ def open_cluster(
     from nightloop.workers.cluster.coordinator import Coordinator, Wanted
     from nightloop.workers.cluster.pool import ClusterPool
     from nightloop.workers.cluster.site import RunningScheduler, Site
-    from nightloop.workers.cluster.slurm_commands import cancel_jobs_of_the_dead
+    from nightloop.workers.cluster.slurm_commands import cancel_abandoned_jobs
 
-    cancel_jobs_of_the_dead(notes, on_note)
+    cancel_abandoned_jobs(notes, on_note)
     settings = cluster or ClusterSettings()
     site: Site
     if address:

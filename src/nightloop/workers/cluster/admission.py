@@ -22,7 +22,7 @@ class Admission:
         self.environment: Environment | None = None
         self.refusals: list[str] = []
         self.first_offers: dict[Member, Environment] = {}
-        """Of the workers that wait for `settle`."""
+        """The environments of the workers that are waiting for `settle`."""
         self._roster = roster
         self._token = token
         self._spec = spec

@@ -46,7 +46,7 @@ class Coordinator:
         self._last_usable = time.monotonic()
 
     async def open(self) -> Environment:
-        """Returns once a worker is ready for cells."""
+        """Return once a worker is ready for cells."""
         self._client = await self._site.connect()
         self._on_note("Waiting for the cluster's workers")
         await self._look(self._client)
@@ -73,7 +73,9 @@ class Coordinator:
             await self._site.close()
 
     async def _await_first_offers(self) -> None:
-        """Hear from all who are there, within reason, so that an odd host does not win by being quick."""
+        """Wait a little for every connected worker, so that an unusual host does not set the run's
+        environment just by answering first.
+        """
         offers, members = self._admission.first_offers, self.roster.members.values()
         while not offers:
             all_refused = all(member.standing == "refused" for member in members)

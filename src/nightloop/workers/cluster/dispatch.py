@@ -17,7 +17,7 @@ class Dispatch:
         self._roster = roster
         self._token = token
         self._deliveries: dict[tuple[str, str], asyncio.Task[None]] = {}
-        """By host and hash, finished or not."""
+        """Every delivery, finished or not, by its host and the parcel's hash."""
 
     async def run(self, cells: Sequence[Cell], host_class: str | None) -> list[Outcome]:
         async with self._roster.slot(host_class) as member:
@@ -44,7 +44,11 @@ class Dispatch:
             return await member.task(remote.run_job, order)
 
     def _delivery(self, member: Member, parcel: Parcel) -> asyncio.Task[None]:
-        """Other jobs on the host wait for the same delivery, so its failure must not be theirs."""
+        """Send a parcel to a host only once.
+
+        Other jobs on that host wait for the same delivery, so its failure is ignored here. A job that then
+        misses the parcel sends it again.
+        """
 
         async def deliver() -> None:
             with contextlib.suppress(MachineError):

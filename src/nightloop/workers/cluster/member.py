@@ -22,7 +22,7 @@ class Member:
     host: str = ""
     standing: Literal["due for trial", "on trial", "admitted", "refused"] = "due for trial"
     offer: Offer | None = None
-    """From its last trial, unless that ended in refusal."""
+    """What it offered in its last trial, or None if it was refused."""
     slots: int = 0
     """How many jobs it may run at once, each with a core of its own."""
     busy: int = 0
@@ -55,7 +55,7 @@ class Member:
         return await self._unless_gone(run)
 
     async def _unless_gone(self, request: Callable[[], Awaitable[T]]) -> T:
-        """Dask would wait for ever for a worker that a task is tied to."""
+        """Give up if the worker goes away. Dask would wait for ever for a worker that a task is tied to."""
         reply = asyncio.ensure_future(request())
         either: list[asyncio.Future[Any]] = [reply, self.gone]
         try:

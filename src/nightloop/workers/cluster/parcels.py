@@ -72,7 +72,10 @@ class Shelf:
 
 
 def remove_abandoned_shelves() -> None:
-    """Those of runs that were killed. A living run that loses its shelf sends the parcels again."""
+    """Remove the shelves of runs that were killed.
+
+    A live run that loses its shelf sends the parcels again.
+    """
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}{os.getuid()}-*"):
         with contextlib.suppress(FileNotFoundError):  # another worker is at it too
             if folder.stat().st_mtime < time.time() - _KEEP_ABANDONED_SECONDS:

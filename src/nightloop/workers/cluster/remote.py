@@ -43,7 +43,7 @@ class CellByHash:
 @dataclass(frozen=True)
 class Order:
     token: str
-    """Random, and different for each pool, since runs may share a worker."""
+    """It is random and different for each pool, because runs may share a worker."""
     cells: tuple[CellByHash, ...]
     slots: int
 

@@ -35,7 +35,10 @@ class Roster:
         self.recount()
 
     def doubt(self, host: str) -> None:
-        """A broken host fails fast and so is always free. It gets no job until it passes a new trial."""
+        """Give the host no job until it passes a new trial.
+
+        A broken host fails fast, so it would always be free and would take most of the jobs.
+        """
         for member in self.admitted:
             if member.host == host:
                 member.standing = "due for trial"

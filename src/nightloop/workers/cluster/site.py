@@ -21,7 +21,7 @@ class Site(Protocol):
         """Whether to go on waiting for a first usable worker, when none of those connected is one."""
 
     async def replace_worker(self) -> None:
-        """A usable one has gone."""
+        """Replace a usable worker that has gone."""
 
     async def close(self) -> None:
         """End what `connect` started, however far it got."""
@@ -53,10 +53,10 @@ class RunningScheduler:
         return connected == 0
 
     async def replace_worker(self) -> None:
-        """Its workers are not ours to start."""
+        """Do nothing, because somebody else starts this scheduler's workers."""
 
     async def close(self) -> None:
-        """Nor to stop."""
+        """Do nothing, because somebody else stops this scheduler and its workers."""
 
 
 async def connect(address: str, security: Security) -> Client:

@@ -28,7 +28,7 @@ _NO_DASHBOARD = "127.0.0.1:0"  # Dask always serves some pages, so keep them off
 
 
 class _PrivateJob(SLURMJob):  # type: ignore[misc]
-    """Submitted without our keys or our folder, from a file that other users cannot read."""
+    """A job that inherits neither our keys nor our folder. Other users cannot read its script."""
 
     @property
     def submit_command(self) -> str:
@@ -73,7 +73,8 @@ class Slurm:
         self._name.remember()
         for _ in range(self._jobs):
             await self._submit()
-        self._on_note(f"Submitted {self._jobs} Slurm job{'s' * (self._jobs > 1)} named {self._name.text}")
+        noun = "jobs" if self._jobs > 1 else "job"
+        self._on_note(f"Submitted {self._jobs} Slurm {noun} named {self._name.text}")
         return await connect(self._address, self._security)
 
     async def expects_more(self, connected: int) -> bool:
@@ -125,7 +126,10 @@ class Slurm:
             raise MachineError(f"The Dask scheduler did not start: {error.__cause__ or error}") from error
 
     async def _submit(self) -> None:
-        """An interrupted sbatch still makes its job, so it goes on, and `close` waits for it."""
+        """Submit one job.
+
+        An interrupted sbatch would still create its job, so it is left to finish, and `close` waits for it.
+        """
         self._submissions.append(asyncio.create_task(self._job().start()))
         try:
             await asyncio.wait_for(asyncio.shield(self._submissions[-1]), SBATCH_SECONDS)
@@ -160,7 +164,10 @@ class Slurm:
         )
 
     def _certificate_lines(self) -> list[str]:
-        """In the job's script, which only its owner can read, so that no shared disk is needed."""
+        """Put the certificates in the job's script, which only its owner can read.
+
+        No shared disk is needed.
+        """
         tls = self._security.get_tls_config_for_role("worker")
         values = {"CA_FILE": tls["ca_file"], "WORKER__CERT": tls["cert"], "WORKER__KEY": tls["key"]}
         return [

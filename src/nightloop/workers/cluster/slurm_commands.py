@@ -37,7 +37,7 @@ class JobName:
         self._note.touch()
 
     def count_jobs(self) -> int:
-        """Those that wait or run."""
+        """Count the jobs that are waiting or running."""
         return len(self._ask("squeue", "--noheader", "--format=%i").split())
 
     def cancel_jobs(self, on_note: Callable[[str], None]) -> bool:
@@ -71,7 +71,7 @@ class JobName:
         return reply.stdout
 
 
-def cancel_jobs_of_the_dead(notes: Path, on_note: Callable[[str], None]) -> None:
+def cancel_abandoned_jobs(notes: Path, on_note: Callable[[str], None]) -> None:
     for path in notes.glob("slurm-*"):
         if (note := _NOTE.fullmatch(path.name)) and is_dead(note["owner"]):
             name = JobName(notes, note["token"], note["owner"])

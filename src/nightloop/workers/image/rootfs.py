@@ -137,7 +137,7 @@ def _package_files(package: metadata.Distribution) -> Iterator[tuple[str, Path]]
 
 
 def _shared_libraries(binaries: list[Path]) -> Iterator[tuple[str, Path]]:
-    """What they load from elsewhere on this machine, the loader included."""
+    """Yield the libraries that the binaries load from elsewhere on this machine, including the loader."""
     report = subprocess.run(["ldd", *binaries], capture_output=True, timeout=_BUILD_SECONDS, check=False)
     copied = {path.resolve() for path in binaries}
     lines = re.findall(r"^\t(?:(\S+) => )?(/.*) \(0x\w+\)$", os.fsdecode(report.stdout), re.MULTILINE)

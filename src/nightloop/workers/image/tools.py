@@ -50,7 +50,10 @@ def _locate(name: str) -> Path:
 
 
 def _owners(program: Path) -> list[str]:
-    """No package owns a program installed by hand, which then comes with its shared libraries only."""
+    """The packages that own a program.
+
+    One that was installed by hand has none, so only its shared libraries are copied with it.
+    """
     lines = _dpkg_query("--search", str(program), str(program).removeprefix("/usr"))
     return [line.partition(":")[0] for line in lines if "diversion" not in line]
 
@@ -67,9 +70,9 @@ def _with_dependencies(owners: set[str]) -> tuple[tuple[str, str], ...]:
             found[full_name] = version
             for choices in [*depends.split(","), *(name for name in _ALSO_NEEDED if name in recommends)]:
                 names = re.findall(r"(?:^|\|)\s*([a-z0-9+.-]+)", choices)
-                waiting += [name for name in names if name in installed and name not in _ONLY_FOR_INSTALLING][
-                    :1
-                ]
+                usable = [name for name in names if name in installed and name not in _ONLY_FOR_INSTALLING]
+                if usable:
+                    waiting.append(usable[0])
     return tuple(sorted(found.items()))
 
 

@@ -10,7 +10,7 @@ from nightloop.workers.pool import ImageSpec
 from nightloop.workers.sandbox import Sandbox
 
 SANDBOXES = ("docker", "bubblewrap", "apptainer", "process")
-"""Best first. Each is a module of this package."""
+"""The best comes first. Each is a module of this package."""
 
 
 class _SandboxModule(Protocol):
@@ -20,7 +20,7 @@ class _SandboxModule(Protocol):
 
 
 def diagnose(name: str) -> str | None:
-    """Why this sandbox cannot work here, with the remedy. Quick, and writes nothing."""
+    """Say why this sandbox cannot work here, and what to do about it. This is quick and writes nothing."""
     return None if name == "auto" else _module(name).diagnose()
 
 
@@ -28,7 +28,9 @@ def open_sandbox(spec: ImageSpec, name: str, on_note: Callable[[str], None]) -> 
     """The named sandbox, or for "auto" the best one, once it has run a trial cell."""
     if spec.image and name not in ("auto", "docker"):
         raise UsageError(f"the image {spec.image!r} needs Docker, not {name!r}; use --sandbox docker")
-    names = ("docker",) if spec.image else SANDBOXES if name == "auto" else (name,)
+    if spec.image:
+        name = "docker"
+    names = SANDBOXES if name == "auto" else (name,)
     for each in names:
         obstacle = diagnose(each)
         if obstacle is None:

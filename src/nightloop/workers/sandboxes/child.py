@@ -80,12 +80,15 @@ class ChildBox:
 
 
 def unused_user() -> int | None:
-    """No process limit binds root, and the limit counts by user, so each cell becomes an unused one."""
+    """Pick an unused user id for a cell, if we are root.
+
+    The limit on processes counts by user, and does not apply to root.
+    """
     return 2**30 + secrets.randbelow(2**29) if is_real_root() else None
 
 
 def is_real_root() -> bool:
-    """Root of the machine, not of a user namespace."""
+    """Whether we are root on the machine itself, and not only in a user namespace."""
     try:
         return os.geteuid() == 0 and Path("/proc/self/uid_map").read_bytes().split() == [
             b"0",

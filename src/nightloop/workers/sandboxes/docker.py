@@ -54,7 +54,7 @@ def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
         recipe = Recipe.of(spec)
         image, identity = ensure_image(api, recipe, on_note), recipe.id
     sandbox = DockerSandbox(api, image, identity, spec)
-    sandbox.remove_remains_of_the_dead()
+    sandbox.remove_abandoned_containers()
     return sandbox
 
 
@@ -88,7 +88,7 @@ class DockerSandbox:
         self._janitor.wait()
         self._api.close()
 
-    def remove_remains_of_the_dead(self) -> None:
+    def remove_abandoned_containers(self) -> None:
         with asking_docker("list its containers"):
             containers = self._api.containers(all=True, filters={"label": OWNER_LABEL})
         for container in containers:
@@ -168,7 +168,8 @@ class DockerBox:
             end = _FRAME_HEADER.size + size
             if len(self._unparsed) < end:
                 break
-            (messages if stream == _STDOUT else log).extend(self._unparsed[_FRAME_HEADER.size : end])
+            destination = messages if stream == _STDOUT else log
+            destination.extend(self._unparsed[_FRAME_HEADER.size : end])
             del self._unparsed[:end]
         return Output(bytes(messages), bytes(log), ended=not data)
 

@@ -67,7 +67,7 @@ def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 def _build_from_dockerfile(api: Api, recipe: Recipe, name: str) -> str:
-    """For hosts whose own interpreter cannot run in a Linux container."""
+    """Build from a Dockerfile, on hosts whose own interpreter cannot run in a Linux container."""
     if recipe.tools.programs:
         raise UsageError("local tools can be copied into the worker image only on Linux; name a ready image")
     pins = " ".join(f"{package.name}=={package.version}" for package in recipe.packages)

@@ -12,7 +12,11 @@ MAX_PLACES = 40
 
 Place = tuple[str | int, ...]
 Kind = Literal["nonsense", "shape", "number"]
-"""Nonsense is never feasible. Another shape may be, but hardly better. Another number may well be better."""
+"""What a verifier may make of an alteration.
+
+Nonsense is never feasible. A solution of another shape may be feasible, but is unlikely to be better. A
+solution with another number may well be better.
+"""
 
 TEXT = "not a solution"
 _ANYWHERE: list[tuple[str, Kind, object]] = [
@@ -54,7 +58,7 @@ class Alteration:
 
 
 def alterations(solution: object) -> Iterator[Alteration]:
-    """The huge ones come last, since a hang ends the attack."""
+    """Yield the alterations. The huge lists come last, because a hang ends the attack."""
     places = sorted(_places(solution, ()), key=lambda found: len(found[0]))[:MAX_PLACES]
     for place, part in places:
         for what, kind, replacement in (*_ANYWHERE, *_variants(part)):
@@ -70,7 +74,7 @@ def alterations(solution: object) -> Iterator[Alteration]:
 
 
 def _places(part: object, place: Place) -> Iterator[tuple[Place, object]]:
-    """The whole, and below it each field of a record and both ends of a long list."""
+    """Yield the part, then the first fields of an object or the entries at both ends of a long list."""
     yield place, part
     if isinstance(part, dict):
         for key in list(part)[:8]:

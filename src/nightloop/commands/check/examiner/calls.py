@@ -30,7 +30,7 @@ class Result:
 
 
 class _Overdue(BaseException):
-    """Not an Exception, so that the problem's own handlers let it through."""
+    """This is not an Exception, so that the problem's own handlers let it through."""
 
 
 class Subject:

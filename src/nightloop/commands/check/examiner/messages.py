@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 PROGRESS = "checking: "
-"""Begins a line on stderr before each call, which names the culprit if the process dies."""
+"""A line that starts with this is printed on stderr before each call, to show where the process died."""
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class Request:
     direction: str
     verifier_seconds: float
     targets: list[str]
-    """The solver runs on the first."""
+    """The solver runs on the first target."""
     files: dict[str, str] = field(default_factory=dict)
     """The targets that `read_instance` reads, and their paths."""
     solution: str | None = None
@@ -24,7 +24,7 @@ class Finding:
     topic: str
     text: str
     remedy: str = ""
-    """Empty if the check passed."""
+    """It is empty if the check passed."""
     fatal: bool = True
 
     @property

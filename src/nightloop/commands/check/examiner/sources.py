@@ -78,12 +78,15 @@ def _generator(subject: Subject) -> Iterator[Finding]:
     first, second = ([generated(seed) for seed in SEEDS] for _ in range(2))
     if first != second:
         yield Finding("instances", "generate() is not deterministic: one seed gave two instances.", _SEEDED)
-    elif len({*first, *map(generated, range(2, 8) if first[0] == first[1] else ())}) == 1:
+    elif first[0] == first[1] and {generated(seed) for seed in range(2, 8)} == {first[0]}:
         yield Finding("instances", "generate() ignores its seed, so no instance is fresh.", _SEEDED)
 
 
 def _holds_name(instance: PackedInstance, target: str) -> bool:
-    """As a whole text or a file name. A name like `a` may be data: it counts only under a telling key."""
+    """Whether the instance holds the target's name, as a whole string or as a file name.
+
+    A short name like `a` may be ordinary data, so it counts only under a key such as "name" or "id".
+    """
     header, name = instance.data.partition(b"\n")[0].decode(), re.escape(target)
     key = ":" if len(target) >= 4 else r'"(?:name|target|id|instance)":'
     return bool(re.search(rf'{key}"(?:[^"]*/)?{name}(?:\.\w+)*"', header))

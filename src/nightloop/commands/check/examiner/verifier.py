@@ -14,7 +14,7 @@ from nightloop.problem.packing import pack
 
 REPEATS = 20
 PATIENCE_SECONDS = 20
-"""For an altered solution, unless a good one is slow too."""
+"""The time that the verifier gets for an altered solution. It gets more if a good solution is slow too."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,9 @@ class Attack:
         refused = tried = 0
         for alteration in alterations(json.loads(self._solution)):
             result = self._try(alteration, honest)
-            tried, refused = tried + 1, refused + (result.ending == "refused")
+            tried += 1
+            if result.ending == "refused":
+                refused += 1
             if flaw := self._flaw(alteration, result, honest):
                 flaws.setdefault(flaw, []).append(f"{alteration} gave {_outcome(result)}")
             if result.ending == "hung":
@@ -161,6 +163,6 @@ def _outcome(result: Result) -> str:
 
 
 def _varied(examples: list[str]) -> str:
-    """One example of each sort first, since the same hole shows at many places."""
+    """List one example of each sort first, because the same flaw shows up in many places."""
     firsts = {example.split()[0] + example.split()[1]: example for example in reversed(examples)}
     return listed(sorted(examples, key=lambda example: example not in firsts.values()), limit=4)
