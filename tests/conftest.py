@@ -1,58 +1,68 @@
-"""Fixtures for tests of whole commands."""
+"""Which tests run, and fixtures for tests of whole commands."""
 
+import functools
 import signal
-from concurrent.futures import Future
 
-import orjson
+import jinja2
 import pytest
+import typer.main
 
 from nightloop.cli import main
-from nightloop.workers.pool import Answer, Environment, Failure, Outcome
+from nightloop.engine.cells.in_flight import InFlight
+from tests.pools import InlinePool, ShuffledPool
+from tests.support import ROOT
 from tests.toy import Finished, Toy
 
+SLOW_TIMEOUT_SECONDS = 900
 
-class InlinePool:
-    """Stands in for the worker processes: it calls the test's own solvers directly, which takes no time."""
 
-    environment = Environment(sandbox="process", image="inline", isolated=False)
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Run the slow tests too.")
 
-    def __init__(self):
-        self.cells = []
-        self.faults = []
-        """Errors to raise in place of the next jobs."""
-        self.workers = 1
 
-    def capacity(self):
-        return self.workers
+def pytest_report_header(config):
+    return [] if _wants_slow_tests(config) else ["Slow tests run only with --all, or when they are named."]
 
-    def host_classes(self):
-        return frozenset({"inline"})
 
-    def submit(self, cells, host_class=None):
-        future = Future()
-        if self.faults:
-            future.set_exception(self.faults.pop(0))
-        else:
-            future.set_result([self._run(cell) for cell in cells])
-        return future
+def pytest_collection_modifyitems(config, items):
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    for item in slow:
+        item.add_marker(pytest.mark.timeout(SLOW_TIMEOUT_SECONDS))
+    if not _wants_slow_tests(config):
+        left_out = {item for item in slow if not _is_named(item, config)}
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
 
-    def cancel(self, job):
-        pass
 
-    def close(self):
-        pass
+def _wants_slow_tests(config):
+    return config.getoption("all") or config.getoption("keyword") or config.getoption("markexpr")
 
-    def _run(self, cell):
-        self.cells.append(cell)
-        instance, names = orjson.loads(cell.instance.data.partition(b"\n")[0])["values"], {}
-        answers, failure = (), None
-        try:
-            exec(cell.solver.source, names)
-            solution = names["solve"](instance, cell.seconds, cell.seed)
-            answers = () if solution is None else (Answer(0.01, orjson.dumps(solution)),)
-        except Exception as error:  # noqa: BLE001 - a worker reports whatever a solver raises
-            failure = Failure("crash", f"{type(error).__name__}: {error}")
-        return Outcome(answers, len(answers), failure, 0.01, 0.02, "", "inline", "inline")
+
+def _is_named(item, config):
+    names = {argument.rpartition("::")[2] for argument in config.args if "::" in argument}
+    return item.name in names or item.originalname in names
+
+
+def pytest_generate_tests(metafunc):
+    """The engine's tests run on both pools, unless a test says why it needs its results in order."""
+    test = metafunc.definition
+    if not test.path.is_relative_to(ROOT / "tests" / "engine") or "toy_pool" not in metafunc.fixturenames:
+        return
+    chooses_its_pools = any(mark.args[0] == "toy_pool" for mark in test.iter_markers("parametrize"))
+    if not chooses_its_pools and not test.get_closest_marker("in_order"):
+        orders = ["in-order", "shuffled-1", pytest.param("shuffled-2", marks=pytest.mark.slow)]
+        metafunc.parametrize("toy_pool", orders, indirect=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def start_up_once(tmp_path_factory):
+    """A real process compiles its templates and builds its command line once. So do a thousand tests."""
+    compiled = jinja2.FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+    with_cache = functools.partialmethod(jinja2.Environment.__init__, bytecode_cache=compiled)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jinja2.Environment, "__init__", with_cache)
+        patch.setattr(typer.main, "get_command", functools.cache(typer.main.get_command))
+        yield
 
 
 class InlineToy(Toy):
@@ -62,10 +72,13 @@ class InlineToy(Toy):
     capsys: pytest.CaptureFixture
 
     def loop(self, *arguments):
+        return self.main("--workspace", self.root, *arguments)
+
+    def main(self, *arguments):
         handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
         self.capsys.readouterr()
         try:
-            code = main(["--workspace", str(self.root), *map(str, arguments)])
+            code = main([str(argument) for argument in arguments])
         finally:
             for number, handler in handlers.items():
                 signal.signal(number, handler)
@@ -73,15 +86,28 @@ class InlineToy(Toy):
 
 
 @pytest.fixture
-def inline_toy(tmp_path, monkeypatch, capsys):
+def toy_pool(request, monkeypatch):
+    if getattr(request, "param", "in-order") == "in-order":
+        return InlinePool()
+    pool, handle_next = ShuffledPool(seed=request.node.name), InFlight.handle_next
+
+    def finish_some_and_handle_next(in_flight, timeout):
+        pool.finish_some()
+        return handle_next(in_flight, timeout)
+
+    monkeypatch.setattr(InFlight, "handle_next", finish_some_and_handle_next)
+    return pool
+
+
+@pytest.fixture
+def inline_toy(tmp_path, monkeypatch, capsys, toy_pool):
     """Makes InlineToy workspaces, from Toy's arguments. A run on one takes a fraction of a second."""
-    pool = InlinePool()
     monkeypatch.setattr("os.fsync", lambda descriptor: None)  # only a power cut would notice
-    monkeypatch.setattr("nightloop.engine.cells.isolation.open_pool", lambda *arguments, **options: pool)
+    monkeypatch.setattr("nightloop.engine.cells.isolation.open_pool", lambda *arguments, **options: toy_pool)
 
     def make(name="workspace", **options):
         toy = InlineToy(tmp_path / name, **options)
-        toy.pool, toy.capsys = pool, capsys
+        toy.pool, toy.capsys = toy_pool, capsys
         return toy
 
     return make

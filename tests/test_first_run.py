@@ -14,6 +14,7 @@ from tests.toy import Toy, finish, proposal, start_loop
 SISR = (ROOT / "problems/cvrp/challengers/sisr.py").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_paired_cvrp_run_in_docker_repairs_reviews_confirms_and_promotes(tmp_path):
     """On a copy of the problem without its challenger, which a scripted reply then offers."""
     if obstacle := diagnose("docker"):

@@ -41,6 +41,7 @@ def test_score_reads_the_fields_own_files(inline_toy, routes, code, said):
     assert bool(result.json["reason"]) == bool(code)
 
 
+@pytest.mark.slow
 def test_every_published_cvrp_solution_scores_at_its_stated_cost(inline_toy):
     toy, instances = inline_toy(), sorted(benchmark_data("cvrp").glob("*/*.vrp"))
     assert len(instances) == 110

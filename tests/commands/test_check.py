@@ -111,6 +111,7 @@ def test_faults_in_the_files_and_instances_are_all_reported_at_once(toy):
         assert words in found
 
 
+@pytest.mark.slow
 def test_a_solver_that_ignores_its_time_fails(toy):
     endless = "import time\ndef solve(instance, seconds, seed):\n    yield [0, 1, 2]\n    time.sleep(999)\n"
     toy.write("problems/toy/solver.py", endless)
@@ -125,6 +126,7 @@ def test_a_problem_that_cannot_run_says_why(toy):
     assert toy.loop("check", "tyo").code == toy.loop("check").code == 2
 
 
+@pytest.mark.slow
 def test_an_untrusted_problem_is_checked_without_running_on_the_host(tmp_path):
     workspace, trace = Workspace(tmp_path), tmp_path / "ran-on-the-host"
     folder = scaffold("draft", tmp_path / "drafts")

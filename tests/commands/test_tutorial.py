@@ -35,6 +35,7 @@ def follow(user, text):
     return results
 
 
+@pytest.mark.slow
 def test_the_tutorial_goes_from_a_new_problem_to_a_promoted_solver(user):
     results = follow(user, OWN_PROBLEM)
     assert {finding["status"] for finding in results["check"]["findings"]} == {"ok"}

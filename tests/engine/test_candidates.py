@@ -38,6 +38,7 @@ def test_a_duplicate_from_an_earlier_night_never_costs_a_cell(inline_toy):
     assert toy.run("--iters", 0, "--targets", "a,extra").statuses == ["lost"]
 
 
+@pytest.mark.in_order("With spare workers, how many cells run ahead of a verdict differs from run to run.")
 def test_a_candidate_file_is_always_raced_and_reuses_the_champions_cells(inline_toy):
     toy = inline_toy()
     arguments = ("--iters", 0, "--candidate", toy.write("mine.py", solver(20)))
@@ -132,6 +133,7 @@ def test_the_process_sandbox_runs_only_the_problems_own_code(inline_toy):
         assert refused.code == 2 and "not the champion" in refused.stderr
 
 
+@pytest.mark.in_order("It expects the first pair that is started to be the first that finishes.")
 def test_an_undecided_confirmation_carries_on_where_it_stopped(inline_toy, monkeypatch):
     toy = inline_toy(challenger=solver(5))
     submit = toy.pool.submit

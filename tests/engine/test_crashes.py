@@ -62,9 +62,10 @@ def scripted(monkeypatch):
     return served
 
 
-def test_a_cut_after_every_ledger_event(inline_toy, scripted, monkeypatch):
+@pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.slow), 11])
+def test_a_cut_after_every_ledger_event(inline_toy, scripted, monkeypatch, stride):
     append = Chain.append
-    for line in itertools.count(1):
+    for line in itertools.count(1, stride):
         toy = inline_toy(f"cut-{line}", challenger=solver(8))
         toy.add_provider("one")
         scripted.clear()
@@ -99,6 +100,7 @@ def test_a_cut_after_every_ledger_event(inline_toy, scripted, monkeypatch):
 
 
 @pytest.mark.parametrize("can_swap", [True, False])
+@pytest.mark.slow
 def test_a_cut_at_every_step_of_a_promotion(inline_toy, scripted, monkeypatch, can_swap):
     if not can_swap:
         monkeypatch.setattr(files, "_swap", lambda first, second: False)
@@ -139,6 +141,7 @@ def test_a_cut_at_every_step_of_a_promotion(inline_toy, scripted, monkeypatch, c
     assert step > 10
 
 
+@pytest.mark.slow
 def test_real_runs_killed_at_seeded_moments(tmp_path):
     toy, moments = Toy(tmp_path, challenger=solver(5)), random.Random(7)
     arguments = ("run", "--problem", "toy", *QUICK)
@@ -161,7 +164,7 @@ def test_real_runs_killed_at_seeded_moments(tmp_path):
     assert toy.loop("verify").code == 0
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
 def test_a_signal_stops_a_run_as_resumable_and_its_call_is_charged(tmp_path, number):
     toy = Toy(tmp_path, challenger="import time\n" + solver("time.sleep(600)"))
     toy.add_provider("one", generation=["sleep 600"])

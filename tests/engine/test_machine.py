@@ -20,6 +20,7 @@ def test_a_fault_is_retried_and_counts_against_nobody(inline_toy):
     assert len(toy.events("night", "job_faulted")) == 2
 
 
+@pytest.mark.in_order("The three faults all strike the same job only if there is one worker.")
 def test_a_lasting_fault_stops_the_run_as_resumable(inline_toy):
     toy = inline_toy(challenger=solver(5))
     toy.pool.faults += [MachineError("the daemon is gone")] * 3

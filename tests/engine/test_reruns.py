@@ -35,6 +35,7 @@ def test_eval_only_fails_on_a_broken_hash(inline_toy):
     assert "evidence.json" in result.json["detail"]
 
 
+@pytest.mark.in_order("The short night is too short for the gate only if there is one worker.")
 def test_calibrate_measures_the_noise_and_a_longer_night_detects_less(inline_toy):
     toy = inline_toy(start="import random\n" + solver("random.Random(seed).gauss(10, 1)"))
     short, long = (
@@ -46,6 +47,7 @@ def test_calibrate_measures_the_noise_and_a_longer_night_detects_less(inline_toy
     assert 0 < long["detectable_gain"] < short["detectable_gain"]
 
 
+@pytest.mark.in_order("The short night is too short for the gate only if there is one worker.")
 def test_calibrate_says_what_limits_its_figure(inline_toy):
     toy = inline_toy(start="import random\n" + solver("random.Random(seed).gauss(10, 1)"))
     few_and_long = toy.loop("calibrate", "--problem", "toy").stdout

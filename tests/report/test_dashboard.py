@@ -86,6 +86,7 @@ def page():
         yield page
 
 
+@pytest.mark.slow
 def test_a_morning_in_a_real_browser(inline_toy, page):
     toy = written_by_a_model(inline_toy, MARKUP)
     workspace, requested, complaints = Workspace(toy.root), [], []

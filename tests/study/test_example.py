@@ -8,11 +8,13 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from tests.support import ROOT
 
 
+@pytest.mark.slow
 def test_the_example_goes_from_a_statement_to_a_notebook_that_executes(tmp_path, monkeypatch):
     import matplotlib
 

@@ -129,6 +129,7 @@ def test_a_failed_build_fails_each_cell_and_is_not_repeated(pool):
 
 
 @pytest.mark.parametrize("sandbox", SANDBOXES)
+@pytest.mark.slow
 def test_numba_compiles_once(opened, sandbox):
     top = f"""
         import numba  # {uuid.uuid4()}

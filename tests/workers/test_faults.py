@@ -93,6 +93,7 @@ def test_killing_the_host_ends_its_solver_and_the_next_start_tidies_up(host_proc
     assert not living.done()
 
 
+@pytest.mark.slow
 def test_a_host_that_was_suspended_does_not_score_the_cell(host_process):
     host = host_process("process", Marker())
     host.send_signal(signal.SIGSTOP)
@@ -116,6 +117,7 @@ def test_a_daemon_that_goes_away(proxy, opened):
         open_pool(ImageSpec(), sandbox="docker", on_note=print)
 
 
+@pytest.mark.slow
 def test_a_daemon_that_hangs(proxy, opened, monkeypatch):
     monkeypatch.setattr(conversation, "STOP_SECONDS", 0.3)
     pool, marker = opened("docker"), Marker()

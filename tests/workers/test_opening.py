@@ -63,6 +63,7 @@ def test_the_image_id_follows_the_packages_and_nothing_else():
 
 
 @pytest.mark.parametrize("sandbox", SANDBOXES)
+@pytest.mark.slow
 def test_a_c_program_built_in_warm_up_runs_in_solve(opened, sandbox):
     if not all(map(shutil.which, ("gcc", "make", "dpkg-query"))):
         unavailable("needs Debian's gcc and make")

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from nightloop.engine.results.pull_request import title_of
 from nightloop.workers.sandboxes import diagnose
 from tests.support import ROOT, unavailable
@@ -31,6 +33,7 @@ def git(folder, *arguments):
     ).stdout
 
 
+@pytest.mark.slow
 def test_the_example_refuses_two_changes_and_confirms_a_branch(tmp_path):
     if diagnose("bubblewrap") and diagnose("docker"):
         unavailable("neither bubblewrap nor Docker works here")

@@ -151,6 +151,7 @@ def test_any_bytes_give_a_model_or_a_value_error(read, sample, noise, data):
 
 
 @pytest.mark.parametrize("row", PUBLIC, ids=lambda row: row["target"])
+@pytest.mark.slow
 def test_public_instances_have_their_hash_and_read_as_highs_reads_them(problem, row):
     path = benchmark_data(f"miplib/{row['file']}")
     assert hashlib.sha256(path.read_bytes()).hexdigest() == row["sha256"]

@@ -116,6 +116,7 @@ def test_hosts_that_differ_are_refused_by_name_and_the_rest_go_on(tmp_path):
         assert {job.result(60)[0].host for job in jobs} == {"good"}
 
 
+@pytest.mark.slow
 def test_losing_workers_and_then_the_scheduler_is_the_machines_fault(tmp_path):
     require("bubblewrap")
     with Dask(tmp_path) as dask:

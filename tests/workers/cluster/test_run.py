@@ -7,6 +7,7 @@ from tests.workers.cells import Marker, eventually
 from tests.workers.cluster.dask_processes import Dask
 
 
+@pytest.mark.slow
 def test_a_run_survives_a_killed_worker_and_a_lost_scheduler_and_promotes(tmp_path):
     marker, gate = Marker(), tmp_path / "open"
     held_at_the_gate = f"""
@@ -47,7 +48,9 @@ def solve(instance, seconds, seed):
     assert '"north"' in (toy.root / "runs/r/toy/evidence.json").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("cause", ["stop", "pause", "deadline"])
+@pytest.mark.parametrize(
+    "cause", ["stop", *(pytest.param(cause, marks=pytest.mark.slow) for cause in ("pause", "deadline"))]
+)
 def test_the_wait_for_a_first_worker_can_be_ended(tmp_path, cause):
     toy = Toy(tmp_path / "workspace")
     limit = ["--wall-minutes", 0.02] if cause == "deadline" else []
