@@ -74,7 +74,7 @@ def evidence_growth(state: RunState, confirmation: Confirmation) -> Plot:
     low, high = min(heights) - 0.15, max(heights) + 0.3
     powers = range(math.ceil(low), math.floor(high) + 1, math.ceil((high - low) / 5))
     return Plot(
-        f"Evidence after each pair, against the threshold of {plan.threshold:.0f}",
+        f"The evidence score after each pair, against the threshold of {plan.threshold:.0f}",
         Axis.between(0, max(len(scores) - 1, plan.min_pairs), "{:g}".format, 6),
         Axis(low, high, [(power, f"{10.0**power:g}") for power in powers]),
         [Series("candidate", points)],
