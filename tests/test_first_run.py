@@ -1,5 +1,6 @@
 """What a new user does first, with nothing faked but the models' replies."""
 
+import importlib.util
 import json
 import subprocess
 import sys
@@ -77,6 +78,7 @@ def test_help_imports_nothing_heavy(arguments, for_typer):
     )
     modules = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
     heavy = {"numpy", "pydantic", "docker", "matplotlib", "jinja2", "rich.console", "nightloop.config.run"}
+    assert all(map(importlib.util.find_spec, heavy))  # A module that was renamed could never be found here.
     assert heavy & set(modules) <= for_typer
 
 

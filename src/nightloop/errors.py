@@ -1,4 +1,4 @@
-"""Every error nightloop raises on purpose. Each message names its cause and quotes the bad value."""
+"""Every error that nightloop raises on purpose. Each message names its cause and quotes the bad value."""
 
 
 class NightloopError(Exception):
@@ -24,8 +24,12 @@ class DamagedError(NightloopError):
 
 
 class MachineError(NightloopError):
-    """The infrastructure failed. Never counted for or against a solver."""
+    """The machine or a sandbox failed. This never counts for or against a solver."""
 
 
 class ProblemError(NightloopError):
     """A problem's own trusted code crashed, hung or broke its contract."""
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"{error.filename or 'The system reports'}: {error.strerror or error}."

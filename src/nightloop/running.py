@@ -1,24 +1,18 @@
-"""A run together with the views that it leaves in its folder."""
+"""Launching a run, and then leaving its report in its folder."""
 
-from nightloop.config.run import RunSettings
 from nightloop.engine.launch import launch
 from nightloop.engine.run import Watcher
+from nightloop.engine.setup.resolve import RunRequest
 from nightloop.report.html.writing import leave_page
 from nightloop.report.terminal.summary import Reported
 from nightloop.store.control import Control
-from nightloop.store.events import Mode
 from nightloop.store.workspace import Workspace
 
 
 def run_and_report(
-    workspace: Workspace,
-    settings: RunSettings,
-    watcher: Watcher,
-    control: Control | None = None,
-    *,
-    mode: Mode | None = None,
+    workspace: Workspace, request: RunRequest, watcher: Watcher, control: Control | None = None
 ) -> Reported:
-    launched = launch(workspace, settings, watcher, mode=mode, control=control)
+    launched = launch(workspace, request, watcher, control=control)
     if launched.state:
         in_a_hurry = launched.result.status in ("interrupted", "paused")
         if trouble := leave_page(workspace, launched.folder, launched.state, with_picture=not in_a_hurry):

@@ -38,7 +38,7 @@ from nightloop.cli import (
 )
 from nightloop.cli.help import GroupedCommands, GroupedOptions
 from nightloop.cli.output import Output
-from nightloop.errors import NightloopError
+from nightloop.errors import NightloopError, describe_os_error
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Improve and solve": [run.run, solve.solve, score.score, verify.verify, calibrate.calibrate, study.study],
@@ -111,7 +111,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         return output.fail(_usage_message(error, arguments), 2)
     except OSError as error:
-        return output.fail(f"{error.filename or 'The system reports'}: {error.strerror or error}.", 1)
+        return output.fail(describe_os_error(error), 1)
     except (KeyboardInterrupt, typer.Abort):
         return output.fail("Interrupted.", 1)
 

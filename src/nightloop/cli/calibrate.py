@@ -1,46 +1,41 @@
 """loop calibrate"""
 
 import math
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from nightloop.cli.options import (
-    JsonOption,
-    ProblemOption,
-    QuietOption,
-    SandboxOption,
-    TimeOption,
-    UnisolatedOption,
-    WorkersOption,
-    WorkspaceOption,
-    given,
-)
+from nightloop.cli.flags import Flags, with_flags
+from nightloop.cli.options import JsonOption, ProblemOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
+from nightloop.config.settings import RUN
 from nightloop.report.text import counted, duration
 
 STEADY_PAIRS = 10
 
 
+@with_flags(
+    replace(RUN["targets"], panel=""),
+    replace(RUN["seed_count"], panel="", help="Pairs per target."),
+    RUN["time"],
+    RUN["workers"],
+    RUN["sandbox"],
+    RUN["allow_unisolated"],
+)
 def calibrate(
     problem: ProblemOption,
-    targets: Annotated[str | None, typer.Option(metavar="A,B", help="Development or opt-in targets.")] = None,
-    seed_count: Annotated[
-        int | None, typer.Option(metavar="N", help="Pairs per target.", show_default="3")
-    ] = None,
+    flags: Flags,
     hours: Annotated[
         float, typer.Option(min=0.001, max=1000, metavar="H", help="The length of your night.")
     ] = 8,
-    time: TimeOption = None,
-    workers: WorkersOption = None,
-    sandbox: SandboxOption = None,
-    allow_unisolated: UnisolatedOption = None,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
     quiet: QuietOption = False,
 ) -> None:
     """Race the champion against itself, to learn its noise and the smallest gain a night can detect."""
     from nightloop.commands.calibrate import calibration
+    from nightloop.engine.setup.resolve import RunRequest
     from nightloop.report.terminal.progress import watch
     from nightloop.report.terminal.summary import run_summary
     from nightloop.running import run_and_report
@@ -49,10 +44,9 @@ def calibrate(
     from nightloop.store.workspace import Workspace
 
     output, home = Output(json, quiet), Workspace.locate(workspace)
-    flags = given(problem=problem, targets=targets, seed_count=seed_count, time=time, workers=workers)
-    settings = home.config.overridden(flags | given(sandbox=sandbox, allow_unisolated=allow_unisolated))
+    request = RunRequest({"problem": problem, **flags}, mode="calibration")
     with watch(output.stderr, quiet=quiet) as watcher:
-        launched = run_and_report(home, settings, watcher, mode="calibration")
+        launched = run_and_report(home, request, watcher)
     if launched.state is None or launched.result.exit_code:
         return output.finish(run_summary(launched), launched.result.model_dump(mode="json"), 1)
     found = calibration(launched.state, hours)

@@ -5,16 +5,19 @@ from typing import Annotated
 
 import typer
 
-from nightloop.cli.options import JsonOption, QuietOption, SandboxOption, TimeOption, WorkspaceOption, given
+from nightloop.cli.flags import Flags, with_flags
+from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
+from nightloop.config.settings import RUN
 from nightloop.errors import UsageError
 
 
+@with_flags(RUN["time"], RUN["sandbox"])
 def check(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="See `loop problems`.")] = None,
     problem: Annotated[str | None, typer.Option(hidden=True)] = None,
-    time: TimeOption = None,
-    sandbox: SandboxOption = None,
+    *,
+    flags: Flags,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
     quiet: QuietOption = False,
@@ -28,7 +31,7 @@ def check(
     if not name:
         raise UsageError("Name the problem to check: loop check NAME")
     output, home = Output(json, quiet), Workspace.locate(workspace)
-    settings = home.config.overridden(given(time=time, sandbox=sandbox, workers=1))
+    settings = home.config.overridden(flags | {"workers": 1})
     report = check_problem(home, home.problem(name), settings, output.note)
     findings = [asdict(finding) | {"status": status(finding).lower()} for finding in report.findings]
     result = {"ok": report.ok, "problem": name, "findings": findings}

@@ -12,6 +12,6 @@ def pause(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: Qu
     home = existing_workspace(workspace)
     Control(home).pause()
     reached = survey_after(home, "The workspace is paused.").at_work
-    lines = [f"Pausing {', '.join(reached)}."] * bool(reached)
+    lines = [f"Pausing {', '.join(reached)}."] if reached else []
     lines.append(f"No run or night works in {home.root} until `loop resume`.")
     Output(json, quiet).finish("\n".join(lines), {"ok": True, "paused": True, "reached": reached})

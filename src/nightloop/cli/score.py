@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from nightloop.cli.instance_argument import DistancesOption, InstanceArgument, description, load_instance
+from nightloop.cli.instance_argument import DistancesOption, InstanceArgument
 from nightloop.cli.options import JsonOption, ProblemOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
 from nightloop.report.text import number
@@ -22,6 +22,7 @@ def score(
     quiet: QuietOption = False,
 ) -> None:
     """Check a solution file and compute its value. Exits 1 if it is infeasible."""
+    from nightloop.commands.instances import description, load_instance
     from nightloop.problem.solutions import display_value, read_solution
     from nightloop.store.workspace import Workspace
 

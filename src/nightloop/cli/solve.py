@@ -6,22 +6,16 @@ from typing import Annotated
 
 import typer
 
-from nightloop.cli.instance_argument import DistancesOption, InstanceArgument, description, load_instance
-from nightloop.cli.options import (
-    JsonOption,
-    ProblemOption,
-    QuietOption,
-    SandboxOption,
-    TimeOption,
-    UnisolatedOption,
-    WorkspaceOption,
-    given,
-)
+from nightloop.cli.flags import Flags, with_flags
+from nightloop.cli.instance_argument import DistancesOption, InstanceArgument
+from nightloop.cli.options import JsonOption, ProblemOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
+from nightloop.config.settings import RUN
 from nightloop.errors import UsageError
 from nightloop.report.text import number
 
 
+@with_flags(RUN["time"], RUN["sandbox"], RUN["allow_unisolated"])
 def solve(
     instance: InstanceArgument,
     problem: ProblemOption,
@@ -30,44 +24,33 @@ def solve(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="The solver's seed.")] = 1,
     distances: DistancesOption = None,
-    time: TimeOption = None,
-    sandbox: SandboxOption = None,
-    allow_unisolated: UnisolatedOption = None,
+    *,
+    flags: Flags,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
     quiet: QuietOption = False,
 ) -> None:
     """Solve an instance with the champion, or before any promotion with the first challenger."""
-    from nightloop.commands.solve import solve as solve_instance
+    from nightloop import api
     from nightloop.files import write_atomically
-    from nightloop.problem.solutions import display_value, solution_suffix, solution_text
+    from nightloop.problem.solutions import solution_suffix, solution_text
     from nightloop.store.workspace import Workspace
 
     output, home = Output(json, quiet), Workspace.locate(workspace)
-    flags = given(time=time, sandbox=sandbox, allow_unisolated=allow_unisolated, workers=1)
-    settings, chosen = home.config.overridden(flags), home.problem(problem)
-    targets = home.targets(chosen)
-    loaded = load_instance(targets, instance, distances)
     if out:
         _check_destination(out, Path(instance))
-    if about := description(targets, loaded):
-        output.note(about)
-    solved = solve_instance(home, chosen, loaded, settings, seed, output.note)
-    text = solution_text(
-        chosen, loaded, solved.solution, solved.value, out.suffix if out else solution_suffix(chosen)
-    )
-    if out:
-        write_atomically(out, text.encode())
-    value = display_value(chosen, loaded, solved.value)
-    result = {"value": value, "solver_hash": solved.solver_hash, "seconds": solved.seconds, "instance": about}
-    shown = f"Value {number(value)}, verified and written to {out}." if out else text.rstrip("\n")
-    output.finish(
-        shown, result | ({"out": out} if out else {"solution": solved.solution}), needs_a_person=not out
-    )
+    solved = api.solve_watched(home, problem, instance, seed, distances, flags, output.note)
+    result, suffix = solved.result, out.suffix if out else solution_suffix(solved.problem)
+    text = solution_text(solved.problem, solved.instance, result.solution, solved.verifier_value, suffix)
+    if not out:
+        return output.finish(text.rstrip("\n"), result.model_dump(), needs_a_person=True)
+    write_atomically(out, text.encode())
+    shown = f"Value {number(result.value)}, verified and written to {out}."
+    return output.finish(shown, result.model_dump(exclude={"solution"}) | {"out": out})
 
 
 def _check_destination(out: Path, instance: Path) -> None:
-    """Before solving, so that no answer is lost for want of a place to put it."""
+    """This is checked before solving, so that no solution is lost because it cannot be written."""
     if out.exists() and not out.is_file():
         raise UsageError(f"--out {out} is not a regular file.")
     if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):

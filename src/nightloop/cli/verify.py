@@ -1,13 +1,11 @@
 """loop verify"""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
-from nightloop.errors import UsageError
 from nightloop.report.text import counted, short
 
 if TYPE_CHECKING:
@@ -23,23 +21,12 @@ def verify(
     quiet: QuietOption = False,
 ) -> None:
     """Recheck every hash, solution and decision behind each champion."""
-    from nightloop.engine.results.verify import stored_problems, verify_problem
-    from nightloop.store.workspace import Workspace
+    from nightloop import api
 
-    home = Workspace.locate(workspace)
-    if not home.root.is_dir():
-        raise UsageError(f"The workspace {home.root} does not exist.")
-    names = stored_problems(home)
-    if problem is not None:
-        names = [problem if problem in names else home.problem(problem).name]
-    found = [verify_problem(home, name) for name in names]
-    faults = [fault for each in found for fault in each.faults]
-    shown = (
-        "\n".join(line for each in found for line in _lines(each))
-        or "There is nothing in best/ to verify yet."
-    )
-    result = {"ok": not faults, "faults": faults, "problems": list(map(asdict, found))}
-    Output(json, quiet).finish(shown, result, int(bool(faults)))
+    result = api.verify(problem, workspace=workspace)
+    lines = [line for each in result.problems for line in _lines(each)]
+    shown = "\n".join(lines) or "There is nothing in best/ to verify yet."
+    Output(json, quiet).finish(shown, result.model_dump(mode="json"), int(not result.ok))
 
 
 def _lines(found: "Verification") -> list[str]:
@@ -54,5 +41,6 @@ def _lines(found: "Verification") -> list[str]:
             "as the instance is not installed or the problem has changed:"
         )
         lines += [f"    {path}" for path in skipped[:MAX_LISTED]]
-        lines += ["    ... (--json lists them all)"] * (len(skipped) > MAX_LISTED)
+        if len(skipped) > MAX_LISTED:
+            lines.append("    ... (--json lists them all)")
     return lines

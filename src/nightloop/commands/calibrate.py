@@ -1,4 +1,4 @@
-"""From the champion's runs against itself to what a night can detect."""
+"""Estimating the smallest gain that a night can detect, from the champion's race against itself."""
 
 import math
 from dataclasses import dataclass

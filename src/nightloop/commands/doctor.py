@@ -1,4 +1,4 @@
-"""Whether this machine and workspace are fit for a night. Nothing is written, and no model is called."""
+"""Checking that this machine and workspace are fit for a night, without writing or calling a model."""
 
 import os
 import shutil

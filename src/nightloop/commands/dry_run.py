@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel
 
-from nightloop.config.run import RunSettings
 from nightloop.engine import guarding
 from nightloop.engine.launch import chosen_problem, prepare
 from nightloop.engine.setup.preflight import Setup
+from nightloop.engine.setup.resolve import RunRequest
 from nightloop.engine.state import development
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import read_state
@@ -26,11 +26,14 @@ class CallPreview(BaseModel):
 
 
 class Preview(BaseModel):
+    """What `loop run --dry-run --json` prints."""
+
     dry_run: bool = True
     problem: str
     mode: str
     champion_hash: str
     probe: bool
+    """Whether this is a short run: its cells are shorter than those the champion was confirmed at."""
     target_set: str
     targets: tuple[str, ...]
     population: str
@@ -46,12 +49,11 @@ class Preview(BaseModel):
     prompt: str | None
 
 
-def preview(workspace: Workspace, settings: RunSettings) -> Preview:
-    problem, run_id = chosen_problem(workspace, settings), settings.run_id
-    earlier = (
-        read_state(workspace.run_folder(run_id, problem.name, settings.evidence_root)) if run_id else None
-    )
-    setup, _ = prepare(workspace, problem, settings, earlier)
+def preview(workspace: Workspace, request: RunRequest) -> Preview:
+    asked = request.asked(workspace)
+    problem, run_id = chosen_problem(workspace, asked), asked.run_id
+    earlier = read_state(workspace.run_folder(run_id, problem.name, asked.evidence_root)) if run_id else None
+    setup, _ = prepare(workspace, problem, request, earlier)
     mode = setup.mode
     prompt = _first_prompt(setup) if setup.choice.authors and setup.iterations else None
     size = prompt_bytes(prompt or "")

@@ -3,38 +3,60 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Any
 
 import orjson
+from pydantic import BaseModel
 
+from nightloop.commands.instances import description
 from nightloop.config.run import RunSettings
 from nightloop.engine.cells.instances import Loaded
 from nightloop.engine.cells.isolation import open_workers, require_isolation
 from nightloop.engine.cells.scoring import score
-from nightloop.engine.setup.preflight import reigning_champion
+from nightloop.engine.setup.resolve import reigning_champion
 from nightloop.errors import NightloopError
 from nightloop.problem.folder import Instance, Problem
+from nightloop.problem.solutions import display_value
 from nightloop.problem.solver import Solver
+from nightloop.problem.targets import Targets
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import Cell
 
 
-@dataclass(frozen=True)
-class Solved:
-    solution: object
+class SolveResult(BaseModel):
+    """What `loop solve --json` prints."""
+
     value: float
-    solver_name: str
+    """The verified value of the solution, as the instance's own file counts it."""
     solver_hash: str
     seconds: float
+    """The time that the solver was given."""
+    instance: str | None
+    """A description of the instance, if the problem gives one."""
+    solution: Any
 
 
-def solve(
+@dataclass(frozen=True)
+class Solved:
+    """A result, with what is needed to write its solution to a file."""
+
+    result: SolveResult
+    problem: Problem
+    instance: Instance
+    verifier_value: float
+
+
+def solve_instance(
     workspace: Workspace,
-    problem: Problem,
+    targets: Targets,
     instance: Instance,
     settings: RunSettings,
     seed: int,
     on_note: Callable[[str], None],
 ) -> Solved:
+    problem, about = targets.problem, description(targets, instance)
+    if about:
+        on_note(about)
     name, solver = _best_solver(workspace, problem)
     seconds = settings.time or problem.manifest.seconds
     with closing(open_workers(workspace, problem, settings, on_note)) as pool:
@@ -50,7 +72,14 @@ def solve(
             f"{scored.failure.kind}: {scored.failure.detail}" if scored.failure else "Try a longer --time."
         )
         raise NightloopError(f"No solution was found by {name} in {seconds:g} s. {cause}")
-    return Solved(orjson.loads(outcome.answers[-1].json), scored.value, name, solver.hash, seconds)
+    result = SolveResult(
+        value=display_value(problem, instance, scored.value),
+        solver_hash=solver.hash,
+        seconds=seconds,
+        instance=about,
+        solution=orjson.loads(outcome.answers[-1].json),
+    )
+    return Solved(result, problem, instance, scored.value)
 
 
 def _best_solver(workspace: Workspace, problem: Problem) -> tuple[str, Solver]:

@@ -14,9 +14,9 @@ _OURS = {"-J": "--job-name", "-a": "--array"}
 class ClusterSettings(Table):
     jobs: int = Field(default=1, ge=1)
     cores: int = Field(default=1, ge=1)
-    """Of each job. It runs as many cells at once."""
+    """The cores of each job, which runs that many cells at once."""
     memory_mb: int | None = Field(default=None, ge=1)
-    """Of each job. By default, enough for a cell on every core."""
+    """The memory of each job. By default it is enough for a cell on every core."""
     walltime: str = Field(default="08:00:00", pattern=r"^(\d+-)?\d+(:\d\d){0,2}$")
     partition: _Word | None = None
     account: _Word | None = None

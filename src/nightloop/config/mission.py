@@ -5,7 +5,8 @@ from pathlib import Path
 import orjson
 from pydantic import Field
 
-from nightloop.config.run import RunSettings, flag_name
+from nightloop.config.declaring import flag_name
+from nightloop.config.run import RunSettings
 from nightloop.config.tables import Table, read_table, read_text, validate
 from nightloop.errors import UsageError
 

@@ -40,7 +40,7 @@ class SlotSettings(RunSettings):
     problem: str
     minutes: float = Field(60, gt=0)
     rotate: Names = ()
-    """Values for `provider`, one a night."""
+    """Providers that take turns, one each night."""
 
     @model_validator(mode="after")
     def _fits_a_night(self) -> Self:
@@ -59,16 +59,12 @@ class SlotSettings(RunSettings):
             raise ValueError(f"'rotate' needs two or more different providers, not {list(self.rotate)}")
         return self
 
-    def run_values(self) -> dict[str, object]:
-        """The settings of a run that this slot gives."""
-        return {key: getattr(self, key) for key in self.model_fields_set & RunSettings.model_fields.keys()}
-
 
 class NightSettings(Table):
     start: ClockTime = time(22)
     deadline: ClockTime | None = None
     minutes: float | None = Field(None, gt=0)
-    """Of work, over all slots and all restarts."""
+    """The most minutes of work, counted over all slots and all restarts."""
     budget: float = Field(30, ge=0)
     notify: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
     env_file: Path | None = None

@@ -12,16 +12,17 @@ from nightloop.engine.driver import drive
 from nightloop.engine.results.result import RunResult, result_of
 from nightloop.engine.results.verify import verify_problem
 from nightloop.engine.run import Run, Watcher
-from nightloop.engine.setup.freeze import check_resume, freeze, inherit
+from nightloop.engine.setup.freeze import check_resume, freeze
 from nightloop.engine.setup.patience import Patience, PausedError
 from nightloop.engine.setup.preflight import Setup, preflight
+from nightloop.engine.setup.resolve import RunRequest
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import refresh_records
 from nightloop.store.control import Control
-from nightloop.store.events import Ended, Limits, Mode, Resumed, Status
+from nightloop.store.events import Ended, Limits, Resumed, Status
 from nightloop.store.ledger import Ledger
 from nightloop.store.locks import hold
 from nightloop.store.workspace import RunFolder, Workspace
@@ -40,21 +41,21 @@ class Launched:
 
 def launch(
     workspace: Workspace,
-    settings: RunSettings,
+    request: RunRequest,
     watcher: Watcher,
     *,
-    mode: Mode | None = None,
     control: Control | None = None,
 ) -> Launched:
-    """Run to the end, or as far as possible. Only bad input and a busy run raise."""
-    problem = chosen_problem(workspace, settings)
-    folder = workspace.run_folder(settings.run_id or _new_run_id(), problem.name, settings.evidence_root)
+    """Run to the end, or as far as possible. An error is raised only for bad input or a busy run."""
+    asked = request.asked(workspace)
+    problem = chosen_problem(workspace, asked)
+    folder = workspace.run_folder(asked.run_id or _new_run_id(), problem.name, asked.evidence_root)
     control = control or Control(workspace)
     earlier = read_state(folder)
     trouble = None
     if earlier is None or not earlier.finished:
         try:
-            _run(workspace, problem, settings, mode, folder, earlier, watcher, control)
+            _run(workspace, problem, request, folder, earlier, watcher, control)
         except _TROUBLE as error:
             trouble = _ending(workspace, error)
     state = read_state(folder)
@@ -77,36 +78,28 @@ def chosen_problem(workspace: Workspace, settings: RunSettings) -> Problem:
 
 
 def prepare(
-    workspace: Workspace,
-    problem: Problem,
-    settings: RunSettings,
-    earlier: RunState | None,
-    mode: Mode | None = None,
+    workspace: Workspace, problem: Problem, request: RunRequest, earlier: RunState | None
 ) -> tuple[Setup, Limits | None]:
-    """The checked inputs, and for a resume the limits to go on with."""
-    if earlier is None:
-        mode = mode or ("evaluation" if settings.eval_only else "research")
-        return preflight(workspace, problem, settings, mode), None
-    setup = preflight(workspace, problem, inherit(earlier, settings, workspace.config), earlier.frozen.mode)
-    return setup, check_resume(earlier, setup)
+    """Return the checked inputs and, for a resumed run, the limits to go on with."""
+    setup = preflight(workspace, problem, request, earlier)
+    return setup, check_resume(earlier, setup) if earlier else None
 
 
 def _run(
     workspace: Workspace,
     problem: Problem,
-    settings: RunSettings,
-    mode: Mode | None,
+    request: RunRequest,
     folder: RunFolder,
     earlier: RunState | None,
     watcher: Watcher,
     control: Control,
 ) -> None:
-    setup, limits = prepare(workspace, problem, settings, earlier, mode)
+    setup, limits = prepare(workspace, problem, request, earlier)
     if setup.mode == "evaluation" and (faults := verify_problem(workspace, problem.name).faults):
         raise DamagedError(faults[0])
     patience = Patience(setup.settings, earlier.elapsed if earlier else 0, control)
     with closing(_open_pool(setup, earlier, watcher, patience)) as pool:
-        if settings.refresh_records and not earlier:
+        if setup.settings.refresh_records and not earlier:
             setup = _with_fresh_records(setup, watcher)
         with hold(folder.lock, f"The run {folder.run_id}", wait_seconds=1):
             run = _begin(setup, folder, limits, pool, watcher)
@@ -120,11 +113,12 @@ def _run(
 
 
 def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher, patience: Patience) -> Pool:
-    """A resumed run keeps the sandbox that `auto` chose, and waits for it if it has gone."""
+    """If the sandbox of a resumed run has gone, that is the machine's fault, and the run stays resumable."""
     frozen = earlier.frozen if earlier else None
     try:
-        settings = setup.settings.overridden({"sandbox": frozen.sandbox} if frozen else {})
-        pool = open_workers(setup.workspace, setup.problem, settings, watcher.note, patience.check)
+        pool = open_workers(
+            setup.workspace, setup.problem, setup.worker_settings, watcher.note, patience.check
+        )
     except UsageError as error:
         if frozen:
             raise MachineError(str(error)) from error
@@ -155,7 +149,7 @@ def _begin(setup: Setup, folder: RunFolder, limits: Limits | None, pool: Pool, w
 
 
 def _record_trouble(run: Run, ending: Ended) -> None:
-    """As far as the disk allows. The trouble may have struck in mid-write, so the ledger is read afresh."""
+    """Record the ending if the disk allows. The ledger is read again, as a write may have been cut off."""
     jobs.cancel(run)
     with suppress(*_TROUBLE):
         run.reread()

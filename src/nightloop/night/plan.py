@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from nightloop.config.night import NightSettings, SlotSettings
-from nightloop.config.run import RunSettings
 from nightloop.engine.setup.preflight import preflight
+from nightloop.engine.setup.resolve import RunRequest
 from nightloop.errors import NightloopError, UsageError
 from nightloop.night import rotation
 from nightloop.night.evening import deadline, evening
@@ -18,8 +18,7 @@ _SET_BY_THE_NIGHT = {"wall_minutes": None, "deadline_epoch": None, "dry_run": Fa
 @dataclass(frozen=True)
 class Planned:
     slot: Slot
-    settings: RunSettings
-    """For a run that has not begun. One that has keeps its own."""
+    request: RunRequest
     asks: str = ""
     seconds: float | None = None
     fault: str | None = None
@@ -75,11 +74,11 @@ def plan_night(record: NightRecord, now: float, provider: str | None = None) -> 
 def begun_slots(record: NightRecord) -> list[Planned]:
     slots = record.plan.slots if record.exists else ()
     begun = (slot for slot in slots if record.progress(slot).outcome.final or record.run_state(slot))
-    return [Planned(slot, _settings_to_go_on(record.workspace, slot)) for slot in begun]
+    return [Planned(slot, _request_to_resume(record.workspace, slot)) for slot in begun]
 
 
 def _turn(settings: NightSettings, number: int, earlier: list[NightRecord]) -> str | None:
-    """Slots of the same night begin at different arms."""
+    """Find the provider whose turn it is. Slots of the same night begin with different providers."""
     table = settings.slots[number - 1]
     offset = sum(bool(other.rotate) for other in settings.slots[: number - 1])
     return rotation.arm(table.rotate, rotation.turns_taken(table, earlier), offset) if table.rotate else None
@@ -89,12 +88,14 @@ def _plan_slot(
     record: NightRecord, number: int, table: SlotSettings, provider: str | None, by_hand: bool
 ) -> Planned:
     run_id = f"{record.id}-{number}"
-    values = {**table.run_values(), **_SET_BY_THE_NIGHT, "run_id": run_id}
+    values = {**table.given(), **_SET_BY_THE_NIGHT, "run_id": run_id}
     if table.eval_only:
-        values = {"candidate": (), "time": None, **values}  # so it reruns at the time it was confirmed at
+        # With no time set, the champion is rerun at the time that it was confirmed at.
+        values = {"candidate": (), "time": None, **values}
     elif provider:
         values["provider"] = provider
-    settings = record.workspace.config.overridden(values)
+    request = RunRequest(values)
+    settings = request.asked(record.workspace)
     slot = Slot(
         number=number,
         run_id=run_id,
@@ -106,30 +107,25 @@ def _plan_slot(
         rotate=table.rotate,
         overridden=by_hand or settings.routing_override or bool(settings.model),
     )
-    return _checked(record.workspace, slot, settings)
+    return _checked(record.workspace, slot, request)
 
 
-def _checked(workspace: Workspace, slot: Slot, settings: RunSettings) -> Planned:
+def _checked(workspace: Workspace, slot: Slot, request: RunRequest) -> Planned:
     try:
         problem = workspace.problem(slot.problem)
-        setup = preflight(workspace, problem, settings, "evaluation" if slot.eval_only else "research")
+        setup = preflight(workspace, problem, request)
     except (NightloopError, OSError) as error:
-        return Planned(slot, settings, fault=workspace.portable(str(error)))
+        return Planned(slot, request, fault=workspace.portable(str(error)))
     budget = setup.settings.budget if setup.choice.authors else 0
     asks = "nobody" if slot.eval_only else " and ".join(setup.choice.authors) or "the tuner"
     slot = slot.model_copy(update={"problem": problem.name, "budget": budget})
-    return Planned(slot, settings, asks, setup.seconds)
+    return Planned(slot, request, asks, setup.seconds)
 
 
-def _settings_to_go_on(workspace: Workspace, slot: Slot) -> RunSettings:
-    """Only what a ledger does not keep, so that editing loop.toml cannot strand the run."""
+def _request_to_resume(workspace: Workspace, slot: Slot) -> RunRequest:
+    """Ask only for what a ledger does not keep, so that an edit of loop.toml cannot block the resume."""
     tables = workspace.config.night.slots if workspace.config.night else ()
     own = next((each for each in tables[slot.number - 1 :][:1] if each.problem == slot.problem), None)
-    now = workspace.config.overridden(own.run_values() if own else {})
-    return RunSettings(
-        problem=slot.problem,
-        run_id=slot.run_id,
-        ledger=now.ledger,
-        workers=now.workers,
-        cluster_address=now.cluster_address,
-    )
+    now = workspace.config.overridden(own.given() if own else {})
+    not_kept = now.model_dump(include={"ledger", "workers", "cluster_address"})
+    return RunRequest({"problem": slot.problem, "run_id": slot.run_id, **not_kept}, uses_loop_toml=False)

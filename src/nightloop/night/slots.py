@@ -4,8 +4,8 @@ import time
 import traceback
 from dataclasses import dataclass
 
-from nightloop.config.run import RunSettings
 from nightloop.engine.run import Watcher
+from nightloop.engine.setup.resolve import RunRequest
 from nightloop.errors import DamagedError, NightloopError
 from nightloop.night.events import Granted, Outcome, Returned, Slot
 from nightloop.night.interrupts import noticing_interrupts
@@ -19,7 +19,7 @@ from nightloop.store.workspace import Workspace
 
 
 class WrapUp(Control):
-    """Has a run conclude at once and write its evidence, even in a paused workspace."""
+    """Makes a run conclude at once and write its evidence, even in a paused workspace."""
 
     def __init__(self, workspace: Workspace, deadline_epoch: float) -> None:
         super().__init__(workspace)
@@ -31,7 +31,7 @@ class WrapUp(Control):
 
     @property
     def stopped(self) -> bool:
-        """Past its deadline a run concludes by itself, and gives the truer reason."""
+        """After its deadline a run concludes by itself, and then names the deadline as the reason."""
         return time.time() < self._deadline_epoch
 
 
@@ -41,11 +41,11 @@ class Slots:
     watcher: Watcher
 
     def run(self, planned: Planned, grant: Granted, control: Control) -> None:
-        limits = {"budget": grant.budget, "deadline_epoch": grant.deadline_epoch}
+        request = planned.request.with_values(budget=grant.budget, deadline_epoch=grant.deadline_epoch)
         self.record.add(grant)
         started = time.monotonic()
         with noticing_interrupts() as interrupted:
-            outcome = self._outcome(planned.slot, planned.settings.overridden(limits), control)
+            outcome = self._outcome(planned.slot, request, control)
         self.record.add(Returned(slot=grant.slot, seconds=time.monotonic() - started, outcome=outcome))
         if interrupted.is_set():
             raise KeyboardInterrupt
@@ -59,14 +59,14 @@ class Slots:
             self.run(planned, grant, WrapUp(self.record.workspace, deadline))
 
     def skip(self, slot: Slot, why: str) -> None:
-        """A slot that was tried keeps its own account of why it did no work."""
+        """Record why a slot never ran. A slot that was tried keeps the reason that it gave itself."""
         if self.record.progress(slot).outcome.status == "waiting":
             self.record.add(
                 Returned(slot=slot.number, seconds=0, outcome=Outcome(status="skipped", detail=why))
             )
 
     def catch_up(self) -> None:
-        """Record what the ledgers know and the record does not: the work of a slot that was killed."""
+        """Copy the work of any slot that was killed from its run's ledger into the night's record."""
         for slot in self.record.plan.slots:
             progress, (outcome, seconds) = self.record.progress(slot), self.record.standing(slot)
             if progress.out_since or outcome != progress.outcome:
@@ -74,10 +74,10 @@ class Slots:
                     Returned(slot=slot.number, seconds=seconds - progress.seconds, outcome=outcome)
                 )
 
-    def _outcome(self, slot: Slot, settings: RunSettings, control: Control) -> Outcome:
+    def _outcome(self, slot: Slot, request: RunRequest, control: Control) -> Outcome:
         status: Status
         try:
-            result = run_and_report(self.record.workspace, settings, self.watcher, control).result
+            result = run_and_report(self.record.workspace, request, self.watcher, control).result
             status, detail = result.status, result.detail
         except (NightloopError, OSError) as error:
             status, detail = "check_failed" if isinstance(error, DamagedError) else "error", str(error)

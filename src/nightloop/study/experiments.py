@@ -2,6 +2,8 @@
 
 from nightloop.config.mission import Mission
 from nightloop.engine.launch import Launched
+from nightloop.engine.setup.freeze import changed_settings
+from nightloop.engine.setup.resolve import RunRequest
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import read_state
 from nightloop.errors import UsageError
@@ -11,7 +13,7 @@ from nightloop.store.budget import ROUNDING_USD
 from nightloop.study.context import Halt, Study
 from nightloop.study.endings import ending_of
 from nightloop.study.events import Hypothesis, Prepared, Started, Tested
-from nightloop.study.options import kept_by_a_run
+from nightloop.study.options import KEPT_BY_A_RUN
 from nightloop.study.paper.build import kept_for_prose
 
 TYPICAL_PROMPT_BYTES = 50_000
@@ -120,12 +122,13 @@ def _mission(study: Study, hypothesis: Hypothesis, budget: float) -> Mission:
 def _launch(study: Study, run_id: str, **own: object) -> Launched:
     """Returns once the run has finished, or its problem has broken. Anything else can be resumed."""
     # The run's whole budget is already reserved in the study's, so it needs no --ledger of its own.
-    settings = study.settings.overridden({**own, "run_id": run_id, "ledger": None})
-    if under_way := read_state(study.run_folder(run_id)):
-        wanted, settings = settings, settings.overridden(kept_by_a_run(under_way.frozen.settings))
-        if settings.model_dump() != wanted.model_dump():
-            study.watcher.note(f"The run {run_id} is under way, so it keeps its providers and its sandbox.")
-    launched = run_and_report(study.workspace, settings, study.watcher, study.control)
+    values = {**study.settings.given(), **own, "run_id": run_id, "ledger": None}
+    under_way = read_state(study.run_folder(run_id))
+    wanted = study.settings.model_dump(mode="json", include=set(KEPT_BY_A_RUN))
+    if under_way and changed_settings(under_way.frozen, wanted):
+        study.watcher.note(f"The run {run_id} is under way, so it keeps its providers and its sandbox.")
+    request = RunRequest(values, kept_on_resume=KEPT_BY_A_RUN)
+    launched = run_and_report(study.workspace, request, study.watcher, study.control)
     result = launched.result
     if not (launched.state and launched.state.finished) and result.status != "error":
         raise Halt(result.status, f"Run {result.run_id}: {result.detail}")

@@ -5,7 +5,9 @@ import uuid
 from importlib.metadata import version
 from typing import Any
 
-from nightloop.config.run import RunSettings, flag_name
+from nightloop.config.declaring import flag_name
+from nightloop.config.run import RunSettings
+from nightloop.config.settings import RUN
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
@@ -15,8 +17,7 @@ from nightloop.store.events import Entrant, Frozen, Limits, Model
 from nightloop.workers.pool import Pool
 
 _LIMITS = set(Limits.model_fields)
-# Paths and addresses are never stored. What they lead to is.
-_NOT_FROZEN = {"candidate", "mission", "ledger", "evidence_root", "cluster_address", "workers", "dry_run"}
+_FROZEN = {name for name, setting in RUN.items() if setting.frozen}
 
 
 def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
@@ -63,20 +64,8 @@ def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
     )
 
 
-def inherit(state: RunState, settings: RunSettings, defaults: RunSettings) -> RunSettings:
-    """The settings of a resume: what is not given again stays, and a default never moves a limit."""
-    earlier = {**state.frozen.settings, **state.limits.model_dump()}
-    by_default = {
-        key for key in _LIMITS & defaults.model_fields_set if getattr(settings, key) == getattr(defaults, key)
-    }
-    resumed = settings.overridden(
-        {key: earlier[key] for key in (earlier.keys() - settings.model_fields_set) | by_default}
-    )
-    return state.frozen.mission.bind(resumed) if state.frozen.mission else resumed
-
-
 def check_resume(state: RunState, setup: Setup) -> Limits:
-    """The limits to go on with. Any change but a raised limit is refused by name."""
+    """Return the limits to go on with. A limit may be raised, and any other change is refused by name."""
     frozen, limits = state.frozen, _limits(setup.settings)
     changes = changed_settings(frozen, _frozen_settings(setup))
     changes += [
@@ -109,8 +98,7 @@ def changed_settings(frozen: Frozen, settings: dict[str, Any]) -> list[str]:
 
 
 def _frozen_settings(setup: Setup) -> dict[str, Any]:
-    settled = setup.settings.overridden({"iters": setup.iterations, "time": setup.seconds})
-    return settled.model_dump(mode="json", exclude=_LIMITS | _NOT_FROZEN | {"run_id", "refresh_records"})
+    return setup.settings.model_dump(mode="json", include=_FROZEN)
 
 
 def _limits(settings: RunSettings) -> Limits:
@@ -128,7 +116,7 @@ def _entrants(setup: Setup) -> tuple[Entrant, ...]:
 
 
 def _models(setup: Setup) -> dict[str, Model]:
-    """Where a provider is reached is left out: mending its address or its key must not end the run."""
+    """The hash leaves out how a provider is reached, so that a run survives a new address or key."""
     reach = {"base_url", "api_key_env", "timeout_seconds", "command"}
     return {
         name: Model(

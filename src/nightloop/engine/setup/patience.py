@@ -1,4 +1,7 @@
-"""When a run gives up waiting for a cluster's first worker. It has no ledger open yet, so no clock."""
+"""Deciding when a run gives up waiting for a cluster's first worker.
+
+The run's own clock cannot decide this, because the ledger is not open yet.
+"""
 
 import math
 import time
@@ -16,7 +19,7 @@ class Patience:
     def __init__(self, settings: RunSettings, elapsed: float, control: Control) -> None:
         by_wall = (settings.wall_minutes or math.inf) * 60 - elapsed
         left = min(by_wall, (settings.deadline_epoch or math.inf) - time.time())
-        # A run that is out of time already has been resumed to write its evidence.
+        # A run that is already out of time was resumed only to write its evidence, so it may wait.
         self._until = time.monotonic() + left if left > 0 else math.inf
         self._control = control
 

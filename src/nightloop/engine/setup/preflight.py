@@ -6,42 +6,34 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from nightloop.config.mission import Mission, read_mission
-from nightloop.config.run import RunSettings
 from nightloop.config.secrets import configured_secrets
 from nightloop.config.tables import require_readable
 from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import require_isolation
+from nightloop.engine.setup.resolve import Resolved, RunRequest, resolve
+from nightloop.engine.setup.resolve import reigning_champion as reigning_champion
 from nightloop.engine.state.history import History
+from nightloop.engine.state.run_state import RunState
 from nightloop.engine.wallet import check_call_budget
 from nightloop.errors import UsageError
-from nightloop.models.choice import ModelChoice, choose_models
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import Record, read_records
 from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets, TargetSet
 from nightloop.store.budget import SharedBudget
-from nightloop.store.champions import Champion, Champions
-from nightloop.store.events import Mode, Population
+from nightloop.store.events import Population
 from nightloop.store.measurements import CellRecord, Draw
 from nightloop.store.workspace import Workspace
 
-MODEL_ITERATIONS = 40
-TUNER_ITERATIONS = 3
 DRIFT_CELLS = 12
 
 
 @dataclass(frozen=True)
-class Setup:
+class Setup(Resolved):
     """A run's inputs, read and checked."""
 
     workspace: Workspace
     problem: Problem
-    settings: RunSettings
-    mode: Mode
-    mission: Mission | None
-    choice: ModelChoice
-    reigning: Champion | None
     files: tuple[tuple[str, Solver], ...]
     targets: Targets
     chosen: TargetSet
@@ -56,17 +48,6 @@ class Setup:
     def champion_seconds(self) -> float | None:
         return self.reigning.provenance.seconds if self.reigning else None
 
-    @property
-    def seconds(self) -> float:
-        """A rerun of the champion is comparable with its evidence only at the same time."""
-        as_confirmed = self.champion_seconds if self.mode != "research" else None
-        return self.settings.time or as_confirmed or self.problem.manifest.seconds
-
-    @property
-    def iterations(self) -> int:
-        default = MODEL_ITERATIONS if self.choice.authors else TUNER_ITERATIONS
-        return default if self.settings.iters is None else self.settings.iters
-
     @cached_property
     def secrets(self) -> tuple[str, ...]:
         return configured_secrets(
@@ -79,7 +60,7 @@ class Setup:
 
     @cached_property
     def repeatable_cells(self) -> list[CellRecord]:
-        """Some of the champion's cells in its own confirmation whose instances are still to be had."""
+        """A few cells from the champion's confirmation that can be rerun, because their instances remain."""
         evidence = self.reigning.evidence() if self.reigning else None
         cells = (
             (pair.candidate for pair in evidence.confirmed.pairs) if evidence and evidence.confirmed else ()
@@ -101,22 +82,18 @@ class Setup:
             require_isolation(self.problem, [("the champion", self.champion), *self.files], models)
 
 
-def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mode: Mode) -> Setup:
-    mission = read_mission(workspace.resolve(settings.mission)) if settings.mission else None
-    settings = mission.bind(settings) if mission else settings
-    if mode != "research" and settings.candidate:
-        raise UsageError("--eval-only reruns the champion alone, so it cannot take --candidate.")
+def preflight(
+    workspace: Workspace, problem: Problem, request: RunRequest, earlier: RunState | None = None
+) -> Setup:
+    """Resolve the settings, then read and check the inputs. `earlier` is the run to resume, if any."""
     if missing := problem.missing_requirements():
         raise UsageError(missing)
-    targets = workspace.targets(problem)
+    resolved = resolve(workspace, problem, request, earlier)
+    settings, targets = resolved.settings, workspace.targets(problem)
     setup = Setup(
         workspace=workspace,
         problem=problem,
-        settings=settings,
-        mode=mode,
-        mission=mission,
-        choice=_models(workspace, settings) if mode == "research" else ModelChoice(),
-        reigning=reigning_champion(workspace, problem),
+        **vars(resolved),
         files=tuple(
             (path.name, problem.read_candidate(workspace.resolve(path))) for path in settings.candidate
         ),
@@ -127,7 +104,8 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
     )
     setup.instance_hashes(setup.chosen.development)
     setup.population()
-    if setup.chosen.generated and mode == "research":  # or a broken generator would show only at dawn
+    if setup.chosen.generated and setup.mode == "research":
+        # Without this draw, a broken generator would show only at the confirmation, hours later.
         setup.instances.drawn(Draw(generated_from=0, seed=0))
     _require_writable(
         workspace.root, workspace.best, workspace.memory(problem.name), workspace.runs(settings.evidence_root)
@@ -141,24 +119,6 @@ def preflight(workspace: Workspace, problem: Problem, settings: RunSettings, mod
     if settings.ledger:
         _check_shared_budget(workspace.resolve(settings.ledger))
     return setup
-
-
-def reigning_champion(workspace: Workspace, problem: Problem) -> Champion | None:
-    """In a repository the base commit always reigns, so a promotion counts only once it is merged."""
-    champion = Champions(workspace, problem.name).current()
-    unmerged = champion and problem.is_repository and champion.solver.hash != problem.starting_solver.hash
-    return None if unmerged else champion
-
-
-def _models(workspace: Workspace, settings: RunSettings) -> ModelChoice:
-    return choose_models(
-        workspace.config.providers,
-        provider=settings.provider,
-        model=settings.model,
-        routing=settings.routing,
-        model_chain=settings.model_chain,
-        disabled_families=settings.disable_family,
-    )
 
 
 def _check_shared_budget(path: Path) -> None:

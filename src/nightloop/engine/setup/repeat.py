@@ -1,4 +1,4 @@
-"""A command whose --run-id names a run that has finished."""
+"""Handling a command whose --run-id names a run that has already finished."""
 
 from collections.abc import Collection
 
@@ -12,7 +12,10 @@ from nightloop.store.workspace import Workspace
 
 
 def repeats_a_finished_run(workspace: Workspace, settings: RunSettings, flags: Collection[str]) -> bool:
-    """Refuses `flags` that ask another question, since the stored result would pass for their answer."""
+    """Say whether the run has finished. If it has, refuse `flags` that differ from those it ran with.
+
+    Otherwise the stored result would be mistaken for the result of the new flags.
+    """
     if settings.run_id is None:
         return False
     problem = chosen_problem(workspace, settings)

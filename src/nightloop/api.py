@@ -1,0 +1,218 @@
+"""The public Python functions, which docs/python.md describes.
+
+`run` and `solve` check their arguments and hand over to `run_watched` and `solve_watched`. The command
+line calls those two with a watcher that shows progress. They are not public.
+"""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from functools import wraps
+from pathlib import Path
+from typing import Any, Literal, ParamSpec, TypeVar, overload
+
+from pydantic import Field
+
+from nightloop.commands.dry_run import Preview, preview
+from nightloop.commands.instances import load_instance
+from nightloop.commands.solve import Solved, SolveResult, solve_instance
+from nightloop.commands.verify import VerifyResult, verify_workspace
+from nightloop.config.run import RunSettings
+from nightloop.config.settings import RUN
+from nightloop.config.tables import Table, did_you_mean, validate
+from nightloop.engine.results.result import RunResult
+from nightloop.engine.run import Watcher
+from nightloop.engine.setup.repeat import repeats_a_finished_run
+from nightloop.engine.setup.resolve import RunRequest
+from nightloop.errors import MachineError, UsageError, describe_os_error
+from nightloop.report.terminal.progress import Silent
+from nightloop.report.terminal.summary import Reported
+from nightloop.running import run_and_report
+from nightloop.store.workspace import Workspace
+
+__all__ = ["Preview", "RunResult", "SolveResult", "VerifyResult", "run", "solve", "verify"]
+
+AnyPath = str | os.PathLike[str]
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _public(function: Callable[P, R]) -> Callable[P, R]:
+    """Turn a misspelt keyword and an error of the operating system into errors of our own."""
+    parameters = inspect.signature(function).parameters
+    keywords = [*parameters.keys() - {"settings"}, *RUN] if "settings" in parameters else list(parameters)
+
+    @wraps(function)
+    def call(*arguments: P.args, **given: P.kwargs) -> R:
+        for keyword in given:
+            if keyword not in keywords:
+                hint = did_you_mean(keyword, keywords)
+                raise UsageError(f"nightloop.{function.__name__}() has no keyword {keyword!r}.{hint}")
+        try:
+            return function(*arguments, **given)
+        except OSError as error:
+            raise MachineError(describe_os_error(error)) from error
+
+    return call
+
+
+@overload
+def run(
+    problem: str, *, workspace: AnyPath | None = None, dry_run: Literal[True], **settings: object
+) -> Preview: ...
+@overload
+def run(
+    problem: str,
+    *,
+    workspace: AnyPath | None = None,
+    dry_run: Literal[False] | None = None,
+    **settings: object,
+) -> RunResult: ...
+@overload
+def run(
+    problem: str, *, workspace: AnyPath | None = None, dry_run: bool, **settings: object
+) -> RunResult | Preview: ...
+@_public
+def run(
+    problem: str, *, workspace: AnyPath | None = None, dry_run: bool | None = None, **settings: object
+) -> RunResult | Preview:
+    """Race candidates against the champion, and promote one if fresh pairs confirm it, as `loop run` does.
+
+    Args:
+        problem: The name of the problem.
+        workspace: The folder with loop.toml. The default is $LOOP_WORKSPACE, or else the current folder.
+        dry_run: Return a `Preview` of the run, and neither run, send nor write anything.
+        settings: Any setting of a run, spelt as in loop.toml, which it overrules. None means not given.
+
+    Returns:
+        How the run ended and what it found. A run that fails or is interrupted after it has started
+        returns as well, so check that `status` is "completed".
+
+    Raises:
+        UsageError: An argument, a setting or a file is wrong.
+        BusyError: The run with this `run_id` is already at work.
+    """
+    validate(_Arguments, {"problem": problem})
+    values = _checked_settings({"problem": problem, "dry_run": dry_run, **settings})
+    outcome = run_watched(_workspace(workspace), values, Silent())
+    return outcome if isinstance(outcome, Preview) else outcome.result
+
+
+@_public
+def solve(
+    problem: str,
+    instance: AnyPath | Mapping[str, Any],
+    *,
+    seconds: float | None = None,
+    seed: int = 1,
+    workspace: AnyPath | None = None,
+    distances: str | None = None,
+    sandbox: str | None = None,
+    allow_unisolated: bool | None = None,
+) -> SolveResult:
+    """Solve an instance with the champion and verify the solution, as `loop solve` does.
+
+    Before any promotion, the problem's first bundled challenger is used, or else its starting solver.
+
+    Args:
+        problem: The name of the problem.
+        instance: An instance file, the name of a target, or a dict like those that the problem loads.
+        seconds: The solver's time. The default is `time` in loop.toml, or else the problem's own.
+        seed: The solver's seed.
+        workspace: The folder with loop.toml. The default is $LOOP_WORKSPACE, or else the current folder.
+        distances: For a .vrp file, "rounded" or "exact".
+        sandbox: Overrules the setting of that name in loop.toml.
+        allow_unisolated: Overrules the setting of that name in loop.toml.
+
+    Raises:
+        UsageError: An argument or a file is wrong.
+        NightloopError: The solver found no feasible solution in time.
+    """
+    checked = validate(_Arguments, {"problem": problem, "seed": seed, "distances": distances})
+    values = _checked_settings(
+        {"time": seconds, "sandbox": sandbox, "allow_unisolated": allow_unisolated},
+        lambda key: "seconds" if key == "time" else key,
+    )
+    if not isinstance(instance, Mapping):
+        path = _path("instance", instance, "a path, the name of a target or a dict")
+        instance = instance if isinstance(instance, str) else path
+    home = _workspace(workspace)
+    return solve_watched(
+        home, checked.problem, instance, checked.seed, distances, values, Silent().note
+    ).result
+
+
+@_public
+def verify(problem: str | None = None, *, workspace: AnyPath | None = None) -> VerifyResult:
+    """Recheck every hash, solution and decision behind each champion, as `loop verify` does.
+
+    Args:
+        problem: Verify only this problem.
+        workspace: The folder with loop.toml. The default is $LOOP_WORKSPACE, or else the current folder.
+
+    Returns:
+        What was checked. Damage raises no error: `ok` is then false, and `faults` says what is wrong.
+
+    Raises:
+        UsageError: The workspace or the problem does not exist.
+    """
+    if problem is not None:
+        validate(_Arguments, {"problem": problem})
+    return verify_workspace(_workspace(workspace), problem)
+
+
+def run_watched(workspace: Workspace, values: Mapping[str, Any], watcher: Watcher) -> Reported | Preview:
+    request = RunRequest(values)
+    asked = request.asked(workspace)
+    if repeats_a_finished_run(workspace, asked, values):
+        watcher.note(f"The run {asked.run_id} had already finished. This is its result.")
+    return preview(workspace, request) if asked.dry_run else run_and_report(workspace, request, watcher)
+
+
+def solve_watched(
+    workspace: Workspace,
+    problem: str,
+    instance: str | Path | Mapping[str, Any],
+    seed: int,
+    distances: str | None,
+    values: Mapping[str, Any],
+    on_note: Callable[[str], None],
+) -> Solved:
+    settings = workspace.config.overridden({**values, "workers": 1})
+    targets = workspace.targets(workspace.problem(problem))
+    loaded = load_instance(targets, instance, distances)
+    return solve_instance(workspace, targets, loaded, settings, seed, on_note)
+
+
+class _Arguments(Table):
+    """The arguments that are not settings."""
+
+    problem: str = ""
+    seed: int = Field(1, ge=0, le=2**31 - 1)
+    distances: str | None = None
+
+
+def _checked_settings(keywords: Mapping[str, object], name: Callable[[str], str] = str) -> dict[str, Any]:
+    """Check the settings here, so that a mistake is called by its keyword and not by its flag."""
+    given = {key: value for key, value in keywords.items() if value is not None}
+    values = validate(RunSettings, given, name).given()
+    for key, value in values.items():
+        if isinstance(value, Path):
+            values[key] = _path(key, value)
+        elif RUN[key].type == tuple[Path, ...]:
+            values[key] = [_path(key, path) for path in value]
+    return values
+
+
+def _workspace(given: AnyPath | None) -> Workspace:
+    return Workspace.locate(None if given is None else _path("workspace", given))
+
+
+def _path(keyword: str, value: AnyPath, wanted: str = "a path") -> Path:
+    """A relative path starts at the current folder, as it does on the command line."""
+    try:
+        path = Path(value).expanduser().absolute()
+        path.resolve()  # This refuses what no file can be called, such as text with a null character.
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise UsageError(f"{keyword} cannot be {value!r:.80}: give {wanted}.") from error
+    return path
