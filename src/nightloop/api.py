@@ -21,9 +21,9 @@ from nightloop.config.run import RunSettings
 from nightloop.config.settings import RUN
 from nightloop.config.tables import Table, did_you_mean, validate
 from nightloop.engine.results.result import RunResult
-from nightloop.engine.run import Watcher
 from nightloop.engine.setup.repeat import repeats_a_finished_run
 from nightloop.engine.setup.resolve import RunRequest
+from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import MachineError, UsageError, describe_os_error
 from nightloop.report.terminal.progress import Silent
 from nightloop.report.terminal.summary import Reported

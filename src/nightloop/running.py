@@ -1,8 +1,8 @@
 """Launching a run, and then leaving its report in its folder."""
 
 from nightloop.engine.launch import launch
-from nightloop.engine.run import Watcher
 from nightloop.engine.setup.resolve import RunRequest
+from nightloop.engine.state.recorder import Watcher
 from nightloop.report.html.writing import leave_page
 from nightloop.report.terminal.summary import Reported
 from nightloop.store.control import Control

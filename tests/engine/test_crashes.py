@@ -57,7 +57,7 @@ def scripted(monkeypatch):
             served[request.purpose] += 1
             return Reply(text=REPLIES.get(request.purpose, "A lesson."), cost_usd=0.004)
 
-    monkeypatch.setattr("nightloop.engine.steps.calls.open_transport", lambda settings: Scripted())
+    monkeypatch.setattr("nightloop.models.client.open_transport", lambda settings: Scripted())
     monkeypatch.setattr("nightloop.running.leave_page", lambda *arguments, **options: None)  # slow
     return served
 

@@ -29,7 +29,7 @@ def home(monkeypatch, tmp_path):
 @pytest.fixture
 def ask():
     def ask(settings, prompt="Improve this solver.", *, system="You write solvers.", timeout=60, cancel=None):
-        request = Request("generation", system, prompt, max_usd=5, timeout_seconds=timeout)
+        request = Request("generation", system, prompt, timeout_seconds=timeout)
         return open_transport(settings).call(request, cancel or Event())
 
     return ask

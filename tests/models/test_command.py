@@ -19,7 +19,7 @@ from nightloop.config.providers import ProviderSettings
 from nightloop.models.transports.registry import open_transport
 from nightloop.models.transports.contract import Request
 transport = open_transport(ProviderSettings.model_validate_json(sys.argv[1]))
-request = Request("generation", "s", "p", 1, 600)
+request = Request("generation", "s", "p", 600)
 threading.Thread(target=transport.call, args=(request, threading.Event())).start()
 """
 

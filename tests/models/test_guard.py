@@ -1,14 +1,16 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from nightloop.models.guard import PromptRefused, check_prompt, scrub
+from nightloop.models.guard import Guard, PromptRefused
+from nightloop.store.workspace import Workspace
 
-PRIVATE = {
-    "concealed": ["e", "103", "large", "X-n502-k39", "glass4", "grid14"],
-    "secrets": ["dummy-key-12345"],
-    "roots": [Path("/srv/my workspace")],
-}
+GUARD = Guard(
+    Workspace(Path("/srv/my workspace")),
+    secrets=["dummy-key-12345"],
+    concealed=["e", "103", "large", "X-n502-k39", "glass4", "grid14"],
+)
 
 
 @pytest.mark.parametrize(
@@ -23,20 +25,20 @@ PRIVATE = {
 def test_private_text_is_refused_until_it_is_scrubbed(private, kind):
     text = f"could not open '{private}.txt' twice: {private}"
     with pytest.raises(PromptRefused, match=kind) as caught:
-        check_prompt(text, **PRIVATE)
+        GUARD.check(text)
     assert private not in str(caught.value)
-    clean = scrub(text, **PRIVATE)
+    clean = GUARD.scrub(text)
     assert clean.startswith("could not open") and private not in clean
-    check_prompt(clean, **PRIVATE)
+    GUARD.check(clean)
 
 
 def test_ordinary_words_and_longer_names_pass():
     text = "e = 103 is large for hourglass4, glass42 and X-n502-k390"
-    check_prompt(text, **PRIVATE)
-    assert scrub(text, **PRIVATE) == text
+    GUARD.check(text)
+    assert GUARD.scrub(text) == text
 
 
 def test_a_development_name_may_contain_a_concealed_one():
-    check_prompt("grid14-api", shown=["grid14-api"], **PRIVATE)
+    replace(GUARD, shown=["grid14-api"]).check("grid14-api")
     with pytest.raises(PromptRefused):
-        check_prompt("grid14-api and grid14", shown=["grid14-api"], **PRIVATE)
+        replace(GUARD, shown=["grid14-api"]).check("grid14-api and grid14")

@@ -7,8 +7,8 @@ from nightloop.files import read_tree
 from nightloop.report.terminal.progress import Silent
 from nightloop.store.workspace import Workspace
 from nightloop.study import approval
+from nightloop.study.asking import Unusable
 from nightloop.study.conduct import conduct
-from nightloop.study.paper.adviser import Unusable
 from nightloop.study.replies import read_files
 from nightloop.workers.sandboxes import diagnose
 from tests.study.scripts import NEW, direction

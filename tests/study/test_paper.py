@@ -6,8 +6,8 @@ import pytest
 
 from nightloop.store.budget import SharedBudget
 from nightloop.store.workspace import Workspace
+from nightloop.study.asking import Unusable
 from nightloop.study.paper import write_paper
-from nightloop.study.paper.adviser import Unusable
 from nightloop.study.paper.facts import plain_number
 from nightloop.study.paper.prose import read_sections
 from nightloop.study.paper.subject import Experiment, Source, Subject

@@ -31,7 +31,7 @@ def _describe(home: "Workspace", name: str) -> tuple[str, dict[str, object]]:
     except NightloopError as error:  # one broken problem must not hide the others
         return f"{name}\n  broken    {error}", {"name": name, "error": str(error)}
     manifest, decision = problem.manifest, champion.provenance.decision if champion else None
-    reigning = (
+    promoted = (
         f"{short(champion.solver.hash)}, {percent(decision.mean)} on its parent"
         if champion and decision
         else "the starting solver"
@@ -40,7 +40,7 @@ def _describe(home: "Workspace", name: str) -> tuple[str, dict[str, object]]:
         f"{name}{': ' if manifest.title else ''}{manifest.title}",
         f"  targets   {in_use.name}: {len(in_use.development)} development, "
         f"{len(in_use.concealed)} concealed; {manifest.seconds:g} s a cell",
-        f"  champion  {reigning}",
+        f"  champion  {promoted}",
     ]
     if manifest.public and in_use.development == manifest.targets.development:
         lines.append(f"  data      {manifest.public.name} is not installed: loop data fetch {name}")

@@ -2,15 +2,15 @@
 
 from pydantic import BaseModel
 
-from nightloop.engine import guarding
 from nightloop.engine.launch import chosen_problem, prepare
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.setup.resolve import RunRequest
 from nightloop.engine.state import development
 from nightloop.engine.state.history import History
+from nightloop.engine.state.past import without_concealed
 from nightloop.engine.state.run_state import read_state
 from nightloop.engine.steps.calls import prompt_bytes
-from nightloop.engine.wallet import worst_case
+from nightloop.models.client import worst_case
 from nightloop.models.prices import reservation
 from nightloop.search.prompts import generation_prompt
 from nightloop.store.workspace import Workspace
@@ -63,7 +63,7 @@ def preview(workspace: Workspace, request: RunRequest) -> Preview:
             model=provider.model,
             family=provider.family,
             asked_each_iteration=name in setup.choice.authors,
-            worst_case_usd=worst_case(provider, setup.settings, size),
+            worst_case_usd=worst_case(provider, setup.settings.call_budget, size),
             price_known=reservation(provider, size) is not None,
         )
         for name, provider in setup.choice.providers.items()
@@ -98,9 +98,9 @@ def _first_prompt(setup: Setup) -> str:
         development.briefing(setup, setup.mission),
         [champion],
         [],
-        guarding.past_memory(setup),
+        without_concealed(history.memory(), setup.guard),
         champion.hash,
         lambda digest: history.blobs.solver(digest) if history.blobs.has_solver(digest) else champion,
     )
-    guarding.check_sendable(setup, prompt)
+    setup.guard.check(prompt)
     return prompt

@@ -13,7 +13,7 @@ from nightloop.config.run import RunSettings
 from nightloop.engine.cells.instances import Loaded
 from nightloop.engine.cells.isolation import open_workers, require_isolation
 from nightloop.engine.cells.scoring import score
-from nightloop.engine.setup.resolve import reigning_champion
+from nightloop.engine.setup.resolve import promoted_champion
 from nightloop.errors import NightloopError
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.solutions import display_value
@@ -83,7 +83,7 @@ def solve_instance(
 
 
 def _best_solver(workspace: Workspace, problem: Problem) -> tuple[str, Solver]:
-    if champion := reigning_champion(workspace, problem):
+    if champion := promoted_champion(workspace, problem):
         return "the champion", champion.solver
     for name, solver in problem.challengers.items():
         return f"the bundled {name}", solver

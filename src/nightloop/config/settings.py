@@ -60,7 +60,7 @@ class RunDeclarations:
     tuner: bool = setting(False, "Who", "Run the tuner beside the models.")
     generation_mode: Literal["full", "diff"] = setting("full", "Who", "Ask for full files or a diff.", "MODE")
     max_generation_failures: int = setting(
-        2, "Who", "Barren iterations in a row that end proposing; 0: no limit.", "N", ge=0
+        2, "Who", "Stop after N unusable iterations in a row; 0: never.", "N", ge=0
     )
     postmortem_limit: int = setting(3, "Who", "Losers that get a post-mortem.", "N", ge=0)
     postmortem_budget: float = setting(0.5, "Who", "For all post-mortems.", "USD", ge=0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from nightloop.engine.cells import jobs
 from nightloop.engine.run import Run
 from nightloop.engine.steps import calls, conclude, confirm, floors, intake, propose, race, reflect, review
 from nightloop.engine.steps.promote import successor, write_evidence_and_promote
@@ -65,6 +64,6 @@ def _take_due_step(run: Run) -> bool:
 
 
 def _pause(run: Run) -> None:
-    jobs.cancel(run)
+    run.jobs.cancel()
     calls.hang_up(run)
     run.record(Ended(status="paused", detail="The workspace is paused. `loop resume` lifts the pause."))

@@ -3,19 +3,19 @@
 import secrets
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from nightloop.config.run import RunSettings
-from nightloop.engine.cells import jobs
 from nightloop.engine.cells.isolation import open_workers
 from nightloop.engine.driver import drive
-from nightloop.engine.results.result import RunResult, result_of
+from nightloop.engine.results.result import Launched, RunResult, result_of
 from nightloop.engine.results.verify import verify_problem
-from nightloop.engine.run import Run, Watcher
+from nightloop.engine.run import Run
 from nightloop.engine.setup.freeze import check_resume, freeze
 from nightloop.engine.setup.patience import Patience, PausedError
 from nightloop.engine.setup.preflight import Setup, preflight
 from nightloop.engine.setup.resolve import RunRequest
+from nightloop.engine.state.recorder import Recorder, Watcher
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
@@ -29,14 +29,6 @@ from nightloop.store.workspace import RunFolder, Workspace
 from nightloop.workers.pool import Pool
 
 _TROUBLE = (KeyboardInterrupt, OSError, MachineError, ProblemError, DamagedError)
-
-
-@dataclass(frozen=True)
-class Launched:
-    folder: RunFolder
-    result: RunResult
-    state: RunState | None
-    """None if the run ended before it could record anything."""
 
 
 def launch(
@@ -102,14 +94,15 @@ def _run(
         if setup.settings.refresh_records and not earlier:
             setup = _with_fresh_records(setup, watcher)
         with hold(folder.lock, f"The run {folder.run_id}", wait_seconds=1):
-            run = _begin(setup, folder, limits, pool, watcher)
+            recorder = _begin(setup, folder, limits, pool, watcher)
+            run = Run(setup, recorder, pool)
             try:
                 drive(run, control)
             except _TROUBLE as error:
-                _record_trouble(run, _ending(workspace, error))
+                _record_trouble(run, recorder, _ending(workspace, error))
                 raise
             finally:
-                run.hang_up.set()
+                run.models.hang_up()
 
 
 def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher, patience: Patience) -> Pool:
@@ -134,7 +127,7 @@ def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher, patienc
     return pool
 
 
-def _begin(setup: Setup, folder: RunFolder, limits: Limits | None, pool: Pool, watcher: Watcher) -> Run:
+def _begin(setup: Setup, folder: RunFolder, limits: Limits | None, pool: Pool, watcher: Watcher) -> Recorder:
     ledger = Ledger(folder.ledger)
     state = RunState.fold(ledger.read())
     if (state is None) != (limits is None) or (state and state.finished):
@@ -143,16 +136,14 @@ def _begin(setup: Setup, folder: RunFolder, limits: Limits | None, pool: Pool, w
         state.apply(ledger.append(Resumed(limits=limits)))
     else:
         state = RunState(ledger.append(freeze(setup, folder.run_id, pool, folder.blobs)))
-    run = Run(setup, folder, ledger, state, pool, watcher)
-    run.announce()
-    return run
+    return Recorder(folder, ledger, state, watcher)
 
 
-def _record_trouble(run: Run, ending: Ended) -> None:
+def _record_trouble(run: Run, recorder: Recorder, ending: Ended) -> None:
     """Record the ending if the disk allows. The ledger is read again, as a write may have been cut off."""
-    jobs.cancel(run)
+    run.jobs.cancel()
     with suppress(*_TROUBLE):
-        run.reread()
+        recorder.reread()
         if not run.state.finished:
             calls.hang_up(run)
             run.record(ending)

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import Field
 
 from nightloop.config.providers import Price, ProviderSettings
+from nightloop.config.run import RunSettings
 from nightloop.config.tables import Table, did_you_mean
 from nightloop.errors import UsageError
 from nightloop.models.transports.registry import PRESETS
+from nightloop.store.workspace import Workspace
 
 POLICIES = ("scheduled", "ordered", "auto", "paired")
 _DEFAULT_PAIR = ("fable", "astra")
@@ -23,6 +25,18 @@ class ModelChoice(Table):
     policy: str = "scheduled"
     chain: tuple[str, ...] = ()
     """The providers in order of preference, which a JSON object would not keep."""
+
+
+def models_of(workspace: Workspace, settings: RunSettings) -> ModelChoice:
+    """The providers that these settings choose in this workspace."""
+    return choose_models(
+        workspace.config.providers,
+        provider=settings.provider,
+        model=settings.model,
+        routing=settings.routing,
+        model_chain=settings.model_chain,
+        disabled_families=settings.disable_family,
+    )
 
 
 def choose_models(

@@ -1,11 +1,15 @@
-"""The last look at a prompt. Prompts are built from development data, so this is a second guard."""
+"""The guard keeps secrets, local paths and concealed names out of what is sent to a model or stored."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
-from nightloop.config.secrets import find_local_path, find_secret, redact
+from nightloop.config.secrets import configured_secrets, find_local_path, find_secret, redact
 from nightloop.errors import NightloopError
+from nightloop.models.choice import ModelChoice
+from nightloop.problem.solver import Solver
+from nightloop.store.workspace import Workspace
 
 HIDDEN_NAME = "[name]"
 
@@ -13,48 +17,60 @@ HIDDEN_NAME = "[name]"
 class PromptRefused(NightloopError):
     """A prompt holds something that must not be sent. The message never repeats it."""
 
-
-def check_prompt(
-    prompt: str,
-    *,
-    concealed: Iterable[str],
-    secrets: Iterable[str],
-    roots: Iterable[Path],
-    shown: Iterable[str] = (),
-) -> None:
-    """`shown` are development names, which may contain a concealed one, as `grid14-api` does `grid14`."""
-    if secret := find_secret(prompt, secrets):
-        raise _refusal(f"a secret ({secret})")
-    if path := find_local_path(prompt, roots):
-        raise _refusal(path)
-    if _without_names(prompt, concealed, shown) != prompt:
-        raise _refusal("the name of a concealed target")
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"The prompt was not sent, because it holds {what}. "
+            "Look in the problem's brief.md, your notes and the solver's source."
+        )
 
 
-def scrub(
-    text: str,
-    *,
-    concealed: Iterable[str],
-    secrets: Iterable[str],
-    roots: Iterable[Path],
-    shown: Iterable[str] = (),
-) -> str:
-    """The text without anything that `check_prompt` would refuse."""
-    present = [root for root in roots if find_local_path(text, [root])]
-    folders = [str(folder) for root in present for folder in (root.absolute(), root.resolve())]
-    return _without_names(redact(text, [*secrets, *folders]), concealed, shown)
+@dataclass(frozen=True)
+class Guard:
+    """Prompts are built from development data alone, so this is a second line of defence."""
+
+    workspace: Workspace
+    secrets: Collection[str]
+    concealed: Collection[str] = ()
+    shown: Collection[str] = ()
+    """The development targets. One may contain a concealed name, as `grid14-api` contains `grid14`."""
+    folder: Path | None = None
+    """Another local folder to keep private, such as a study's."""
+
+    def check(self, text: str) -> None:
+        """Raise PromptRefused if the text holds anything that must not be sent."""
+        if secret := find_secret(text, self.secrets):
+            raise PromptRefused(f"a secret ({secret})")
+        if path := find_local_path(text, self._roots):
+            raise PromptRefused(path)
+        if without_names(text, self.concealed, self.shown) != text:
+            raise PromptRefused("the name of a concealed target")
+
+    def may_show(self, solver: Solver) -> bool:
+        try:
+            self.check(b"\n".join(solver.files.values()).decode(errors="replace"))
+        except PromptRefused:
+            return False
+        return True
+
+    def scrub(self, text: str) -> str:
+        """Return the text without anything that `check` would refuse."""
+        present = [root for root in self._roots if find_local_path(text, [root])]
+        folders = [str(folder) for root in present for folder in (root.absolute(), root.resolve())]
+        return without_names(redact(text, [*self.secrets, *folders]), self.concealed, self.shown)
+
+    def storable(self, text: str) -> str:
+        """Return the text without secrets and local paths. A user may read concealed names, so those stay."""
+        text = redact(text.encode(errors="replace").decode(), self.secrets)
+        if self.folder:
+            text = text.replace(f"{self.folder}/", "")
+        return self.workspace.portable(text)
+
+    @property
+    def _roots(self) -> list[Path]:
+        return [root for root in (self.workspace.root, self.folder, Path.home()) if root]
 
 
-def is_distinctive(name: str) -> bool:
-    """Whether a name is unlikely to turn up by chance in code or prose, as `e`, `103` and `large` would."""
-    if not re.search(r"[^\W\d_]", name):
-        return False
-    if re.search(r"\d", name):
-        return len(name) >= 5
-    return len(name) >= (8 if re.search(r"[-_.]", name) else 14)
-
-
-def _without_names(text: str, concealed: Iterable[str], shown: Iterable[str]) -> str:
+def without_names(text: str, concealed: Collection[str], shown: Collection[str]) -> str:
     hidden = set(filter(is_distinctive, concealed))
     if not hidden:
         return text
@@ -64,8 +80,22 @@ def _without_names(text: str, concealed: Iterable[str], shown: Iterable[str]) ->
     return pattern.sub(lambda found: found[0] if found[0] in allowed else HIDDEN_NAME, text)
 
 
-def _refusal(what: str) -> PromptRefused:
-    return PromptRefused(
-        f"The prompt was not sent, because it holds {what}. "
-        "Look in the problem's brief.md, your notes and the solver's source."
-    )
+def guard_for(
+    workspace: Workspace,
+    choice: ModelChoice,
+    concealed: Collection[str] = (),
+    shown: Collection[str] = (),
+    folder: Path | None = None,
+) -> Guard:
+    """A guard for the keys of every provider that is configured or chosen."""
+    secrets = configured_secrets([*workspace.config.providers.values(), *choice.providers.values()])
+    return Guard(workspace, secrets, concealed, shown, folder)
+
+
+def is_distinctive(name: str) -> bool:
+    """Whether a name is unlikely to turn up by chance in code or prose, as `e`, `103` and `large` would."""
+    if not re.search(r"[^\W\d_]", name):
+        return False
+    if re.search(r"\d", name):
+        return len(name) >= 5
+    return len(name) >= (8 if re.search(r"[-_.]", name) else 14)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import Literal
+from typing import Literal, cast
 
 from nightloop.models.choice import ModelChoice
 from nightloop.models.transports.contract import FailureKind
+from nightloop.store.events import CallEnded
 
 BACK_OFF_SECONDS = (2.0, 8.0)
 """The waits after a first and a second outage in a row. After a third, the provider rests."""
@@ -31,6 +32,11 @@ class Attempt:
     cost_usd: float
     gain: float = 0.0
 
+    @classmethod
+    def of(cls, provider: str, ended: CallEnded, ended_at: float, gain: float = 0.0) -> "Attempt":
+        failure = cast(FailureKind | None, ended.failure)
+        return cls(provider, failure, ended.retry_at, ended_at, ended.cost_usd, 0.0 if failure else gain)
+
 
 @dataclass(frozen=True)
 class Route:
@@ -50,7 +56,7 @@ class _Unavailable:
     until: float | None = None
 
 
-def is_outage(kind: FailureKind | None) -> bool:
+def is_outage(kind: str | None) -> bool:
     """Tells whether the service failed, as opposed to giving a reply that could not be used."""
     return kind in _OUTAGES
 

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from nightloop.engine.run import Watcher
+from nightloop.engine.state.recorder import Watcher
 from nightloop.night import shares
 from nightloop.night.events import Closed, NightStatus
 from nightloop.night.plan import Plan, Planned, begun_slots

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from nightloop.engine.run import Watcher
+from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import BusyError, UsageError
 from nightloop.night.driver import Driver
 from nightloop.night.evening import deadline

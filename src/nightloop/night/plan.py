@@ -81,7 +81,9 @@ def _turn(settings: NightSettings, number: int, earlier: list[NightRecord]) -> s
     """Find the provider whose turn it is. Slots of the same night begin with different providers."""
     table = settings.slots[number - 1]
     offset = sum(bool(other.rotate) for other in settings.slots[: number - 1])
-    return rotation.arm(table.rotate, rotation.turns_taken(table, earlier), offset) if table.rotate else None
+    if not table.rotate:
+        return None
+    return rotation.provider_for_turn(table.rotate, rotation.turns_taken(table, earlier), offset)
 
 
 def _plan_slot(

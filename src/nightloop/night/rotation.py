@@ -16,9 +16,6 @@ def provider_for_turn(providers: Sequence[str], turn: int, offset: int = 0) -> s
     return providers[(place + round_number + offset) % len(providers)]
 
 
-arm = provider_for_turn  # plan.py calls it by this name
-
-
 def turns_taken(slot: SlotSettings, nights: Sequence[NightRecord]) -> int:
     """Turns are counted, not taken from the date. After a skipped night, the same provider goes next."""
 

@@ -4,8 +4,8 @@ import time
 import traceback
 from dataclasses import dataclass
 
-from nightloop.engine.run import Watcher
 from nightloop.engine.setup.resolve import RunRequest
+from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import DamagedError, NightloopError
 from nightloop.night.events import Granted, Outcome, Returned, Slot
 from nightloop.night.interrupts import noticing_interrupts

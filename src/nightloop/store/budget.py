@@ -12,7 +12,7 @@ ROUNDING_USD = 1e-9
 
 
 class SharedBudget:
-    """Each line sets what one call stands at: first its reservation, then its true cost."""
+    """A call gets one line for its reservation, and a later one for its true cost. The last line counts."""
 
     def __init__(self, path: Path) -> None:
         self._chain = Chain(path)

@@ -16,6 +16,7 @@ CHAMPION = "champion"
 
 Mode = Literal["research", "evaluation", "calibration"]
 Origin = Literal["bundled", "file", "tuner", "model", "remembered", "carried"]
+NoAnswer = Literal["budget", "deadline", "provider_unavailable", "lost"]
 Status = Literal[
     "completed",
     "paused",
@@ -134,7 +135,8 @@ class Question(Fact):
     """Something to ask a model. It may take several calls to find one that answers."""
 
     id: int
-    purpose: Literal["generation", "repair", "revision", "review", "postmortem", "retrospective"]
+    purpose: str
+    """The name of a task in models/roles.py."""
     preferred: str | None = Field(alias="seat")
     """The provider to try first. A review has none, because it goes to another family than the author's."""
     prompt: str
@@ -176,7 +178,7 @@ class CallEnded(Fact):
 class Unanswered(Fact):
     type: Literal["unanswered"] = "unanswered"
     question: int
-    cause: Literal["budget", "deadline", "provider_unavailable", "lost"]
+    cause: NoAnswer
     detail: str
 
 
@@ -302,7 +304,7 @@ class Decided(Fact):
 
 
 class Learned(Fact):
-    """A post-mortem, or with no candidate the retrospective."""
+    """A post-mortem on one candidate. If no candidate is named, it is the run's retrospective."""
 
     type: Literal["learned"] = "learned"
     question: int

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from nightloop.errors import NightloopError, UsageError
 from nightloop.report.text import plain
+from nightloop.store.log import Log
 from nightloop.store.workspace import Workspace
 from nightloop.study.drafting import files_in, files_of
 from nightloop.study.events import Approved
 from nightloop.study.folder import StudyFolder
-from nightloop.study.paper.log import Log
 from nightloop.study.state import Draft, StudyState
 
 

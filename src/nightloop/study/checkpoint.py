@@ -58,8 +58,8 @@ def _direction(study: Study, entry: _Entry) -> Direction:
             f"the study's --min-effect of {least:g}."
         )
     return Direction(
-        title=study.screen.storable(entry.title),
-        hypothesis=study.screen.storable(entry.hypothesis),
+        title=study.guard.storable(entry.title),
+        hypothesis=study.guard.storable(entry.hypothesis),
         threshold=entry.threshold or least,
     )
 

@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from nightloop.engine.run import Watcher
+from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import MachineError, UsageError
-from nightloop.models.choice import ModelChoice
+from nightloop.models.choice import ModelChoice, models_of
+from nightloop.models.guard import guard_for
+from nightloop.store.log import Log
 from nightloop.store.workspace import Workspace
 from nightloop.study import directions, drafting, experiments, gaps, options, statement, writeup
-from nightloop.study.context import Halt, Study, screen_for
+from nightloop.study.asking import NoMoney, NoProvider, Unusable
+from nightloop.study.context import Halt, Study
 from nightloop.study.events import Adjusted, Opened, Snapshot
 from nightloop.study.folder import StudyFolder
-from nightloop.study.paper.adviser import NoMoney, NoProvider, Unusable, models_of
-from nightloop.study.paper.log import Log
 from nightloop.study.result import StudyResult, result_of
 from nightloop.study.state import StudyState
 
@@ -79,10 +80,10 @@ def _open(
     workspace: Workspace, folder: StudyFolder, log: Log, material: statement.Material, flags: Flags
 ) -> StudyState:
     settled, needs_draft = _opening(workspace, folder, material, flags)
-    screen, uid = screen_for(workspace, folder, _check_usable(workspace, settled)), uuid.uuid4().hex
+    guard, uid = guard_for(workspace, _check_usable(workspace, settled), folder=folder.path), uuid.uuid4().hex
 
     def snapshot(text: str) -> Snapshot:
-        return Snapshot(hash=statement.text_hash(text), text=log.blobs.put(screen.storable(text).encode()))
+        return Snapshot(hash=statement.text_hash(text), text=log.blobs.put(guard.storable(text).encode()))
 
     opened = Opened(
         uid=uid,

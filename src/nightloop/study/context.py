@@ -5,23 +5,22 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
-from nightloop.config.secrets import configured_secrets
-from nightloop.engine.run import Watcher
+from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import NightloopError
-from nightloop.models.choice import ModelChoice
+from nightloop.models.budget import Budget
+from nightloop.models.choice import models_of
+from nightloop.models.guard import Guard, guard_for
 from nightloop.problem.folder import Problem
 from nightloop.store.budget import SharedBudget
 from nightloop.store.control import Control
 from nightloop.store.events import Status
 from nightloop.store.formats import Fact
+from nightloop.store.log import Log
 from nightloop.store.workspace import RunFolder, Workspace
 from nightloop.study import options
+from nightloop.study.asking import Answer, Asker, Question
 from nightloop.study.folder import StudyFolder
-from nightloop.study.paper.adviser import Adviser, Answer, Question, models_of
 from nightloop.study.paper.build import kept_for_prose
-from nightloop.study.paper.log import Log
-from nightloop.study.paper.purse import Purse
-from nightloop.study.paper.screen import Screen
 from nightloop.study.state import StudyState
 
 T = TypeVar("T")
@@ -52,8 +51,8 @@ class Study:
         self.options = options.study_options(state.flags)
         self.settings = options.run_settings(workspace, state.flags)
         budget = workspace.resolve(self.settings.ledger) if self.settings.ledger else folder.budget
-        self.purse = Purse(SharedBudget(budget), state.opened.uid, self.settings.budget)
-        self.adviser = Adviser(log, models_of(workspace, self.settings), self.settings, self.purse)
+        self.budget = Budget(state.opened.uid, self.settings.budget, SharedBudget(budget))
+        self.asker = Asker(log, models_of(workspace, self.settings), self.budget, self.settings.call_budget)
 
     def record(self, event: Fact) -> None:
         """The only way in which a study's state changes."""
@@ -61,7 +60,7 @@ class Study:
 
     def ask(self, question: Question, read: Callable[[str], T]) -> Answer[T]:
         self.obey_control()
-        return self.adviser.ask(question, read, self.screen, keep=kept_for_prose(self.adviser))
+        return self.asker.ask(question, read, self.guard, keep=kept_for_prose(self.asker))
 
     def obey_control(self) -> None:
         if self.control.stopped:
@@ -78,12 +77,12 @@ class Study:
         return self.workspace.problem(self.state.opened.problem)
 
     @property
-    def screen(self) -> Screen:
-        screen = screen_for(self.workspace, self.folder, self.adviser.choice)
+    def guard(self) -> Guard:
+        guard = guard_for(self.workspace, self.asker.client.choice, folder=self.folder.path)
         if not self.state.has_problem:
-            return screen
+            return guard
         targets = self.workspace.targets(self.problem)
-        return replace(screen, concealed=targets.concealed(), shown=targets.in_use().development)
+        return replace(guard, concealed=targets.concealed(), shown=targets.in_use().development)
 
     @property
     def statement(self) -> str:
@@ -94,8 +93,3 @@ class Study:
     @cached_property
     def references(self) -> dict[str, str]:
         return {name: self.log.blobs.text(each.text) for name, each in self.state.opened.references.items()}
-
-
-def screen_for(workspace: Workspace, folder: StudyFolder, choice: ModelChoice) -> Screen:
-    secrets = configured_secrets([*workspace.config.providers.values(), *choice.providers.values()])
-    return Screen(workspace, folder.path, secrets)

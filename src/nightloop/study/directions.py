@@ -2,15 +2,16 @@
 
 from functools import partial
 
-from nightloop.engine.setup.preflight import reigning_champion
+from nightloop.engine.setup.resolve import promoted_champion
 from nightloop.engine.state.history import History
+from nightloop.models import roles
 from nightloop.problem.solver import Solver
 from nightloop.search.briefing import joined
 from nightloop.search.prompts import memory_sections
 from nightloop.study import checkpoint, prompts, replies
+from nightloop.study.asking import Question
 from nightloop.study.context import Study
 from nightloop.study.events import Direction, Hypothesis, Registered, Suggested, Weighed
-from nightloop.study.paper.adviser import Question
 
 
 def register(study: Study) -> None:
@@ -40,13 +41,13 @@ def register(study: Study) -> None:
 
 def _suggest(study: Study) -> Suggested:
     study.watcher.note("Asking for research directions.")
-    reigning = reigning_champion(study.workspace, study.problem)
-    champion = reigning.solver if reigning else study.problem.starting_solver
+    promoted = promoted_champion(study.workspace, study.problem)
+    champion = promoted.solver if promoted else study.problem.starting_solver
     history, count = History(study.workspace, study.problem.name), study.options.directions
     memory = memory_sections(history.memory(), champion.hash, history.blobs.solver)
     prompt = prompts.directions(_background(study, memory), _source(champion), count)
     read = partial(replies.read_directions, least_threshold=study.settings.min_effect)
-    answer = study.ask(Question("directions", "directions", prompt), read)
+    answer = study.ask(Question("directions", roles.DIRECTIONS, prompt), read)
     suggested = Suggested(
         directions=tuple(answer.value[:count]),
         family=answer.by.family,
@@ -63,11 +64,13 @@ def _weigh(study: Study, suggested: Suggested, index: int) -> None:
 
     def judge(key: str, wording: Direction) -> replies.Novelty:
         prompt = prompts.novelty(context, wording, _kept(study))
-        return study.ask(Question(key, "novelty", prompt, suggested.family), replies.read_novelty).value
+        return study.ask(Question(key, roles.NOVELTY, prompt, suggested.family), replies.read_novelty).value
 
     novelty = first = judge(f"novelty/{index}", direction)
     if not first.is_new:
-        question = Question(f"reframe/{index}", "reframe", prompts.reframe(context, direction, first.reason))
+        question = Question(
+            f"reframe/{index}", roles.REFRAME, prompts.reframe(context, direction, first.reason)
+        )
         read = partial(replies.read_directions, least_threshold=study.settings.min_effect)
         direction = study.ask(question, read).value[0]
         novelty = judge(f"novelty/{index}/reframed", direction)

@@ -11,13 +11,14 @@ from pathlib import Path
 from nightloop.commands.check import check_in_sandbox
 from nightloop.errors import UsageError
 from nightloop.files import read_tree, write_tree
+from nightloop.models import roles
 from nightloop.search.quoting import clip
 from nightloop.search.replies import parse_review
+from nightloop.store.log import Log
 from nightloop.study import prompts, replies
+from nightloop.study.asking import Question
 from nightloop.study.context import Halt, Study
 from nightloop.study.events import Attacked, Checked, Drafted, Installed, Presented
-from nightloop.study.paper.adviser import Question
-from nightloop.study.paper.log import Log
 from nightloop.study.state import Draft
 
 MAX_ROUNDS = 3
@@ -83,7 +84,7 @@ def _advance(study: Study, draft: Draft | None) -> None:
 
 def _write(study: Study, number: int, prompt: str) -> None:
     study.watcher.note(f"Drafting the problem {study.state.opened.problem}, round {number}.")
-    answer = study.ask(Question(f"draft/{number}", "draft", prompt), replies.read_files)
+    answer = study.ask(Question(f"draft/{number}", roles.DRAFT, prompt), replies.read_files)
     files = {name: study.log.blobs.put(data) for name, data in answer.value.items()}
     study.record(Drafted(files=files, provider=answer.by.provider, family=answer.by.family))
 
@@ -102,13 +103,15 @@ def _check(study: Study, files: dict[str, bytes]) -> None:
             raise UsageError(
                 f"The draft cannot be checked. {error} In a study, --allow-unisolated does not cover a draft."
             ) from error
-        lines = (study.screen.storable(line.replace(f"{folder}/", "")) for line in report.lines())
+        lines = (study.guard.storable(line.replace(f"{folder}/", "")) for line in report.lines())
         study.record(Checked(ok=report.ok, lines=tuple(lines)))
 
 
 def _attack(study: Study, draft: Draft, files: dict[str, bytes]) -> None:
     author, prompt = draft.drafted.family, prompts.attack(_background(study), files)
-    answer = study.ask(Question(f"attack/{draft.round}", "attack", prompt, not_family=author), parse_review)
+    answer = study.ask(
+        Question(f"attack/{draft.round}", roles.ATTACK, prompt, not_family=author), parse_review
+    )
     study.watcher.note(f"{answer.by.provider} attacked the verifier: {answer.value.verdict}.")
     attacked = Attacked(
         verdict=answer.value.verdict,

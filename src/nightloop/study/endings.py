@@ -2,6 +2,7 @@
 
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
+from nightloop.models.roles import REVIEW
 from nightloop.stats.intervals import interval
 from nightloop.study.events import Ending
 
@@ -50,7 +51,7 @@ def _falls_short(state: RunState, candidate: Candidate) -> bool:
 
 def _was_cut_short(state: RunState, candidate: Candidate) -> bool:
     """Reaching a limit is a normal end, unless it left this candidate's race, review or test unfinished."""
-    review = state.conversation.find("review", candidate.name)
+    review = state.conversation.find(REVIEW, candidate.name)
     if review and review.unanswered and review.unanswered.cause in _LIMITS:
         return True
     status = candidate.verdict.status if candidate.verdict else None

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 from nightloop.problem.manifest import Metric
 from nightloop.store.events import CallEnded
 from nightloop.store.formats import Fact
-from nightloop.study.paper.adviser import Called
+from nightloop.study.asking import Called
 
 Ending = Literal["confirmed", "refuted", "inconclusive", "broken_harness", "out_of_budget"]
 

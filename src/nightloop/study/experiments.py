@@ -1,7 +1,7 @@
 """Testing the hypotheses. Each is an ordinary run, bound to a mission and its shares of alpha and money."""
 
 from nightloop.config.mission import Mission
-from nightloop.engine.launch import Launched
+from nightloop.engine.results.result import Launched
 from nightloop.engine.setup.freeze import changed_settings
 from nightloop.engine.setup.resolve import RunRequest
 from nightloop.engine.state.history import History
@@ -10,6 +10,7 @@ from nightloop.errors import UsageError
 from nightloop.files import write_atomically
 from nightloop.running import run_and_report
 from nightloop.store.budget import ROUNDING_USD
+from nightloop.study.asking_prompts import SYSTEM
 from nightloop.study.context import Halt, Study
 from nightloop.study.endings import ending_of
 from nightloop.study.events import Hypothesis, Prepared, Started, Tested
@@ -22,7 +23,7 @@ TYPICAL_PROMPT_BYTES = 50_000
 def run_all(study: Study) -> None:
     state = study.state
     for tested in state.tested.values():
-        study.purse.settle(tested.hypothesis, tested.spent_usd)
+        study.budget.settle(tested.hypothesis, tested.spent_usd)
     for hypothesis in state.hypotheses:
         if hypothesis.id in state.tested:
             continue
@@ -32,7 +33,7 @@ def run_all(study: Study) -> None:
             _prepare(study, hypothesis.alpha)
         tested = _test(study, hypothesis)
         study.record(tested)
-        study.purse.settle(hypothesis.id, tested.spent_usd)
+        study.budget.settle(hypothesis.id, tested.spent_usd)
         study.watcher.note(f"{hypothesis.id}: {tested.ending.replace('_', ' ')}. {tested.reason}")
 
 
@@ -47,7 +48,7 @@ def _require_same_rules(study: Study) -> None:
 def _prepare(study: Study, alpha: float) -> None:
     """Challengers and open confirmations go first, or the first hypothesis could inherit their gain."""
     run_id = None
-    if study.problem.challengers or History(study.workspace, study.problem.name).parked():
+    if study.problem.challengers or History(study.workspace, study.problem.name).open_confirmations():
         study.watcher.note("First, a run without a model, for the solvers that belong to no hypothesis.")
         run_id = f"{study.state.opened.run_prefix}-start"
         _launch(study, run_id=run_id, iters=0, alpha=alpha, budget=0)
@@ -87,29 +88,28 @@ def _test(study: Study, hypothesis: Hypothesis) -> Tested:
 
 def _fund(study: Study, hypothesis: Hypothesis) -> bool:
     """An equal share of what is left, but enough for an iteration if that can be had. Savings flow on."""
-    study.purse.settle(hypothesis.id, 0)  # in case a crash fell between the reservation and its record
-    keep = kept_for_prose(study.adviser)
-    free = max(study.purse.left() - keep, 0.0)
+    study.budget.settle(hypothesis.id, 0)  # in case a crash fell between the reservation and its record
+    keep = kept_for_prose(study.asker)
+    free = max(study.budget.left() - keep, 0.0)
     if free + ROUNDING_USD < _iteration_usd(study, 0):
         return False
     untested = len(study.state.hypotheses) - len(study.state.tested)
     share = min(free, max(free / untested, _iteration_usd(study, TYPICAL_PROMPT_BYTES)))
-    if not study.purse.reserve(hypothesis.id, share, keep):
+    if not study.budget.reserve(hypothesis.id, share, keep):
         return False
     study.record(Started(hypothesis=hypothesis.id, budget=share))
     return True
 
 
 def _iteration_usd(study: Study, prompt_bytes: int) -> float:
-    """Asking each seat once, and a review."""
-    authors, worst_case = study.adviser.choice.authors, study.adviser.worst_case
-    review = max(worst_case(name, 2 * prompt_bytes) for name in study.adviser.choice.providers)
-    return review + sum(worst_case(name, prompt_bytes) for name in authors)
+    """The most that asking each author once, and then a review, can cost."""
+    client, size = study.asker.client, len(SYSTEM) + prompt_bytes
+    return client.iteration_cost(size) + client.review_cost(size)
 
 
 def _mission(study: Study, hypothesis: Hypothesis, budget: float) -> Mission:
     return Mission(
-        hypothesis=study.screen.sendable(f"{hypothesis.title}: {hypothesis.hypothesis}"),
+        hypothesis=study.guard.scrub(f"{hypothesis.title}: {hypothesis.hypothesis}"),
         success=(
             f"A candidate that applies this idea, and no other, gains at least {hypothesis.threshold:.3%} "
             "over the champion on fresh pairs."

@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from nightloop.store.locks import hold
+from nightloop.store.log import Log
 from nightloop.store.workspace import Workspace
 from nightloop.study.events import Event, Opened
-from nightloop.study.paper.log import Log
 
 
 @dataclass(frozen=True)

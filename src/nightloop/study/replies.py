@@ -7,8 +7,8 @@ from nightloop.problem.scaffold import TEMPLATE_FILES
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
 from nightloop.search.replies.blocks import Listing, answer_lines, read_blocks
+from nightloop.study.asking import Unusable
 from nightloop.study.events import Direction
-from nightloop.study.paper.adviser import Unusable
 
 MOST_GAPS = 8
 MAX_FILE_BYTES = 100_000

@@ -5,9 +5,9 @@ from pydantic import BaseModel
 from nightloop.engine.state.run_state import read_state
 from nightloop.report.text import money, one_line
 from nightloop.store.events import Status
+from nightloop.study.asking import spent_usd
 from nightloop.study.context import Halt, Study
 from nightloop.study.events import Ending, Hypothesis
-from nightloop.study.paper.adviser import spent_usd
 from nightloop.study.paper.build import NOTEBOOK, PAPER
 
 _FINDINGS = ("confirmed", "refuted", "inconclusive")

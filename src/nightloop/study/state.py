@@ -5,8 +5,8 @@ from typing import Any
 
 from nightloop.problem.solver import sha256
 from nightloop.store.formats import Fact
+from nightloop.store.log import Log
 from nightloop.study import events
-from nightloop.study.paper.log import Log
 
 
 @dataclass

@@ -22,7 +22,7 @@ def write_up(study: Study) -> None:
         return
     study.obey_control()
     study.watcher.note("Writing the paper.")
-    prose = ask_for_prose(_subject(study), study.adviser, study.screen)
+    prose = ask_for_prose(_subject(study), study.asker, study.guard)
     paper = build(_subject(study), prose, folder)  # Read again, so that the log's hash covers the prose.
     study.record(Written(paper=sha256(paper.read_bytes())))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nightloop.commands.check.examiner.messages import Finding, listed
 from nightloop.errors import UsageError
-from nightloop.models.guard import HIDDEN_NAME, scrub
+from nightloop.models.guard import HIDDEN_NAME, without_names
 from nightloop.problem.downloads import public_instances
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import read_records
@@ -57,7 +57,7 @@ def _brief(problem: Problem) -> Iterator[Finding]:
 
 def _mentions(text: str, name: str, shown: list[str]) -> bool:
     """Whether the text names the target, judged by the same rule that guards prompts."""
-    scrubbed = scrub(text, concealed=[name], secrets=(), roots=(), shown=shown)
+    scrubbed = without_names(text, [name], shown)
     return scrubbed.count(HIDDEN_NAME) > text.count(HIDDEN_NAME)
 
 

@@ -11,7 +11,7 @@ GENERATOR_SEEDS = 2**32  # what every random number library accepts
 
 
 def race_draw(targets: Sequence[str], position: int) -> Draw:
-    """The same on every night, so that the champion's cells can be reused."""
+    """A position has the same target and seed on every night, so that the champion's cells can be reused."""
     seed_number, index = divmod(position, len(targets))
     return Draw(target=targets[index], seed=_number(SOLVER_SEEDS, "race", targets[index], seed_number))
 

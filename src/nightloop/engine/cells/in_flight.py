@@ -29,7 +29,7 @@ class InFlight:
         future.add_done_callback(lambda _: self._done.put((key, task)))
 
     def forget(self, key: str) -> Future[Any]:
-        """Its result will be ignored."""
+        """Stop waiting for a piece of work. Its result will be ignored."""
         return self._tasks.pop(key).future
 
     def handle_next(self, timeout: float) -> bool:

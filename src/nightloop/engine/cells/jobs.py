@@ -5,118 +5,141 @@ from concurrent.futures import Future
 
 import orjson
 
+from nightloop.engine.cells.in_flight import InFlight
 from nightloop.engine.cells.instances import Loaded
 from nightloop.engine.cells.scoring import score
-from nightloop.engine.run import Run
+from nightloop.engine.setup.preflight import Setup
+from nightloop.engine.state.recorder import Recorder
+from nightloop.engine.state.solvers import Solvers
 from nightloop.errors import MachineError
-from nightloop.store.best_solutions import BestSolution
+from nightloop.store.best_solutions import BestSolution, BestSolutions
+from nightloop.store.champions import Champions
 from nightloop.store.events import JobFaulted, JobStarted
 from nightloop.store.measurements import CellRecord, Draw
-from nightloop.workers.pool import Cell, Outcome
+from nightloop.workers.pool import Cell, Outcome, Pool
 
 MAX_FAULTS_PER_JOB = 3
 _PREFIX = "job/"
 
 
-def free_workers(run: Run) -> int:
-    return run.pool.capacity() - len(running(run))
+class Jobs:
+    """A job is one cell or one pair on one worker. Its name, such as `race/c1/4`, says what it is for."""
 
+    def __init__(
+        self, setup: Setup, recorder: Recorder, solvers: Solvers, pool: Pool, in_flight: InFlight
+    ) -> None:
+        self._setup = setup
+        self._recorder = recorder
+        self._frozen = recorder.state.frozen
+        self._solvers = solvers
+        self._pool = pool
+        self._in_flight = in_flight
+        self._best_solutions = BestSolutions(Champions(setup.workspace, setup.problem.name))
 
-def running(run: Run, prefix: str = "") -> list[str]:
-    return [key.removeprefix(_PREFIX) for key in run.in_flight.keys(_PREFIX + prefix)]
+    def workers(self) -> int:
+        return self._pool.capacity()
 
+    def free_workers(self) -> int:
+        return self.workers() - len(self.running())
 
-def is_running(run: Run, job: str) -> bool:
-    return _PREFIX + job in run.in_flight
+    def host_classes(self) -> frozenset[str]:
+        return self._pool.host_classes()
 
+    def running(self, prefix: str = "") -> list[str]:
+        return [key.removeprefix(_PREFIX) for key in self._in_flight.keys(_PREFIX + prefix)]
 
-def cancel(run: Run, prefix: str = "") -> None:
-    for job in running(run, prefix):
-        run.pool.cancel(run.in_flight.forget(_PREFIX + job))
+    def is_running(self, job: str) -> bool:
+        return _PREFIX + job in self._in_flight
 
+    def cancel(self, prefix: str = "") -> None:
+        for job in self.running(prefix):
+            self._pool.cancel(self._in_flight.forget(_PREFIX + job))
 
-def start(
-    run: Run,
-    job: str,
-    solvers: Sequence[str],
-    draw: Draw,
-    on_done: Callable[[list[CellRecord]], None],
-    host_class: str | None = None,
-) -> None:
-    """Run the solvers in turn on one worker. After a machine fault the job is simply wanted again."""
-    instance = run.setup.instances.drawn(draw)
-    cells = [
-        Cell(run.problem.runnable(run.solver(solver)), instance.packed, run.frozen.seconds, draw.seed)
-        for solver in solvers
-    ]
+    def start(
+        self,
+        job: str,
+        solvers: Sequence[str],
+        draw: Draw,
+        on_done: Callable[[list[CellRecord]], None],
+        host_class: str | None = None,
+    ) -> None:
+        """Run the solvers in turn on one worker. After a machine fault, the step simply asks again."""
+        instance = self._setup.instances.drawn(draw)
+        programs = [self._setup.problem.runnable(self._solvers.get(solver)) for solver in solvers]
+        cells = [Cell(program, instance.packed, self._frozen.seconds, draw.seed) for program in programs]
 
-    def finish(future: Future[list[Outcome]]) -> None:
-        try:
-            outcomes = future.result()
-        except MachineError as error:
-            _note_fault(run, job, error)
+        def finish(future: Future[list[Outcome]]) -> None:
+            try:
+                outcomes = future.result()
+            except MachineError as error:
+                self._note_fault(job, error)
+            else:
+                results = zip(solvers, outcomes, strict=True)
+                on_done([self._verified(solver, outcome, draw, instance) for solver, outcome in results])
+
+        self._recorder.record(JobStarted(job=job))
+        self._in_flight.add(_PREFIX + job, self._pool.submit(cells, host_class), finish)
+
+    def start_pair(
+        self,
+        job: str,
+        candidate: str,
+        draw: Draw,
+        champion_first: bool,
+        on_done: Callable[[CellRecord, CellRecord], None],
+    ) -> None:
+        """Run both cells on one worker, one straight after the other, so that no drift favours either.
+
+        `on_done` is given the champion's cell and then the candidate's, whichever ran first.
+        """
+        if champion_first:
+            self.start(job, [self._frozen.champion, candidate], draw, lambda cells: on_done(*cells))
         else:
-            on_done([_verified(run, *each, draw, instance) for each in zip(solvers, outcomes, strict=True)])
+            self.start(job, [candidate, self._frozen.champion], draw, lambda cells: on_done(*reversed(cells)))
 
-    run.record(JobStarted(job=job))
-    run.in_flight.add(_PREFIX + job, run.pool.submit(cells, host_class), finish)
+    def _note_fault(self, job: str, error: MachineError) -> None:
+        self._recorder.record(JobFaulted(job=job, detail=self._setup.guard.storable(str(error))))
+        if sum(fault.job == job for fault in self._recorder.state.faults) % MAX_FAULTS_PER_JOB == 0:
+            raise error
 
-
-def start_pair(
-    run: Run,
-    job: str,
-    candidate: str,
-    draw: Draw,
-    champion_first: bool,
-    on_done: Callable[[CellRecord, CellRecord], None],
-) -> None:
-    """Both cells run on one worker, one straight after the other, so a changing machine favours neither."""
-    order = 1 if champion_first else -1
-    start(run, job, [run.frozen.champion, candidate][::order], draw, lambda cells: on_done(*cells[::order]))
-
-
-def _note_fault(run: Run, job: str, error: MachineError) -> None:
-    run.record(JobFaulted(job=job, detail=run.storable(str(error))))
-    if sum(fault.job == job for fault in run.state.faults) % MAX_FAULTS_PER_JOB == 0:
-        raise error
-
-
-def _verified(run: Run, solver: str, outcome: Outcome, draw: Draw, instance: Loaded) -> CellRecord:
-    scored = score(
-        run.problem, instance.values, draw.seed, outcome, run.frozen.records.get(draw.target or "")
-    )
-    answer = outcome.answers[-1].json if outcome.answers and not outcome.failure else None
-    cell = CellRecord(
-        solver=solver,
-        draw=draw,
-        instance=instance.packed.hash,
-        value=scored.value,
-        failure=scored.failure.kind if scored.failure else None,
-        detail=run.storable(scored.failure.detail) if scored.failure else "",
-        solution=run.blobs.put(answer) if answer else None,
-        log=run.blobs.put(run.storable(outcome.log).encode()) if outcome.log else None,
-        curve=scored.curve,
-        improvements=outcome.answer_count,
-        seconds_used=round(outcome.seconds_used, 3),
-        seconds_held=round(outcome.seconds_held, 3),
-        host=outcome.host,
-        host_class=outcome.host_class,
-    )
-    if answer and not cell.failure:
-        _offer_as_best(run, cell, instance, answer)
-    return cell
-
-
-def _offer_as_best(run: Run, cell: CellRecord, instance: Loaded, answer: bytes) -> None:
-    target, metric = cell.draw.target, run.frozen.metric
-    if target and cell.value is not None and run.best_solutions.could_improve(metric, target, cell.value):
-        best = BestSolution(
-            target=target,
-            instance=cell.instance,
-            rules_hash=run.frozen.rules_hash,
-            value=cell.value,
-            solver=cell.solver,
-            run_id=run.frozen.run_id,
-            solution=orjson.loads(answer),
+    def _verified(self, solver: str, outcome: Outcome, draw: Draw, instance: Loaded) -> CellRecord:
+        blobs, storable = self._recorder.folder.blobs, self._setup.guard.storable
+        record = self._frozen.records.get(draw.target or "")
+        scored = score(self._setup.problem, instance.values, draw.seed, outcome, record)
+        answer = outcome.answers[-1].json if outcome.answers and not outcome.failure else None
+        cell = CellRecord(
+            solver=solver,
+            draw=draw,
+            instance=instance.packed.hash,
+            value=scored.value,
+            failure=scored.failure.kind if scored.failure else None,
+            detail=storable(scored.failure.detail) if scored.failure else "",
+            solution=blobs.put(answer) if answer else None,
+            log=blobs.put(storable(outcome.log).encode()) if outcome.log else None,
+            curve=scored.curve,
+            improvements=outcome.answer_count,
+            seconds_used=round(outcome.seconds_used, 3),
+            seconds_held=round(outcome.seconds_held, 3),
+            host=outcome.host,
+            host_class=outcome.host_class,
         )
-        run.best_solutions.offer(metric, best, lambda old: run.problem.evaluate(instance.values, old))
+        if answer and not cell.failure:
+            self._offer_as_best(cell, instance, answer)
+        return cell
+
+    def _offer_as_best(self, cell: CellRecord, instance: Loaded, answer: bytes) -> None:
+        target, metric = cell.draw.target, self._frozen.metric
+        if not target or cell.value is None:
+            return
+        if self._best_solutions.could_improve(metric, target, cell.value):
+            best = BestSolution(
+                target=target,
+                instance=cell.instance,
+                rules_hash=self._frozen.rules_hash,
+                value=cell.value,
+                solver=cell.solver,
+                run_id=self._frozen.run_id,
+                solution=orjson.loads(answer),
+            )
+            problem = self._setup.problem
+            self._best_solutions.offer(metric, best, lambda old: problem.evaluate(instance.values, old))

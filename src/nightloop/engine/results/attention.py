@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nightloop.engine.state.run_state import RunState
 from nightloop.search.quoting import one_line
 
-# The failures that no later night outlasts.
+# These failures do not go away by themselves.
 _LASTING = {
     "login": "could not log in",
     "quota": "is out of quota",

@@ -14,7 +14,7 @@ def claims(run: Run) -> Claims:
     pairs = run.state.confirmations[-1].pairs if won else []
     if not won and not records:
         why_not = "nothing was confirmed, and no record was beaten"
-    elif won and run.problem.baseline and not beats_baseline and not records:
+    elif won and run.setup.problem.baseline and not beats_baseline and not records:
         why_not = "the winner was not shown to beat the problem's baseline"
     else:
         why_not = _release_objection(run, [*records.values(), *(pair.candidate for pair in pairs)])
@@ -51,16 +51,18 @@ def _record_cells(run: Run) -> dict[str, CellRecord]:
 
 
 def _release_objection(run: Run, cells: list[CellRecord]) -> str:
-    if not run.problem.hooks.has("release_check"):
+    if not run.setup.problem.hooks.has("release_check"):
         return "the problem has no release check"
     for cell in cells:
         if cell.solution and cell.value is not None:
             instance, solution = (
                 run.setup.instances.drawn(cell.draw),
-                orjson.loads(run.blobs.get(cell.solution)),
+                orjson.loads(run.folder.blobs.get(cell.solution)),
             )
             try:
-                run.problem.hooks.call("release_check", instance.values, solution, cell.value)
+                run.setup.problem.hooks.call("release_check", instance.values, solution, cell.value)
             except ValueError as error:
-                return run.storable(f"a solution for {cell.draw.label} fails the release check: {error}")
+                return run.setup.guard.storable(
+                    f"a solution for {cell.draw.label} fails the release check: {error}"
+                )
     return ""

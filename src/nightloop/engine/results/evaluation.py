@@ -23,7 +23,7 @@ class TargetResult:
 
 @dataclass(frozen=True)
 class Drift:
-    """Tonight's champion against its own recorded cells. Negative means worse."""
+    """How the champion does tonight against its own recorded cells. A negative mean is worse."""
 
     cells: int
     mean: float

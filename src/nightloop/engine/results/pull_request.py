@@ -30,7 +30,7 @@ def prepare(run: Run, problem: RepositoryProblem, evidence: Evidence) -> PullReq
         f"Confirmed by nightloop run {evidence.run_id}: {describe(test.decision)}.",
     ]
     message = joined(title, *(textwrap.fill(text, _WIDTH) for text in paragraphs)) + "\n"
-    changes = problem.changes(run.solver(test.solver))
+    changes = problem.changes(run.solvers.get(test.solver))
     findings = _open_findings(run, test, winner)
     name = re.sub(r"[^\w-]+", "-", problem.name)
     sections = {
@@ -85,7 +85,9 @@ def _rows(run: Run, problem: RepositoryProblem, pairs: tuple[Pair, ...], role: s
     rows = []
     for target, values in values_by_target(pairs).items():
         instance = run.setup.instances.named(target).values
-        base, new = (display_value(run.problem, instance, fmean(side)) for side in zip(*values, strict=True))
+        base, new = (
+            display_value(run.setup.problem, instance, fmean(side)) for side in zip(*values, strict=True)
+        )
         benchmark = problem.contract.benchmarks[target]
         metric = f"{benchmark.metric}, {'lower' if benchmark.direction == 'min' else 'higher'} is better"
         rows.append(

@@ -1,5 +1,7 @@
 """A run's result, as `loop run --json` prints it."""
 
+from dataclasses import dataclass
+
 from pydantic import BaseModel
 
 from nightloop.engine.results.attention import attention
@@ -51,8 +53,16 @@ class RunResult(BaseModel):
         return 0 if self.status == "completed" else 1
 
 
+@dataclass(frozen=True)
+class Launched:
+    folder: RunFolder
+    result: RunResult
+    state: RunState | None
+    """None if the run ended before it could record anything."""
+
+
 def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunResult:
-    """A ledger that stops without a last word is a run that was killed, or is still at work."""
+    """If the ledger has no `ended` event, the run was killed or is still at work."""
     frozen, concluded, winner = state.frozen, state.concluded, state.winner
     claims = concluded.claims if concluded else Claims()
     run_evidence = workspace.relative(folder.evidence) or str(folder.evidence)

@@ -54,13 +54,13 @@ class _Verifier:
         with self._noting_faults():
             current = self._champions.current()
             self._found.champion_hash = current.solver.hash if current else None
-        reigning: str | None = None
+        promoted: str | None = None
         with self._noting_faults():
             for succession in self._champions.history():
-                predecessor, reigning = reigning, None
+                predecessor, promoted = promoted, None
                 with self._noting_faults():
                     champion = self._champions.archived(succession)
-                    reigning = champion.solver.hash
+                    promoted = champion.solver.hash
                     if succession.action == "promoted":
                         self._check_champion(champion, predecessor)
         for path in BestSolutions(self._champions).paths():
@@ -120,7 +120,7 @@ class _Verifier:
         self._found.solutions += 1
 
     def _check_run(self, folder: RunFolder, champion: Champion, evidence: Evidence) -> None:
-        """The run's own copies, unless they have been deleted, or their id given to a later run."""
+        """Check the run's own copies, unless they were deleted or a later run has taken the same id."""
         hashes = []
         for entry in Ledger(folder.ledger).read():
             if getattr(entry.event, "uid", evidence.frozen.uid) != evidence.frozen.uid:

@@ -6,16 +6,15 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from nightloop.config.secrets import configured_secrets
 from nightloop.config.tables import require_readable
 from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import require_isolation
 from nightloop.engine.setup.resolve import Resolved, RunRequest, resolve
-from nightloop.engine.setup.resolve import reigning_champion as reigning_champion
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import RunState
-from nightloop.engine.wallet import check_call_budget
 from nightloop.errors import UsageError
+from nightloop.models.client import check_call_budget
+from nightloop.models.guard import Guard, guard_for
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import Record, read_records
 from nightloop.problem.solver import Solver
@@ -42,26 +41,20 @@ class Setup(Resolved):
 
     @property
     def champion(self) -> Solver:
-        return self.reigning.solver if self.reigning else self.problem.starting_solver
+        return self.promoted.solver if self.promoted else self.problem.starting_solver
 
     @property
     def champion_seconds(self) -> float | None:
-        return self.reigning.provenance.seconds if self.reigning else None
+        return self.promoted.provenance.seconds if self.promoted else None
 
     @cached_property
-    def secrets(self) -> tuple[str, ...]:
-        return configured_secrets(
-            [*self.workspace.config.providers.values(), *self.choice.providers.values()]
-        )
-
-    @cached_property
-    def concealed(self) -> frozenset[str]:
-        return self.targets.concealed()
+    def guard(self) -> Guard:
+        return guard_for(self.workspace, self.choice, self.targets.concealed(), self.chosen.development)
 
     @cached_property
     def repeatable_cells(self) -> list[CellRecord]:
         """A few cells from the champion's confirmation that can be rerun, because their instances remain."""
-        evidence = self.reigning.evidence() if self.reigning else None
+        evidence = self.promoted.evidence() if self.promoted else None
         cells = (
             (pair.candidate for pair in evidence.confirmed.pairs) if evidence and evidence.confirmed else ()
         )
@@ -112,7 +105,7 @@ def preflight(
     )
     History(workspace, problem.name).memory()
     check_call_budget(
-        setup.choice, settings, len(problem.brief) + sum(map(len, setup.champion.files.values()))
+        setup.choice, settings.call_budget, len(problem.brief) + sum(map(len, setup.champion.files.values()))
     )
     if settings.sandbox == "process":
         setup.require_isolation()

@@ -9,7 +9,7 @@ from nightloop.config.run import RunSettings
 from nightloop.config.settings import MODEL_ITERATIONS, TUNER_ITERATIONS
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
-from nightloop.models.choice import ModelChoice, choose_models
+from nightloop.models.choice import ModelChoice, models_of
 from nightloop.problem.folder import Problem
 from nightloop.store.champions import Champion, Champions
 from nightloop.store.events import Limits, Mode
@@ -49,7 +49,7 @@ class Resolved:
     mode: Mode
     mission: Mission | None
     choice: ModelChoice
-    reigning: Champion | None
+    promoted: Champion | None
 
 
 def resolve(
@@ -81,17 +81,17 @@ def resolve(
 
     if mode != "research" and settings.candidate:
         raise UsageError("--eval-only reruns the champion alone, so it cannot take --candidate.")
-    choice = _models(workspace, settings) if mode == "research" else ModelChoice()
-    reigning = reigning_champion(workspace, problem)
-    seconds = settings.time or _usual_seconds(problem, reigning, mode)
+    choice = models_of(workspace, settings) if mode == "research" else ModelChoice()
+    promoted = promoted_champion(workspace, problem)
+    seconds = settings.time or _usual_seconds(problem, promoted, mode)
     iterations = _usual_iterations(choice) if settings.iters is None else settings.iters
     settings = settings.overridden({"time": seconds, "iters": iterations})
 
     worker_settings = settings.overridden({"sandbox": earlier.frozen.sandbox}) if earlier else settings
-    return Resolved(settings, worker_settings, seconds, iterations, mode, mission, choice, reigning)
+    return Resolved(settings, worker_settings, seconds, iterations, mode, mission, choice, promoted)
 
 
-def reigning_champion(workspace: Workspace, problem: Problem) -> Champion | None:
+def promoted_champion(workspace: Workspace, problem: Problem) -> Champion | None:
     """Find the promoted champion. In a repository, a promotion counts only once it has been merged."""
     champion = Champions(workspace, problem.name).current()
     unmerged = champion and problem.is_repository and champion.solver.hash != problem.starting_solver.hash
@@ -113,22 +113,11 @@ def _inherited(
     return {key: stored[key] for key in (*not_given, *limits_from_loop_toml, *request.kept_on_resume)}
 
 
-def _usual_seconds(problem: Problem, reigning: Champion | None, mode: Mode) -> float:
+def _usual_seconds(problem: Problem, promoted: Champion | None, mode: Mode) -> float:
     """A rerun of the champion takes the time it was confirmed at, so that the two can be compared."""
-    as_confirmed = reigning.provenance.seconds if reigning and mode != "research" else None
+    as_confirmed = promoted.provenance.seconds if promoted and mode != "research" else None
     return as_confirmed or problem.manifest.seconds
 
 
 def _usual_iterations(choice: ModelChoice) -> int:
     return MODEL_ITERATIONS if choice.authors else TUNER_ITERATIONS
-
-
-def _models(workspace: Workspace, settings: RunSettings) -> ModelChoice:
-    return choose_models(
-        workspace.config.providers,
-        provider=settings.provider,
-        model=settings.model,
-        routing=settings.routing,
-        model_chain=settings.model_chain,
-        disabled_families=settings.disable_family,
-    )

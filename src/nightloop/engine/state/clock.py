@@ -7,13 +7,13 @@ from nightloop.engine.state.run_state import RunState
 
 ASSUMED_START_SECONDS = 1.0
 PLANNED_PAIRS = 80
-CELLS_PER_CANDIDATE = 8  # that the race still wants once the field is closed
+CELLS_PER_CANDIDATE = 8  # The race wants about this many more once no new candidate can come.
 CONFIRMATION_SHARE = 0.4
 LAST_RACE_SHARE = 0.25
 
 
 class Clock:
-    """--wall-minutes follows the monotonic clock, and --deadline-epoch the calendar."""
+    """The limit --wall-minutes follows the monotonic clock, while --deadline-epoch follows the calendar."""
 
     def __init__(self, state: RunState) -> None:
         self._state = state
@@ -35,7 +35,7 @@ class Clock:
         return cells * (self._state.frozen.seconds + ASSUMED_START_SECONDS) <= self.left()
 
     def left_to_race(self, workers: int) -> float:
-        """The time before a finalist has to be named, to be reviewed and confirmed."""
+        """The time left until a finalist must be named, if it is still to be reviewed and confirmed."""
         if self._state.frozen.is_short:
             return self.left()
         needed = self._work(2 * PLANNED_PAIRS, workers) + self.reply_seconds()

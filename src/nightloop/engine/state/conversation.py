@@ -1,13 +1,12 @@
 """What a run has asked of models, what came back, and what it cost."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import cast
 
-from nightloop.models.routing import is_outage
-from nightloop.models.transports.contract import FailureKind
+from nightloop.models import routing
+from nightloop.models.client import is_answer
+from nightloop.models.roles import RUN_TASKS, Task
 from nightloop.store.events import CallEnded, CallStarted, Question, Unanswered
-
-PROPOSING = ("generation", "repair", "revision")
 
 
 @dataclass
@@ -19,12 +18,12 @@ class Call:
     seconds: float = 0
 
     @property
-    def failure(self) -> FailureKind | None:
-        return cast(FailureKind | None, self.ended.failure if self.ended else None)
+    def failure(self) -> str | None:
+        return self.ended.failure if self.ended else None
 
     @property
     def usd(self) -> float:
-        """Its cost, or until it ends its reservation."""
+        """What the call cost. Until it ends, it counts at its reservation."""
         return self.ended.cost_usd if self.ended else self.started.reserved_usd
 
 
@@ -37,15 +36,18 @@ class Exchange:
     """Its answer has been acted on."""
 
     @property
+    def task(self) -> Task:
+        return RUN_TASKS[self.question.purpose]
+
+    @property
     def in_flight(self) -> bool:
         return bool(self.calls) and self.calls[-1].ended is None
 
     @property
     def answer(self) -> CallEnded | None:
         """The reply, usable or not, once a model has given one."""
-        if not self.calls or self.calls[-1].failure == "cancelled" or is_outage(self.calls[-1].failure):
-            return None
-        return self.calls[-1].ended
+        last = self.calls[-1].ended if self.calls else None
+        return last if last and is_answer(last) else None
 
     @property
     def provider(self) -> str:
@@ -71,14 +73,29 @@ class Conversation:
         call = self.calls[ended.call]
         call.ended, call.ended_at, call.seconds = ended, at, elapsed - call.started_after
 
-    def about(self, *purposes: str) -> list[Exchange]:
+    def about(self, *tasks: Task) -> list[Exchange]:
+        purposes = {task.purpose for task in tasks}
         return [exchange for exchange in self.exchanges if exchange.question.purpose in purposes]
 
-    def open(self, *purposes: str) -> list[Exchange]:
-        return [each for each in (self.about(*purposes) if purposes else self.exchanges) if each.is_open]
+    def open(self, *tasks: Task) -> list[Exchange]:
+        """The questions that are still to be answered or acted on, for these tasks or else for all."""
+        return [each for each in (self.about(*tasks) if tasks else self.exchanges) if each.is_open]
 
-    def find(self, purpose: str, subject: str) -> Exchange | None:
-        return next((each for each in self.about(purpose) if each.question.subject == subject), None)
+    def find(self, task: Task, subject: str) -> Exchange | None:
+        return next((each for each in self.about(task) if each.question.subject == subject), None)
+
+    def history(self, gains: Mapping[int | None, float]) -> list[routing.Attempt]:
+        """The finished calls, for routing. `gains` has the gain of the candidate that each question gave."""
+        before: list[routing.Attempt] = []
+        since: list[routing.Attempt] = []
+        for call in self.calls:
+            if call.ended:
+                question = call.started.question
+                attempt = routing.Attempt.of(
+                    call.started.provider, call.ended, call.ended_at, gains.get(question, 0.0)
+                )
+                (before if question < self.forgiven else since).append(attempt)
+        return [*routing.forgive(before), *since]
 
     @property
     def committed_usd(self) -> float:

@@ -1,6 +1,6 @@
 """What earlier runs of a problem left for this one, kept in the problem's journal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pydantic import Field
@@ -13,6 +13,8 @@ from nightloop.store.journal import Index, Journal
 from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import Workspace
 
+_OPEN = "parked"  # the index's key for open confirmations
+
 
 class OpenConfirmation(Fact):
     """An undecided confirmation, with all its pairs in `opened.carried`."""
@@ -21,7 +23,10 @@ class OpenConfirmation(Fact):
     verdict_key: str
     proposal: Proposed
     opened: ConfirmationOpened
-    wealth: float
+    score: float = Field(alias="wealth")
+
+
+Acceptable = Callable[[OpenConfirmation], bool]
 
 
 class Lessons(Fact):
@@ -33,9 +38,9 @@ class Lessons(Fact):
     families: dict[str, str] = Field(default_factory=dict)
     setting: str = ""
     champion_cells: tuple[CellRecord, ...] = ()
-    parked: tuple[OpenConfirmation, ...] = ()
+    left_open: tuple[OpenConfirmation, ...] = Field((), alias="parked")
     unreviewed: dict[str, Proposed | None] = Field(default_factory=dict)
-    """By champion."""
+    """For each champion, the finalist that could not be reviewed."""
 
 
 class History:
@@ -61,11 +66,11 @@ class History:
     def alpha_spent(self, champion: str) -> float:
         return float(self._get("alpha", champion) or 0)
 
-    def parked(self) -> list[OpenConfirmation]:
+    def open_confirmations(self) -> list[OpenConfirmation]:
         if not self._journal.path.exists():
             return []
         with self._journal.open() as journal:
-            return [OpenConfirmation.model_validate(parked) for parked in journal.index.all("parked")]
+            return list(map(OpenConfirmation.model_validate, journal.index.all(_OPEN)))
 
     def spend_alpha(self, frozen: Frozen, candidate: str, alpha: float) -> int:
         """Note a confirmation's start. Returns how many before it drew from the same named targets."""
@@ -80,14 +85,18 @@ class History:
         proposal = self._get("unreviewed", champion)
         return Proposed.model_validate(proposal) if proposal else None
 
-    def take_parked(
-        self, frozen: Frozen, acceptable: Callable[[OpenConfirmation], bool]
-    ) -> OpenConfirmation | None:
-        """Claim the most hopeful confirmation that this run can carry on. No other run then gets it."""
+    def can_carry_on(self, frozen: Frozen, acceptable: Acceptable) -> bool:
+        """Whether `claim_open_confirmation` would find one. This only reads."""
+        return bool(
+            self._get("taken", frozen.uid) or _suitable(self.open_confirmations(), frozen, acceptable)
+        )
+
+    def claim_open_confirmation(self, frozen: Frozen, acceptable: Acceptable) -> OpenConfirmation | None:
+        """Take the most hopeful one that this run can carry on, and write that down so no other run does."""
         with self._journal.open() as journal:
-            alike = (each for each in journal.index.all("parked") if each["setting"] == pair_setting(frozen))
-            if waiting := list(filter(acceptable, map(OpenConfirmation.model_validate, alike))):
-                secret = max(waiting, key=lambda parked: parked.wealth).opened.secret
+            stored = map(OpenConfirmation.model_validate, journal.index.all(_OPEN))
+            if waiting := _suitable(stored, frozen, acceptable):
+                secret = max(waiting, key=lambda each: each.score).opened.secret
                 journal.add(f"{frozen.uid}/taken", {"type": "taken", "run": frozen.uid, "secret": secret})
             taken = journal.index.get("taken", frozen.uid)
             return OpenConfirmation.model_validate(taken) if taken else None
@@ -105,12 +114,12 @@ class History:
 
 
 def cell_setting(frozen: Frozen) -> str:
-    """Equal for two runs whose champion's cells can stand in for each other."""
+    """Two runs with the same key can use each other's cells of the champion."""
     return _digest([frozen.champion, frozen.rules_hash, frozen.sandbox, frozen.image, frozen.seconds])
 
 
 def pair_setting(frozen: Frozen) -> str:
-    """Equal for two runs of which one can carry on the other's confirmation."""
+    """Two runs with the same key can carry on each other's confirmations."""
     population = frozen.population
     return _digest([cell_setting(frozen), sorted(population.targets.items()), population.generated])
 
@@ -121,13 +130,19 @@ def verdict_key(frozen: Frozen, fingerprint: str) -> str:
 
 
 def small_gain_key(frozen: Frozen, fingerprint: str) -> str:
-    """A gain that one --min-effect turned down may do for another."""
+    """A gain that was too small for one --min-effect may be large enough for another."""
     return _digest([verdict_key(frozen, fingerprint), frozen.settings["min_effect"]])
 
 
 def open_key(frozen: Frozen, fingerprint: str) -> str:
     """An undecided candidate is a duplicate only for a run that could carry on its confirmation."""
     return _digest([fingerprint, pair_setting(frozen)])
+
+
+def _suitable(
+    stored: Iterable[OpenConfirmation], frozen: Frozen, acceptable: Acceptable
+) -> list[OpenConfirmation]:
+    return [each for each in stored if each.setting == pair_setting(frozen) and acceptable(each)]
 
 
 def _digest(parts: object) -> str:
@@ -142,10 +157,10 @@ def _fold(index: Index, entry: dict[str, Any]) -> None:
             )
             index.put("uses", entry["targets"], (index.get("uses", entry["targets"]) or 0) + 1)
         case "taken":
-            parked = index.get("parked", entry["secret"])
-            index.put("taken", entry["run"], parked)
-            index.delete("parked", entry["secret"])
-            index.delete("verdict", parked["verdict_key"])
+            left_open = index.get(_OPEN, entry["secret"])
+            index.put("taken", entry["run"], left_open)
+            index.delete(_OPEN, entry["secret"])
+            index.delete("verdict", left_open["verdict_key"])
         case "lessons":
             index.delete("taken", entry["run"])
             _learn(index, Lessons.model_validate(entry["lessons"]))
@@ -166,6 +181,6 @@ def _learn(index: Index, lessons: Lessons) -> None:
     index.put("cells", lessons.setting, cells)
     for champion, proposal in lessons.unreviewed.items():
         index.put("unreviewed", champion, proposal and proposal.model_dump(mode="json"))
-    for parked in lessons.parked:
-        index.put("parked", parked.opened.secret, parked.model_dump(mode="json"))
-        index.put("verdict", parked.verdict_key, "its confirmation is still open")
+    for left_open in lessons.left_open:
+        index.put(_OPEN, left_open.opened.secret, left_open.model_dump(mode="json"))
+        index.put("verdict", left_open.verdict_key, "its confirmation is still open")

@@ -22,7 +22,7 @@ class Candidate:
     verdict: Verdict | None = None
     cells: dict[int, CellRecord] = field(default_factory=dict)
     gains: list[float] = field(default_factory=list)
-    """By position, as far as both sides have run without a hole."""
+    """Its gain at each position, up to the first position that it or the champion has not run."""
     retunes: "Candidate | None" = None
     """The bundled challenger from which it differs only in its constants."""
     finalist_at: int = 0
@@ -93,7 +93,7 @@ class RaceTable:
         self.rule = rule
         self.candidates: dict[str, Candidate] = {}
         self.champion_cells: dict[int, dict[str, CellRecord]] = {}
-        """By position and host class: cells are only compared within a class."""
+        """They are kept by position and class of host, because cells are only compared within a class."""
         self._metric = metric
         self._standings: dict[bool, dict[str, racing.Standing]] = {}
 
@@ -124,7 +124,7 @@ class RaceTable:
         return self.champion_cells.get(position, {}).get(host_class)
 
     def standings(self, *, closed: bool) -> dict[str, racing.Standing]:
-        """Of the candidates that have no verdict yet."""
+        """Where each candidate without a verdict stands. `closed` means that no more candidates will come."""
         if closed not in self._standings:
             self._standings[closed] = racing.standings(self.rule, *self._field(), closed=closed)
         return self._standings[closed]

@@ -6,8 +6,9 @@ from itertools import count, takewhile
 from typing import assert_never
 
 from nightloop.config.run import RunSettings
-from nightloop.engine.state.conversation import PROPOSING, Conversation, Exchange
+from nightloop.engine.state.conversation import Conversation, Exchange
 from nightloop.engine.state.race_table import Candidate, RaceTable
+from nightloop.models.roles import GENERATION, PROPOSING
 from nightloop.stats.confirmation import Decision, decide
 from nightloop.stats.racing import RaceRule
 from nightloop.store import events
@@ -24,7 +25,7 @@ class Confirmation:
 
     @property
     def pairs(self) -> list[Pair]:
-        """In the order drawn, up to the first that has not finished or the one that decided."""
+        """The pairs in the order drawn, up to the first unfinished one or the deciding one."""
         pairs = [self.finished[index] for index in takewhile(self.finished.__contains__, count())]
         return pairs[: self.decision.pairs] if self.decision else pairs
 
@@ -71,7 +72,7 @@ class RunState:
                 self._resume(event)
             case events.Asked():
                 self.conversation.exchanges += map(Exchange, event.questions)
-                self.iterations += event.questions[0].purpose == "generation"
+                self.iterations += event.questions[0].purpose == GENERATION.purpose
             case events.CallStarted():
                 self.conversation.start(event, entry.elapsed)
             case events.CallEnded():
@@ -165,7 +166,7 @@ class RunState:
         return confirmation.decision or decide(confirmation.opened.plan, self.gains(confirmation))
 
     def status_of(self, candidate: Candidate) -> str:
-        """Its fate, or the stage that it is in."""
+        """How a candidate ended, or else the stage that it is in."""
         if self.promoted and self.promoted.candidate == candidate.name:
             return "promoted"
         if candidate.verdict:

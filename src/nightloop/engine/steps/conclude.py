@@ -1,12 +1,12 @@
 """Deciding that a run is over, and how it ended. What it found is a separate fact."""
 
-from nightloop.engine.cells import jobs
 from nightloop.engine.results import evaluation
 from nightloop.engine.results.claims import claims
 from nightloop.engine.run import Run
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
 from nightloop.engine.steps import calls, confirm, measure, race, reflect, review
+from nightloop.models.roles import GENERATION
 from nightloop.stats.racing import Standing
 from nightloop.store.events import Concluded, Ended, Status, Verdict
 
@@ -16,11 +16,11 @@ def when_research_is_done(run: Run) -> None:
     if state.confirming or state.finalist or not state.proposing_ended:
         return
     if not state.winner:
-        carry_on_first = not state.confirmations and race.is_over(run) and run.parked
+        carry_on_first = race.is_over(run) and confirm.has_one_to_carry_on(run)
         still_racing = not race.is_over(run) and (review.wants_a_finalist(run) or run.frozen.is_short)
         if carry_on_first or still_racing or review.next_finalist(run):
             return
-    jobs.cancel(run, "race/")
+    run.jobs.cancel("race/")
     reflect.ask(run)
     if measure.run_baseline(run) and not state.conversation.open():
         status, detail = _research_status(state)
@@ -38,7 +38,7 @@ def when_reruns_are_done(run: Run) -> None:
 def conclude(run: Run, stop_reason: str) -> None:
     """End the measuring now. An open confirmation is left undecided, to be carried on."""
     state = run.state
-    jobs.cancel(run)
+    run.jobs.cancel()
     calls.hang_up(run)
     race.judge(run)
     if state.confirming:
@@ -46,12 +46,12 @@ def conclude(run: Run, stop_reason: str) -> None:
     standings = state.race.standings(closed=state.field_closed).copy()
     for candidate in state.candidates.values():
         if not candidate.verdict:
-            race.dismiss(run, candidate, _last_word(run, candidate, standings.get(candidate.name)))
+            race.dismiss(run, candidate, _final_verdict(run, candidate, standings.get(candidate.name)))
     status, detail = _research_status(state) if run.frozen.mode == "research" else _rerun_status(state)
     run.record(Concluded(status=status, stop_reason=stop_reason, detail=detail, claims=claims(run)))
 
 
-def _last_word(run: Run, candidate: Candidate, standing: Standing | None) -> Verdict:
+def _final_verdict(run: Run, candidate: Candidate, standing: Standing | None) -> Verdict:
     settled = standing and (standing.wanted <= len(candidate.gains) or (run.state.winner and candidate.gains))
     if standing and settled and not candidate.is_finalist:
         if standing.mean <= 0:
@@ -71,7 +71,7 @@ def _research_status(state: RunState) -> tuple[Status, str]:
     ending = state.proposing_ended
     why = ending.detail if ending else ""
     replies = [one for one in state.candidates.values() if one.proposal.origin == "model"]
-    asked = any(each.calls for each in state.conversation.about("generation"))
+    asked = any(each.calls for each in state.conversation.about(GENERATION))
     if ending and ending.reason == "prompt_refused" and not replies:
         return "no_work", why
     if asked and not any(one.proposal.fingerprint for one in replies):

@@ -2,8 +2,8 @@
 
 import secrets
 from dataclasses import replace
+from functools import partial
 
-from nightloop.engine.cells import jobs
 from nightloop.engine.cells.draws import champion_goes_first, pair_draw
 from nightloop.engine.run import Run
 from nightloop.engine.state.history import OpenConfirmation
@@ -19,8 +19,16 @@ FEWEST_FOR_INTERVAL = 6
 
 def carry_on(run: Run) -> None:
     """An earlier night's undecided confirmation goes before tonight's finalist."""
-    if review.is_time_for_a_finalist(run) and not run.state.confirmations and run.parked:
-        _reopen(run, run.parked)
+    if review.is_time_for_a_finalist(run) and has_one_to_carry_on(run):
+        claimed = run.past.history.claim_open_confirmation(run.frozen, partial(_may_carry_on, run))
+        if claimed:
+            _reopen(run, claimed)
+
+
+def has_one_to_carry_on(run: Run) -> bool:
+    if run.state.confirmations or run.frozen.is_short:
+        return False
+    return run.past.history.can_carry_on(run.frozen, partial(_may_carry_on, run))
 
 
 def advance(run: Run) -> None:
@@ -31,17 +39,17 @@ def advance(run: Run) -> None:
     confirmation = state.confirming
     if confirmation is None:
         return
-    jobs.cancel(run, "race/")
+    run.jobs.cancel("race/")
     failed = any(pair.candidate.failure for pair in confirmation.finished.values())
     if not failed and state.decision(confirmation).verdict == "undecided":
         _draw_pairs(run, confirmation)
-        if jobs.running(run, "pair/") or (run.pool.capacity() == 0 and run.clock.fits(2)):
+        if run.jobs.running("pair/") or (run.jobs.workers() == 0 and run.clock.fits(2)):
             return
     close(run, confirmation)
 
 
 def close(run: Run, confirmation: Confirmation) -> None:
-    jobs.cancel(run, "pair/")
+    run.jobs.cancel("pair/")
     decision = run.state.decision(confirmation)
     failed = next((pair.candidate for pair in confirmation.finished.values() if pair.candidate.failure), None)
     if failed:
@@ -74,32 +82,35 @@ def _open(run: Run, finalist: Candidate) -> None:
         seed_count=settings.seed_count,
         targets=len(run.frozen.targets),
     )
-    earlier = run.history.spend_alpha(run.frozen, finalist.name, plan.alpha)
+    earlier = run.past.history.spend_alpha(run.frozen, finalist.name, plan.alpha)
     secret = secrets.token_hex(16)
     run.record(
         ConfirmationOpened(candidate=finalist.name, plan=plan, secret=secret, earlier_confirmations=earlier)
     )
 
 
-def _reopen(run: Run, parked: OpenConfirmation) -> None:
+def _may_carry_on(run: Run, earlier: OpenConfirmation) -> bool:
+    strict_enough = earlier.opened.plan.min_effect >= run.settings.min_effect
+    return strict_enough and run.solvers.may_run(earlier.proposal.solver or "")
+
+
+def _reopen(run: Run, earlier: OpenConfirmation) -> None:
     carried = [one.name for one in run.state.candidates.values() if one.proposal.origin == "carried"]
     name = carried[0] if carried else intake.next_name(run)
     if not carried:
-        intake.readmit(run, parked.proposal, "carried")
-    for pair in (*parked.opened.carried, *parked.opened.carried_siblings):
+        intake.readmit(run, earlier.proposal, "carried")
+    for pair in (*earlier.opened.carried, *earlier.opened.carried_siblings):
         for solution in filter(None, (pair.champion.solution, pair.candidate.solution)):
-            run.blobs.put(run.history.blobs.get(solution))
-    run.record(parked.opened.model_copy(update={"candidate": name}))
+            run.folder.blobs.put(run.past.history.blobs.get(solution))
+    run.record(earlier.opened.model_copy(update={"candidate": name}))
 
 
 def _draw_pairs(run: Run, confirmation: Confirmation) -> None:
     opened = confirmation.opened
     for index in range(len(confirmation.pairs), len(opened.carried) + opened.plan.pairs_per_night):
-        if jobs.free_workers(run) <= 0 or not run.clock.fits(2):
+        if run.jobs.free_workers() <= 0 or not run.clock.fits(2):
             return
-        if index not in confirmation.finished and not jobs.is_running(
-            run, f"pair/{opened.candidate}/{index}"
-        ):
+        if index not in confirmation.finished and not run.jobs.is_running(f"pair/{opened.candidate}/{index}"):
             _start_pair(run, opened, index)
 
 
@@ -110,4 +121,4 @@ def _start_pair(run: Run, opened: ConfirmationOpened, index: int) -> None:
 
     job, finalist = f"pair/{opened.candidate}/{index}", run.state.candidates[opened.candidate].solver
     draw = pair_draw(run.frozen.population, opened.secret, index)
-    jobs.start_pair(run, job, finalist, draw, champion_goes_first(opened.secret, index), record)
+    run.jobs.start_pair(job, finalist, draw, champion_goes_first(opened.secret, index), record)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-from nightloop.engine.cells import jobs
 from nightloop.engine.cells.draws import champion_goes_first, pair_draw
 from nightloop.engine.run import Run
 from nightloop.engine.state.race_table import Candidate
@@ -15,22 +14,22 @@ FEWEST_SIBLING_PAIRS = 8
 
 
 def advance(run: Run) -> None:
-    """Between a nomination and its confirmation, so that what is found here may go back to the author."""
+    """Check a finalist's floors. This comes before its confirmation, so the author may be told the result."""
     finalist = run.state.finalist
     if finalist is None or run.state.confirming:
         return
     if objection := missed_floor(run.frozen, _race_pairs(run, finalist)) or harmed_sibling(
         run.frozen, finalist.siblings
     ):
-        jobs.cancel(run, "sibling/")
+        run.jobs.cancel("sibling/")
         race.dismiss(run, finalist, Verdict(status="gate_failed", reason=objection))
         return
     missing = _missing(run, finalist)
     for target, index in missing:
         job = f"sibling/{finalist.name}/{target}/{index}"
-        if jobs.free_workers(run) > 0 and run.clock.fits(2) and not jobs.is_running(run, job):
+        if run.jobs.free_workers() > 0 and run.clock.fits(2) and not run.jobs.is_running(job):
             _start(run, job, finalist, target, index)
-    if missing and not run.clock.fits(2) and not jobs.running(run, "sibling/"):
+    if missing and not run.clock.fits(2) and not run.jobs.running("sibling/"):
         race.dismiss(
             run, finalist, Verdict(status="unfinished", reason="there was no time to measure its siblings")
         )
@@ -92,7 +91,7 @@ def _race_pairs(run: Run, finalist: Candidate) -> list[Pair]:
 
 def _missing(run: Run, finalist: Candidate) -> list[tuple[str, int]]:
     done = {(pair.candidate.draw.target, pair.index) for pair in finalist.siblings}
-    siblings = run.problem.siblings(run.solver(finalist.solver), run.frozen.targets)
+    siblings = run.setup.problem.siblings(run.solvers.get(finalist.solver), run.frozen.targets)
     wanted = ((target, index) for target in siblings for index in range(sibling_pairs(run.frozen.settings)))
     return [each for each in wanted if each not in done]
 
@@ -100,8 +99,7 @@ def _missing(run: Run, finalist: Candidate) -> list[tuple[str, int]]:
 def _start(run: Run, job: str, finalist: Candidate, target: str, index: int) -> None:
     secret = f"{run.frozen.uid}/{finalist.name}/{target}"
     draw = pair_draw(Population(targets={target: ""}, concealed=False, generated=False), secret, index)
-    jobs.start_pair(
-        run,
+    run.jobs.start_pair(
         job,
         finalist.solver,
         draw,

@@ -1,5 +1,7 @@
 """Admitting candidates. What cannot run, or has been judged before, never costs a cell."""
 
+from nightloop.authors.contract import Offer
+from nightloop.authors.files import FileAuthor
 from nightloop.engine.run import Run
 from nightloop.engine.state.history import open_key, small_gain_key, verdict_key
 from nightloop.files import write_tree
@@ -14,36 +16,41 @@ def next_name(run: Run) -> str:
 
 
 def admit_entrants(run: Run) -> None:
-    """Before all others: the --candidate files, the challengers, and a finalist left unreviewed."""
-    for index, entrant in enumerate(run.frozen.entrants):
-        if index >= len(run.state.candidates):
-            proposal = Proposed(
-                candidate=next_name(run),
-                origin=entrant.origin,
-                provider=entrant.origin,
-                idea=entrant.name,
-                kind=entrant.name.removesuffix(".py"),
-                island=index,
-            )
-            admit(run, proposal, run.solver(entrant.solver))
-    if (
-        (earlier := run.unreviewed)
-        and len(run.state.candidates) == len(run.frozen.entrants)
-        and not run.state.iterations
-    ):
-        readmit(run, earlier, "remembered")
+    """The --candidate files and the challengers enter first, and then a finalist that was left unreviewed."""
+    entrants, entered = run.frozen.entrants, len(run.state.candidates)
+    if entered < len(entrants):
+        files = FileAuthor([(entrant, run.solvers.get(entrant.solver)) for entrant in entrants])
+        if offer := files.propose(run.development.snapshot()):
+            accept(run, offer)
+    elif entered == len(entrants) and not run.state.iterations and run.past.unreviewed:
+        readmit(run, run.past.unreviewed, "remembered")
+
+
+def accept(run: Run, offer: Offer) -> None:
+    proposal = Proposed(
+        candidate=next_name(run),
+        origin=offer.origin,
+        provider=offer.origin,
+        idea=offer.proposal.idea,
+        kind=offer.proposal.kind,
+        parents=offer.parents,
+        family=offer.family,
+        island=offer.island,
+        iteration=offer.iteration,
+    )
+    admit(run, proposal, offer.proposal.solver)
 
 
 def readmit(run: Run, earlier: Proposed, origin: Origin) -> None:
-    """A candidate of an earlier run, with its author and lineage."""
+    """Admit a candidate of an earlier run, keeping its author and its parents."""
     fresh = {"candidate": next_name(run), "origin": origin, "question": None, "replaces": None}
-    admit(run, earlier.model_copy(update=fresh), run.solver(earlier.solver or ""))
+    admit(run, earlier.model_copy(update=fresh), run.solvers.get(earlier.solver or ""))
 
 
 def admit(run: Run, proposal: Proposed, solver: Solver) -> None:
-    if objection := run.problem.objection(solver):
+    if objection := run.setup.problem.objection(solver):
         return refuse(run, proposal, f"out_of_scope: {objection}")
-    run.blobs.put_solver(solver)
+    run.folder.blobs.put_solver(solver)
     write_tree(run.folder.candidate(proposal.candidate), solver.files)
     proposal = proposal.model_copy(update={"solver": solver.hash})
     try:
@@ -57,7 +64,9 @@ def admit(run: Run, proposal: Proposed, solver: Solver) -> None:
 
 def refuse(run: Run, proposal: Proposed, reason: str) -> None:
     run.record(
-        proposal.model_copy(update={"refused": Verdict(status="invalid", reason=run.storable(reason))})
+        proposal.model_copy(
+            update={"refused": Verdict(status="invalid", reason=run.setup.guard.storable(reason))}
+        )
     )
 
 
@@ -65,8 +74,8 @@ def _twin(run: Run, tree: str) -> str | None:
     for candidate in run.state.candidates.values():
         if candidate.proposal.fingerprint == tree and candidate.is_entrant:
             return f"the same code as {candidate.name}"
-    if tree == run.champion_fingerprint:
+    if tree == run.solvers.fingerprint(run.frozen.champion):
         return "the same code as the champion"
     keys = (key(run.frozen, tree) for key in (verdict_key, small_gain_key, open_key))
-    earlier = next(filter(None, map(run.history.verdict, keys)), None)
+    earlier = next(filter(None, map(run.past.history.verdict, keys)), None)
     return earlier and f"raced before: {earlier}"

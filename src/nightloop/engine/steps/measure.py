@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from nightloop.engine.cells import jobs
 from nightloop.engine.cells.draws import race_draw
 from nightloop.engine.run import Run
 from nightloop.store.events import Measured
@@ -23,17 +22,17 @@ class _Wanted:
 
 
 def rerun_champion(run: Run) -> bool:
-    """True once there is nothing more to run."""
+    """Start the cells that are due, and return True once there is nothing more to run."""
     return _measure(run, [*_evaluation(run), *_drift(run)])
 
 
 def run_baseline(run: Run) -> bool:
-    """Run it where the winner was confirmed. True once there is nothing more to run."""
-    baseline = run.problem.baseline
+    """Run the baseline on the winner's confirmation instances. Return True once all have run."""
+    baseline = run.setup.problem.baseline
     if baseline is None or not run.state.winner:
         return True
     cells = [pair.candidate for pair in run.state.confirmations[-1].pairs[-BASELINE_CELLS:]]
-    fresh = [cell for cell in cells if cell.host_class in run.pool.host_classes()]
+    fresh = [cell for cell in cells if cell.host_class in run.jobs.host_classes()]
     return _measure(
         run, [_Wanted("baseline", i, baseline.hash, cell.draw, cell) for i, cell in enumerate(fresh)]
     )
@@ -48,7 +47,7 @@ def _evaluation(run: Run) -> Iterator[_Wanted]:
 
 
 def _drift(run: Run) -> Iterator[_Wanted]:
-    """Repeat cells of the champion's confirmation. Its race cells would flatter it, having chosen it."""
+    """Repeat cells of the champion's confirmation. It was chosen for its race cells, so those flatter it."""
     frozen = run.frozen
     if frozen.mode != "evaluation" or frozen.seconds != frozen.champion_seconds:
         return
@@ -62,9 +61,9 @@ def _measure(run: Run, wanted: Sequence[_Wanted]) -> bool:
     missing = [each for each in wanted if (each.purpose, each.index) not in done]
     for each in missing:
         job = f"measure/{each.purpose}/{each.index}"
-        if jobs.free_workers(run) > 0 and run.clock.fits(1) and not jobs.is_running(run, job):
+        if run.jobs.free_workers() > 0 and run.clock.fits(1) and not run.jobs.is_running(job):
             _start(run, job, each)
-    return not jobs.running(run, "measure/") and not (missing and run.clock.fits(1))
+    return not run.jobs.running("measure/") and not (missing and run.clock.fits(1))
 
 
 def _start(run: Run, job: str, wanted: _Wanted) -> None:
@@ -74,6 +73,6 @@ def _start(run: Run, job: str, wanted: _Wanted) -> None:
         run.record(Measured(purpose=wanted.purpose, index=wanted.index, cell=cells[0], reference=reference))
 
     same_class = (
-        reference.host_class if reference and reference.host_class in run.pool.host_classes() else None
+        reference.host_class if reference and reference.host_class in run.jobs.host_classes() else None
     )
-    jobs.start(run, job, [wanted.solver], wanted.draw, record, same_class)
+    run.jobs.start(job, [wanted.solver], wanted.draw, record, same_class)

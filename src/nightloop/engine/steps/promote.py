@@ -3,12 +3,12 @@
 from nightloop.engine.results import pull_request
 from nightloop.engine.results.evidence import evidence_of
 from nightloop.engine.run import Run
-from nightloop.engine.setup.preflight import reigning_champion
+from nightloop.engine.setup.resolve import promoted_champion
 from nightloop.engine.state.race_table import Candidate
 from nightloop.files import write_atomically
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import sha256
-from nightloop.store.champions import EVIDENCE
+from nightloop.store.champions import EVIDENCE, Champions
 from nightloop.store.events import Promoted
 from nightloop.store.evidence import Evidence, Provenance
 from nightloop.store.pull_request import PULL_REQUEST
@@ -31,17 +31,17 @@ def write_evidence_and_promote(run: Run) -> str:
 
 
 def successor(run: Run) -> str | None:
-    """Who has taken the title from this run's champion, unless it is this run's winner."""
+    """The champion that another run or a rollback has put in place of this run's, if there is one."""
     if run.state.promoted:
         return None
-    reigning = reigning_champion(run.setup.workspace, run.problem)
-    holder = reigning.solver if reigning else run.problem.starting_solver
+    promoted = promoted_champion(run.setup.workspace, run.setup.problem)
+    holder = promoted.solver if promoted else run.setup.problem.starting_solver
     return None if holder.hash == run.frozen.champion else holder.hash
 
 
 def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None:
     problem, files, provenance = (
-        run.problem,
+        run.setup.problem,
         _evidence_files(run, evidence),
         _provenance(run, winner, evidence),
     )
@@ -51,11 +51,12 @@ def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None
         write_atomically(run.folder.pull_request, text.encode())
         files[PULL_REQUEST] = request.to_bytes()
         provenance = provenance.model_copy(update={"pull_request_hash": sha256(request.to_bytes())})
-    beaten, solver = run.solver(run.frozen.champion), run.solver(winner.solver)
-    crowned = run.champions.promote(beaten, solver, provenance, files, from_source=problem.is_repository)
-    if crowned is None:
+    beaten, solver = run.solvers.get(run.frozen.champion), run.solvers.get(winner.solver)
+    champions = Champions(run.setup.workspace, problem.name)
+    champion = champions.promote(beaten, solver, provenance, files, from_source=problem.is_repository)
+    if champion is None:
         return None
-    promoted = Promoted(candidate=winner.name, evidence_path=crowned.evidence_path or "")
+    promoted = Promoted(candidate=winner.name, evidence_path=champion.evidence_path or "")
     if request and isinstance(problem, RepositoryProblem):
         problem.repository.create_branch(request.branch, request.commit)
         return promoted.model_copy(update={"branch": request.branch, "draft": request.draft})
@@ -76,7 +77,7 @@ def _provenance(run: Run, winner: Candidate, evidence: Evidence) -> Provenance:
         seconds=run.frozen.seconds,
         decision=evidence.confirmed.decision,
         population=evidence.confirmed.population,
-        alpha_spent=max(run.history.alpha_spent(run.frozen.champion), evidence.confirmed.plan.alpha),
+        alpha_spent=max(run.past.history.alpha_spent(run.frozen.champion), evidence.confirmed.plan.alpha),
         promoted_at=evidence.concluded_at,
     )
 
@@ -86,7 +87,7 @@ def _evidence_files(run: Run, evidence: Evidence) -> dict[str, bytes]:
     files = {EVIDENCE: evidence.to_bytes()}
     for cell in evidence.deciding_cells():
         if cell.solution:
-            files[f"solutions/{cell.solution}.json"] = run.blobs.get(cell.solution)
+            files[f"solutions/{cell.solution}.json"] = run.folder.blobs.get(cell.solution)
     for path in evidence.frozen.kept_files:
-        files[f"problem/{path}"] = run.blobs.get(evidence.frozen.problem_files[path])
+        files[f"problem/{path}"] = run.folder.blobs.get(evidence.frozen.problem_files[path])
     return files

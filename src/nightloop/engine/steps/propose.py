@@ -3,23 +3,28 @@
 import math
 from itertools import takewhile
 
+from nightloop.authors.contract import Assignment, Author, Offer
+from nightloop.authors.model import ModelAuthor
+from nightloop.authors.tuner import TunerAuthor
 from nightloop.engine.run import Run
-from nightloop.engine.steps import authors, tuning
+from nightloop.engine.steps import calls, intake, replies
+from nightloop.models.guard import PromptRefused
+from nightloop.models.roles import GENERATION
 from nightloop.store.events import ProposingEnded
 
 CELLS_IN_HAND = 2
-"""Per worker, so that nobody waits between a reply's arrival and its first cell."""
+"""More candidates are asked for when only this many cells per worker are left to run."""
 
 PROFILE_SECONDS = 300.0
 PROFILE_SHARE = 0.1
-"""The longest that the first prompt waits for a profile, and that as a share of the time to propose."""
+"""The first prompt waits for a profile at most this long, or this share of the time to propose."""
 
 
 def advance(run: Run) -> None:
     state = run.state
-    authors.read_replies(run)
-    authors.send_back_failures(run)
-    if state.proposing_ended or state.conversation.open("generation") or state.confirming or state.winner:
+    replies.read_replies(run)
+    replies.send_back_failures(run)
+    if state.proposing_ended or state.conversation.open(GENERATION) or state.confirming or state.winner:
         return
     if ending := _reason_to_end(run):
         run.record(ending)
@@ -30,27 +35,67 @@ def advance(run: Run) -> None:
 
 
 def _propose(run: Run) -> ProposingEnded | None:
-    if not run.frozen.authors:
-        if tuning.knows_the_leader(run) and not tuning.propose(run):
-            return ProposingEnded(
-                reason="nothing_to_tune", detail="The leader has no untried `# tune:` constants."
-            )
-        return None
-    if run.settings.tuner and tuning.count(run) < run.state.iterations and tuning.knows_the_leader(run):
-        tuning.propose(run)
-    return authors.start_iteration(run)
+    """Give each author its turn, or say why proposing has to end."""
+    has_models = bool(run.frozen.authors)
+    tuner_is_due = not has_models or (run.settings.tuner and _tunings(run) < run.state.iterations)
+    if tuner_is_due and _leader_is_known(run):
+        ending = _give_turn(run, TunerAuthor(run.frozen.run_id, has_reviewer=has_models))
+        if not has_models:
+            return ending
+    return _give_turn(run, ModelAuthor()) if has_models else None
+
+
+def _give_turn(run: Run, author: Author) -> ProposingEnded | None:
+    match author.propose(run.development.snapshot(run.state.iterations)):
+        case Offer() as offer:
+            intake.accept(run, offer)
+            return None
+        case Assignment() as assignment:
+            return _assign(run, assignment)
+        case None:
+            detail = "The leader has no untried `# tune:` constants."
+            return ProposingEnded(reason="nothing_to_tune", detail=detail)
+
+
+def _assign(run: Run, assignment: Assignment) -> ProposingEnded | None:
+    """Ask each provider the same thing, if the budget can also pay for a review afterwards."""
+    size, budget = calls.prompt_bytes(assignment.prompt), run.models.budget
+    needed = run.models.iteration_cost(size) + calls.kept_for_review(run, size)
+    if not budget.fits(needed):
+        if run.state.conversation.any_in_flight:
+            return None
+        detail = (
+            f"An iteration and a review can cost ${needed:.4g}, and ${max(budget.left(), 0):.4g} is left."
+        )
+        return ProposingEnded(reason="budget", detail=detail)
+    lineage = {"parents": assignment.parents, "island": assignment.island, "iteration": assignment.iteration}
+    try:
+        calls.ask(run, GENERATION, run.frozen.authors, assignment.prompt, **lineage)
+    except PromptRefused as error:
+        return ProposingEnded(reason="prompt_refused", detail=str(error))
+    return None
+
+
+def _tunings(run: Run) -> int:
+    return sum(candidate.proposal.origin == "tuner" for candidate in run.state.candidates.values())
+
+
+def _leader_is_known(run: Run) -> bool:
+    """Whether the challengers and the user's files have had their first cells."""
+    early = (one for one in run.state.candidates.values() if one.proposal.origin in ("bundled", "file"))
+    return all(one.verdict or len(one.gains) >= run.state.race.rule.screen for one in early)
 
 
 def _workers_need_more(run: Run) -> bool:
     """Ask early enough to keep the workers busy, and late enough to have results to show."""
     while_waiting = min(run.clock.reply_seconds() / run.clock.cell_seconds(), run.state.race.rule.full)
-    return run.state.race.backlog(closed=False) <= run.pool.capacity() * (CELLS_IN_HAND + while_waiting)
+    return run.state.race.backlog(closed=False) <= run.jobs.workers() * (CELLS_IN_HAND + while_waiting)
 
 
 def _awaits_profile(run: Run) -> bool:
-    """The race needs these cells anyway, and the first prompt is better for them."""
-    state, workers = run.state, max(run.pool.capacity(), 1)
-    if not run.frozen.authors or state.iterations or run.past_champion_cells:
+    """Whether to wait for the champion's first cells. They improve the prompt, and the race needs them."""
+    state, workers = run.state, max(run.jobs.workers(), 1)
+    if not run.frozen.authors or state.iterations or run.past.champion_cells:
         return False
     unknown = sum(position not in state.race.champion_cells for position in range(len(run.frozen.targets)))
     wait = math.ceil(unknown / workers) * run.clock.cell_seconds()
@@ -63,7 +108,7 @@ def _reason_to_end(run: Run) -> ProposingEnded | None:
     state, settings = run.state, run.settings
     generations = [
         each
-        for each in state.conversation.about("generation")
+        for each in state.conversation.about(GENERATION)
         if each.question.id >= state.conversation.forgiven
     ]
     latest = generations[-len(run.frozen.authors) :]
@@ -72,12 +117,12 @@ def _reason_to_end(run: Run) -> ProposingEnded | None:
         return ProposingEnded(
             reason=missed[0].cause, detail="; ".join(dict.fromkeys(one.detail for one in missed))
         )
-    barren = list(takewhile(bool, reversed(authors.failures_by_iteration(run, generations))))
-    if 0 < settings.max_generation_failures <= len(barren):
-        return ProposingEnded(reason="generation_failures", detail=barren[0])
-    if (state.iterations if run.frozen.authors else tuning.count(run)) >= (settings.iters or 0):
+    fruitless = list(takewhile(bool, reversed(replies.failures_by_iteration(run, generations))))
+    if 0 < settings.max_generation_failures <= len(fruitless):
+        return ProposingEnded(reason="generation_failures", detail=fruitless[0])
+    if (state.iterations if run.frozen.authors else _tunings(run)) >= (settings.iters or 0):
         return ProposingEnded(reason="iters")
-    if run.clock.left_to_propose(run.pool.capacity()) <= run.clock.reply_seconds():
+    if run.clock.left_to_propose(run.jobs.workers()) <= run.clock.reply_seconds():
         return ProposingEnded(reason="deadline")
     if 0 < settings.plateau <= _candidates_since_best(run):
         return ProposingEnded(reason="plateau")

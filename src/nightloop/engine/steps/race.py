@@ -1,13 +1,12 @@
-"""Smoke and race: drop whoever the rule drops, and keep every worker busy with the cells most wanted."""
+"""The race. It drops the candidates that fall behind, and keeps the workers busy."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nightloop.engine.cells import jobs
 from nightloop.engine.cells.draws import race_draw
 from nightloop.engine.run import Run
-from nightloop.engine.state.conversation import PROPOSING
 from nightloop.engine.state.race_table import Candidate
+from nightloop.models.roles import PROPOSING, REVIEW
 from nightloop.store.events import CHAMPION, Judged, Raced, Verdict
 from nightloop.store.measurements import CellRecord
 
@@ -34,7 +33,7 @@ def judge(run: Run) -> None:
 
 
 def dismiss(run: Run, candidate: Candidate, verdict: Verdict) -> None:
-    jobs.cancel(run, f"race/{candidate.name}/")
+    run.jobs.cancel(f"race/{candidate.name}/")
     run.record(Judged(candidate=candidate.name, verdict=verdict))
 
 
@@ -49,37 +48,37 @@ def is_over(run: Run) -> bool:
     state = run.state
     if not state.field_closed:
         return False
-    return state.race.backlog(closed=True) == 0 or not (run.clock.fits(1) or jobs.running(run, "race/"))
+    return state.race.backlog(closed=True) == 0 or not (run.clock.fits(1) or run.jobs.running("race/"))
 
 
 def schedule(run: Run) -> None:
     if run.state.confirming or run.state.winner:
         return
     for wanted in _wanted(run):
-        if jobs.free_workers(run) <= 0 or not run.clock.fits(1):
+        if run.jobs.free_workers() <= 0 or not run.clock.fits(1):
             return
-        if not jobs.is_running(run, wanted.job) and not _reuse(run, wanted):
+        if not run.jobs.is_running(wanted.job) and not _reuse(run, wanted):
             _start(run, wanted)
 
 
 def _wanted(run: Run) -> Iterator[_Wanted]:
-    """Most urgent first. Workers that would be idle run what is likely to be wanted later."""
+    """List the cells to run, the most urgent first. The last ones are only likely to be wanted later."""
     state, full = run.state, run.state.race.rule.full
     standings = state.race.standings(closed=state.field_closed)
     best_first = sorted(standings, key=lambda name: -standings[name].mean)
-    hurried = run.clock.left_to_propose(run.pool.capacity()) <= 0
+    hurried = run.clock.left_to_propose(run.jobs.workers()) <= 0
     # With time in hand newcomers go first, since their results inform the next prompt.
     for name in best_first if hurried else sorted(best_first, key=lambda name: standings[name].wanted):
         yield from _missing(run, state.candidates[name], standings[name].wanted)
-    waiting = state.conversation.open(*PROPOSING, "review")
+    waiting = state.conversation.open(*PROPOSING, REVIEW)
     first_prompt_is_due = run.frozen.authors and not state.iterations and not state.proposing_ended
     if waiting or first_prompt_is_due or state.race.backlog(closed=False):
         unknown = (position for position in range(full) if position not in state.race.champion_cells)
         yield from (_Wanted(CHAMPION, position) for position in unknown)
     furthest = max(state.race.rule.checkpoints)
-    for name in best_first:  # so that the last cell before a checkpoint is no barrier
+    for name in best_first:  # Run ahead, so that no worker waits for the last cell before a checkpoint.
         if standings[name].wanted > len(state.candidates[name].gains):
-            ahead = max(full, standings[name].wanted + run.pool.capacity())
+            ahead = max(full, standings[name].wanted + run.jobs.workers())
             yield from _missing(run, state.candidates[name], min(ahead, furthest))
     if waiting:
         for name, standing in state.race.standings(closed=True).items():
@@ -98,7 +97,7 @@ def _missing(run: Run, candidate: Candidate, positions: int) -> Iterator[_Wanted
             if position not in race.champion_cells:
                 yield _Wanted(CHAMPION, position)
         elif not race.champion_cell(position, cell.host_class):
-            reachable = cell.host_class in run.pool.host_classes()
+            reachable = cell.host_class in run.jobs.host_classes()
             yield (
                 _Wanted(CHAMPION, position, cell.host_class)
                 if reachable
@@ -111,8 +110,8 @@ def _reuse(run: Run, wanted: _Wanted) -> bool:
     if wanted.runner != CHAMPION:
         return False
     draw = race_draw(list(run.frozen.targets), wanted.position)
-    classes = {wanted.host_class} if wanted.host_class else run.pool.host_classes()
-    for cell in run.past_champion_cells:
+    classes = {wanted.host_class} if wanted.host_class else run.jobs.host_classes()
+    for cell in run.past.champion_cells:
         if (
             cell.draw == draw
             and cell.instance == run.frozen.targets[draw.label]
@@ -129,4 +128,4 @@ def _start(run: Run, wanted: _Wanted) -> None:
 
     solver = run.frozen.champion if wanted.runner == CHAMPION else run.state.candidates[wanted.runner].solver
     draw = race_draw(list(run.frozen.targets), wanted.position)
-    jobs.start(run, wanted.job, [solver], draw, record, wanted.host_class)
+    run.jobs.start(wanted.job, [solver], draw, record, wanted.host_class)

@@ -1,7 +1,6 @@
 """Handing what a run learned to the runs after it."""
 
 from nightloop.engine.run import Run
-from nightloop.engine.state import development
 from nightloop.engine.state.history import (
     Lessons,
     OpenConfirmation,
@@ -23,11 +22,11 @@ def remember(run: Run) -> None:
     state, frozen = run.state, run.frozen
     if frozen.mode != "research":
         return
-    attempts = development.attempts(run)
+    attempts = run.development.attempts()
     # Only a solver that can still be a parent, or show in a prompt as a diff, is worth keeping.
-    for miss in development.memory(run).near_misses:
-        for solver in filter(run.has_solver, (miss.solver, miss.champion, *miss.parents)):
-            run.history.blobs.put_solver(run.solver(solver))
+    for miss in run.development.snapshot().memory.near_misses:
+        for solver in filter(run.solvers.has, (miss.solver, miss.champion, *miss.parents)):
+            run.past.history.blobs.put_solver(run.solvers.get(solver))
     champion_cells = [cell for by_class in state.race.champion_cells.values() for cell in by_class.values()]
     lessons = Lessons(
         attempts=tuple(attempts),
@@ -49,11 +48,13 @@ def remember(run: Run) -> None:
             for cell in champion_cells
             if not cell.reused and not cell.failure
         ),
-        parked=tuple(
-            _park(run, each) for each in state.confirmations if state.decision(each).verdict == "undecided"
+        left_open=tuple(
+            _left_open(run, each)
+            for each in state.confirmations
+            if state.decision(each).verdict == "undecided"
         ),
     )
-    run.history.add(frozen, lessons)
+    run.past.history.add(frozen, lessons)
 
 
 def _key(run: Run, candidate: Candidate) -> str:
@@ -74,7 +75,7 @@ def _unreviewed(run: Run) -> Proposed | None:
             and not one.objection
             and not one.failed_cell
         ):
-            run.history.blobs.put_solver(run.solver(one.solver))
+            run.past.history.blobs.put_solver(run.solvers.get(one.solver))
             return one.proposal
     return None
 
@@ -82,16 +83,16 @@ def _unreviewed(run: Run) -> Proposed | None:
 def _is_final(candidate: Candidate, promoted: Promoted | None) -> bool:
     """A finalist that nobody was there to review has not been judged."""
     if promoted and promoted.candidate == candidate.name:
-        return True  # which matters after a rollback, and while a branch waits to be merged
+        return True  # This matters after a rollback, and while a branch waits to be merged.
     if candidate.verdict and candidate.verdict.status == "blocked":
         return candidate.review is not None and candidate.review.verdict != "none"
     return candidate.verdict is not None and candidate.verdict.status in FINAL_STATUSES
 
 
-def _park(run: Run, confirmation: Confirmation) -> OpenConfirmation:
+def _left_open(run: Run, confirmation: Confirmation) -> OpenConfirmation:
     opened = confirmation.opened
     candidate = run.state.candidates[opened.candidate]
-    run.history.blobs.put_solver(run.solver(candidate.solver))
+    run.past.history.blobs.put_solver(run.solvers.get(candidate.solver))
     carried = {
         "carried": tuple(_keep(run, pair) for pair in confirmation.pairs),
         "carried_from": opened.carried_from or run.frozen.run_id,
@@ -103,13 +104,13 @@ def _park(run: Run, confirmation: Confirmation) -> OpenConfirmation:
         verdict_key=open_key(run.frozen, candidate.proposal.fingerprint or ""),
         proposal=candidate.proposal,
         opened=opened.model_copy(update=carried),
-        wealth=run.state.decision(confirmation).wealth,
+        score=run.state.decision(confirmation).wealth,
     )
 
 
 def _keep(run: Run, pair: Pair) -> Pair:
-    """Its solutions go with it, so that the night that decides can be verified in full."""
+    """Keep a pair with its solutions, so that the night that decides can be verified in full."""
     for solution in filter(None, (pair.champion.solution, pair.candidate.solution)):
-        run.history.blobs.put(run.blobs.get(solution))
+        run.past.history.blobs.put(run.folder.blobs.get(solution))
     champion, candidate = (cell.model_copy(update={"log": None}) for cell in (pair.champion, pair.candidate))
     return Pair(index=pair.index, champion=champion, candidate=candidate)

@@ -1,12 +1,11 @@
 """Naming a finalist, and having another family read its code. A review can block, and never promote."""
 
-from nightloop.engine import guarding
 from nightloop.engine.run import Run
-from nightloop.engine.state import development
 from nightloop.engine.state.conversation import Exchange
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.steps import calls, floors, race
 from nightloop.models.guard import PromptRefused
+from nightloop.models.roles import REVIEW
 from nightloop.search.prompts import review_prompt
 from nightloop.search.quoting import one_line
 from nightloop.search.replies import parse_review
@@ -24,11 +23,11 @@ def is_time_for_a_finalist(run: Run) -> bool:
     state = run.state
     if state.winner or state.finalist or state.confirming or not state.proposing_ended:
         return False
-    return race.is_over(run) or run.clock.left_to_race(run.pool.capacity()) <= 0
+    return race.is_over(run) or run.clock.left_to_race(run.jobs.workers()) <= 0
 
 
 def wants_a_finalist(run: Run) -> bool:
-    """An undecided confirmation of tonight's ends the run: it is carried on before any other starts."""
+    """If one of tonight's confirmations is undecided, no other starts. A later run carries it on."""
     own = (each.decision for each in run.state.confirmations if not each.opened.carried_from)
     undecided = any(decision and decision.verdict == "undecided" for decision in own)
     return not (run.state.winner or run.frozen.is_short or undecided) and next_alpha(run) > 0
@@ -52,7 +51,7 @@ def name_finalist(run: Run) -> None:
 
 
 def advance(run: Run) -> None:
-    for exchange in run.state.conversation.about("review"):
+    for exchange in run.state.conversation.about(REVIEW):
         if not exchange.used and (exchange.answer or exchange.unanswered):
             run.record(_review(run, exchange))
     finalist = run.state.finalist
@@ -63,16 +62,18 @@ def advance(run: Run) -> None:
             "no review" if finalist.review.verdict == "none" else f"the review said {finalist.review.verdict}"
         )
         _block(run, finalist, f"{said}: {finalist.review.text}")
-    elif not run.state.conversation.find("review", finalist.name):
+    elif not run.state.conversation.find(REVIEW, finalist.name):
         _ask(run, finalist)
 
 
 def _ask(run: Run, finalist: Candidate) -> None:
-    briefing = development.briefing(run.setup, run.frozen.mission)
-    idea = guarding.scrubbed(run.setup, finalist.proposal.idea)
-    prompt = review_prompt(briefing, run.solver(run.frozen.champion), run.solver(finalist.solver), idea)
+    briefing = run.development.briefing()
+    idea = run.setup.guard.scrub(finalist.proposal.idea)
+    prompt = review_prompt(
+        briefing, run.solvers.get(run.frozen.champion), run.solvers.get(finalist.solver), idea
+    )
     try:
-        calls.ask(run, "review", [None], prompt, subject=finalist.name)
+        calls.ask(run, REVIEW, [None], prompt, subject=finalist.name)
     except PromptRefused as error:
         _block(run, finalist, f"no review: {error}")
 
@@ -80,7 +81,7 @@ def _ask(run: Run, finalist: Candidate) -> None:
 def _review(run: Run, exchange: Exchange) -> Reviewed:
     candidate, answer = run.state.candidates[exchange.question.subject or ""], exchange.answer
     reviewer = exchange.provider if answer else None
-    review = parse_review(run.blobs.text(answer.reply)) if answer and not answer.failure else None
+    review = parse_review(run.folder.blobs.text(answer.reply)) if answer and not answer.failure else None
     trouble = answer or exchange.unanswered
     return Reviewed(
         candidate=candidate.name,

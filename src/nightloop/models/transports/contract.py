@@ -28,8 +28,12 @@ class Request:
     purpose: str
     system: str
     prompt: str
-    max_usd: float
     timeout_seconds: float
+
+    @property
+    def size(self) -> int:
+        """How many bytes of text it sends."""
+        return len(self.system.encode()) + len(self.prompt.encode())
 
 
 @dataclass(frozen=True)

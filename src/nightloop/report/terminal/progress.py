@@ -11,7 +11,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from nightloop.engine.run import Watcher
+from nightloop.engine.state.recorder import Watcher
 from nightloop.engine.state.run_state import RunState
 from nightloop.report import verdict
 from nightloop.report.text import counted, duration, money, one_line, percent, plain

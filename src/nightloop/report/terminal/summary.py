@@ -7,8 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from nightloop.commands.dry_run import Preview
-from nightloop.engine.launch import Launched
 from nightloop.engine.results.evaluation import TargetResult
+from nightloop.engine.results.result import Launched
 from nightloop.report import verdict
 from nightloop.report.terminal.progress import candidates_table
 from nightloop.report.text import counted, money, number, plain, short

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nightloop.files import write_tree
+from nightloop.models import roles
+from nightloop.models.guard import Guard
 from nightloop.problem.solver import sha256
 from nightloop.stats.confirmation import wealth_path
 from nightloop.stats.gain import finite
+from nightloop.study.asking import Asker, NoMoney, Question, Unusable
+from nightloop.study.asking_prompts import SYSTEM
 from nightloop.study.paper import prose
-from nightloop.study.paper.adviser import Adviser, NoMoney, Question, Unusable
 from nightloop.study.paper.document import escaped, markdown
 from nightloop.study.paper.facts import decided
 from nightloop.study.paper.notebook import notebook
-from nightloop.study.paper.screen import Screen
 from nightloop.study.paper.subject import Source, Subject
 
 PAPER = "paper.md"
@@ -21,17 +23,18 @@ NOTEBOOK = "paper.ipynb"
 CALLS_IN_HAND = 2
 
 
-def kept_for_prose(adviser: Adviser) -> float:
+def kept_for_prose(asker: Asker) -> float:
     """Enough for the prose and a correction, at their worst."""
-    dearest = max(adviser.worst_case(name, prose.MAX_PROMPT_BYTES) for name in adviser.choice.authors)
+    size = len(SYSTEM) + prose.MAX_PROMPT_BYTES
+    dearest = max(asker.client.worst_case(name, size) for name in asker.client.choice.authors)
     return CALLS_IN_HAND * dearest
 
 
-def ask_for_prose(subject: Subject, adviser: Adviser, screen: Screen) -> prose.Prose:
+def ask_for_prose(subject: Subject, asker: Asker, guard: Guard) -> prose.Prose:
     prompt = prose.prompt(subject)
-    question = Question(f"paper/{sha256(prompt.encode())[:16]}", "paper", prompt)
+    question = Question(f"paper/{sha256(prompt.encode())[:16]}", roles.PAPER, prompt)
     try:
-        answer = adviser.ask(question, lambda reply: prose.read_sections(reply, subject), screen)
+        answer = asker.ask(question, lambda reply: prose.read_sections(reply, subject), guard)
     except NoMoney:
         return prose.template_prose(subject, "no call to a model fitted the budget")
     except Unusable as error:

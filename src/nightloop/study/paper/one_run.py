@@ -4,20 +4,20 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from nightloop.config.secrets import configured_secrets
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
+from nightloop.models.budget import Budget
+from nightloop.models.choice import models_of
+from nightloop.models.guard import guard_for
 from nightloop.store.budget import SharedBudget
 from nightloop.store.events import CallEnded
 from nightloop.store.locks import hold
+from nightloop.store.log import Log
 from nightloop.store.workspace import RunFolder, Workspace
-from nightloop.study.paper.adviser import Adviser, Called, models_of, spent_usd
+from nightloop.study.asking import Asker, Called, spent_usd
 from nightloop.study.paper.build import ask_for_prose, build
-from nightloop.study.paper.log import Log
 from nightloop.study.paper.numerals import masked
 from nightloop.study.paper.prose import Prose, template_prose
-from nightloop.study.paper.purse import Purse
-from nightloop.study.paper.screen import Screen
 from nightloop.study.paper.subject import Experiment, Subject, read_run
 
 
@@ -44,10 +44,9 @@ def _prose(workspace: Workspace, subject: Subject, state: RunState, record: Path
     budget = SharedBudget(workspace.resolve(config.ledger) if config.ledger else record / "budget.jsonl")
     left_by_the_run = state.limits.budget - state.conversation.committed_usd - spent_usd(log)
     limit = min(config.budget, budget.committed() + left_by_the_run)
-    adviser = Adviser(log, choice, config, Purse(budget, f"{frozen.uid}/paper", limit))
-    secrets = configured_secrets([*config.providers.values(), *choice.providers.values()])
+    asker = Asker(log, choice, Budget(f"{frozen.uid}/paper", limit, budget), config.call_budget)
     concealed = frozen.population.targets if frozen.population.concealed else {}
-    return ask_for_prose(subject, adviser, Screen(workspace, record, secrets, concealed, frozen.targets))
+    return ask_for_prose(subject, asker, guard_for(workspace, choice, concealed, frozen.targets, record))
 
 
 def _ending(state: RunState) -> tuple[str, str]:

@@ -7,7 +7,8 @@ from nightloop.config.tables import did_you_mean
 from nightloop.report.text import plain
 from nightloop.search.prompts.renderer import Templates
 from nightloop.search.quoting import one_line
-from nightloop.study.paper.adviser import MAX_CORRECTION_BYTES, Unusable
+from nightloop.study.asking import Unusable
+from nightloop.study.asking_prompts import MAX_CORRECTION_BYTES
 from nightloop.study.paper.numerals import masked, stray_numbers
 from nightloop.study.paper.subject import Experiment, Subject
 

@@ -1,0 +1,50 @@
+"""What earlier nights left for this run. It is read from the journal once, when it is first needed."""
+
+from functools import cache, cached_property
+
+from nightloop.engine.setup.preflight import Setup
+from nightloop.engine.state.history import History, cell_setting
+from nightloop.models.guard import Guard, is_distinctive
+from nightloop.search.memory import Memory
+from nightloop.store.events import Frozen, Proposed
+from nightloop.store.measurements import CellRecord
+
+
+class Past:
+    def __init__(self, setup: Setup, frozen: Frozen) -> None:
+        self.history = History(setup.workspace, setup.problem.name)
+        self._guard = setup.guard
+        self._frozen = frozen
+        self.family = cache(self.history.family)
+
+    @cached_property
+    def memory(self) -> Memory:
+        return without_concealed(self.history.memory(), self._guard)
+
+    @cached_property
+    def champion_cells(self) -> list[CellRecord]:
+        return self.history.champion_cells(cell_setting(self._frozen))
+
+    @cached_property
+    def unreviewed(self) -> Proposed | None:
+        """The finalist that nobody could review. A run with a mission tests its own hypothesis instead."""
+        frozen = self._frozen
+        if frozen.authors and frozen.settings["iters"] and not frozen.mission:
+            return self.history.unreviewed(frozen.champion)
+        return None
+
+
+def without_concealed(memory: Memory, guard: Guard) -> Memory:
+    """Remove the name of any target that has been concealed since an earlier night wrote it down."""
+    stored = memory.model_dump_json()
+    if not any(name in stored for name in filter(is_distinctive, guard.concealed)):
+        return memory
+
+    def cleaned(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: cleaned(item) for key, item in value.items() if key not in guard.concealed}
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        return guard.scrub(value) if isinstance(value, str) else value
+
+    return Memory.model_validate(cleaned(memory.model_dump(mode="json")))

@@ -1,0 +1,172 @@
+"""Asking a model one question and waiting for a usable answer, as a study and a paper do.
+
+An unusable reply is sent back to be corrected. Answers are kept in a log, so none is paid for twice.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from nightloop.errors import NightloopError
+from nightloop.models import routing
+from nightloop.models.budget import Budget
+from nightloop.models.choice import ModelChoice
+from nightloop.models.client import MAX_CALLS_PER_QUESTION, Client, check_call_budget, is_answer
+from nightloop.models.guard import Guard
+from nightloop.models.roles import Task
+from nightloop.models.transports.contract import Request
+from nightloop.search.replies import parse_prose
+from nightloop.store.events import CallEnded
+from nightloop.store.formats import Fact
+from nightloop.store.log import Log
+from nightloop.study.asking_prompts import SYSTEM, correction
+
+ATTEMPTS = 3
+"""A first reply and two corrections."""
+
+T = TypeVar("T")
+
+
+class Called(Fact):
+    """This is recorded before a call is made, and a CallEnded after it."""
+
+    type: Literal["called"] = "called"
+    call: int
+    key: str
+    purpose: str
+    provider: str
+    model: str | None
+    family: str
+    prompt: str
+    reserved_usd: float
+
+
+class Unusable(NightloopError):
+    """A reply does not have the form that was asked for. The model is told the message."""
+
+
+class NoProvider(NightloopError):
+    """No model can be reached just now."""
+
+
+class NoMoney(NightloopError):
+    """The next call's worst case does not fit the budget."""
+
+
+@dataclass(frozen=True)
+class Question:
+    key: str
+    """It names the question in the log. A question that is asked again gets the recorded answer."""
+    task: Task
+    prompt: str
+    not_family: str | None = None
+    """Another family than this one answers, if there is one."""
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T]):
+    value: T
+    by: Called
+
+
+def spent_usd(log: Log) -> float:
+    """A call that has not ended counts at its reservation."""
+    usd = {called.call: called.reserved_usd for called in log.all(Called)}
+    return sum((usd | {ended.call: ended.cost_usd for ended in log.all(CallEnded)}).values())
+
+
+class Asker:
+    def __init__(self, log: Log, choice: ModelChoice, budget: Budget, call_budget: float | None) -> None:
+        self.client = Client(choice, budget, call_budget, log.blobs, log.record)
+        self._log = log
+        self._history: list[routing.Attempt] = []
+        for ended in log.all(CallEnded):
+            budget.settle(ended.call, ended.cost_usd)
+        for lost in log.all(Called)[len(log.all(CallEnded)) :]:
+            self.client.write_off(lost.call, lost.reserved_usd, "command")
+
+    def ask(self, question: Question, read: Callable[[str], T], guard: Guard, keep: float = 0) -> Answer[T]:
+        """`read` raises Unusable to have a reply corrected. The sum `keep` stays unspent."""
+        calls = zip(self._log.all(Called), self._log.all(CallEnded), strict=True)
+        recorded = [(called, ended) for called, ended in calls if called.key == question.key]
+        replies, fresh = [(called, ended) for called, ended in recorded if is_answer(ended)], 0
+        prompt, fault = question.prompt, None
+        while replies or fresh < ATTEMPTS:
+            if replies:
+                called, ended = replies.pop(0)
+            else:
+                fresh += 1
+                try:
+                    called, ended = self._get_reply(question, prompt, guard, keep)
+                except NoMoney as error:
+                    raise Unusable(f"{fault} No correction fits the budget.") if fault else error from None
+            text = parse_prose(self._log.blobs.text(ended.reply))
+            try:
+                if ended.failure:
+                    raise Unusable(f"The reply failed ({ended.failure}): {ended.detail}.")
+                return Answer(read(text), called)
+            except Unusable as error:
+                prompt, fault = f"{question.prompt}\n\n{correction(text, str(error))}", error
+        raise Unusable(f"No usable {question.task.purpose} reply came in {ATTEMPTS} attempts. {fault}")
+
+    def _get_reply(
+        self, question: Question, prompt: str, guard: Guard, keep: float
+    ) -> tuple[Called, CallEnded]:
+        """If a provider is down, another stands in, or the question waits for it."""
+        prompt = guard.scrub(prompt)  # A user's reference may well name a concealed target.
+        guard.check(prompt)
+        detail = ""
+        for _ in range(MAX_CALLS_PER_QUESTION):
+            route = self._route(question)
+            if route.provider:
+                called, ended = self._call(question, route.provider, prompt, guard, keep)
+                if is_answer(ended):
+                    return called, ended
+                detail = f" ({ended.detail})"
+            elif route.wait_until and route.wait_until - time.time() <= question.task.longest_wait:
+                time.sleep(max(0.0, route.wait_until - time.time()))
+            else:
+                break
+        purpose = question.task.purpose
+        raise NoProvider(f"No provider answered the {purpose} question: {route.reason}{detail}.")
+
+    def _route(self, question: Question) -> routing.Route:
+        choice = self.client.choice
+        if question.not_family:
+            return routing.reviewer(choice, question.not_family, self._history, time.time())
+        # One question needs one answer, so the other family may stand in even when two are paired.
+        alone = choice.model_copy(update={"authors": choice.authors[:1]})
+        return routing.route(alone, alone.authors[0], self._history, time.time())
+
+    def _call(
+        self, question: Question, provider: str, prompt: str, guard: Guard, keep: float
+    ) -> tuple[Called, CallEnded]:
+        client, task, settings = self.client, question.task, self.client.settings_for(provider)
+        request = Request(task.purpose, SYSTEM, prompt, settings.timeout_seconds)
+        check_call_budget(client.choice, client.call_budget, request.size)
+        called = Called(
+            call=len(self._log.all(Called)),
+            key=question.key,
+            purpose=task.purpose,
+            provider=provider,
+            model=settings.model,
+            family=settings.family,
+            prompt=self._log.blobs.put(prompt.encode()),
+            reserved_usd=client.worst_case(provider, request.size, task),
+        )
+        pending = client.start(
+            called.call, provider, task, request, keep=keep, record_intent=lambda _: self._log.record(called)
+        )
+        if pending is None:
+            kept = f", of which ${keep:.4g} is kept for the write-up" if keep else ""
+            raise NoMoney(
+                f"The {task.purpose} question can cost ${called.reserved_usd:.4g}, "
+                f"and ${max(client.budget.left(), 0):.4g} is left{kept}."
+            )
+        try:
+            ended = client.finish(called.call, called.reserved_usd, pending.result(), guard)
+        finally:  # After Ctrl-C, the provider's process must not outlive ours.
+            client.hang_up()
+        self._history.append(routing.Attempt.of(provider, ended, time.time()))
+        return called, ended
