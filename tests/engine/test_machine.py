@@ -88,6 +88,7 @@ def test_a_broken_verifier_stops_the_run_and_is_blamed(inline_toy, body, said):
     assert said in result.json["detail"] and "evaluate()" in result.json["detail"]
 
 
+@pytest.mark.slow
 def test_spaces_accents_and_the_c_locale(tmp_path):
     toy = Toy(tmp_path / "mon dossier d'été", challenger="# \N{MINUS SIGN} é\n" + solver(5))
     locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}

@@ -32,6 +32,7 @@ def hanging(toy):
         process.communicate()
 
 
+@pytest.mark.slow
 def test_a_killed_night_leaves_no_lock_and_resumes_with_time_and_spend_counted(toy, hanging):
     for name in ("n", "other"):
         second = night(toy, name=name)

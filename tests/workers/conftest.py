@@ -46,6 +46,14 @@ def pool(request):
     yield from shared_pool(request.param)
 
 
-@pytest.fixture(scope="module", params=[name for name in SANDBOXES if name != "process"])
+# A container is slow to start. The quick tests still hold Docker to the contract, through `pool`.
+ISOLATED = [
+    pytest.param(name, marks=[pytest.mark.slow] if name == "docker" else [])
+    for name in SANDBOXES
+    if name != "process"
+]
+
+
+@pytest.fixture(scope="module", params=ISOLATED)
 def isolated(request):
     yield from shared_pool(request.param)

@@ -70,6 +70,7 @@ def test_the_log_is_whole_however_the_cell_ends(run_lagging, one, kind):
     assert (outcome.failure and outcome.failure.kind) == kind
 
 
+@pytest.mark.slow
 def test_a_log_that_never_arrives_costs_neither_the_answer_nor_solving_time(run_lagging, monkeypatch):
     monkeypatch.setattr(conversation, "STOP_SECONDS", 1)
     outcome = run_lagging(cell(f"{LAST_PRINT}\nreturn 1"), seconds=600)

@@ -94,6 +94,7 @@ def test_a_sandbox_that_works_on_no_host_is_an_error_at_once(dask):
         dask.open(sandbox="apptainer")
 
 
+@pytest.mark.slow
 def test_hosts_that_differ_are_refused_by_name_and_the_rest_go_on(tmp_path):
     other_numpy = tmp_path / "packages" / "numpy-0.1.dist-info"
     other_numpy.mkdir(parents=True)
