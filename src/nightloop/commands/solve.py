@@ -12,7 +12,6 @@ from nightloop.commands.instances import description
 from nightloop.config.run import RunSettings
 from nightloop.engine.cells.instances import Loaded
 from nightloop.engine.cells.isolation import open_workers, require_isolation
-from nightloop.engine.cells.scoring import score
 from nightloop.engine.setup.resolve import promoted_champion
 from nightloop.errors import NightloopError
 from nightloop.problem.folder import Instance, Problem
@@ -21,6 +20,7 @@ from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import Cell
+from nightloop.workers.scoring import score
 
 
 class SolveResult(BaseModel):

@@ -7,6 +7,7 @@ from pydantic import Field
 from nightloop.config.cluster import ClusterSettings
 from nightloop.config.night import NightSettings
 from nightloop.config.providers import ProviderSettings
+from nightloop.config.roles import RoleSettings
 from nightloop.config.run import Names, RunSettings
 from nightloop.config.tables import Table
 
@@ -22,6 +23,7 @@ class OwnInstances(Table):
 
 class Config(RunSettings):
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
+    roles: dict[str, RoleSettings] = Field(default_factory=dict)
     night: NightSettings | None = None
     cluster: ClusterSettings | None = None
     problems: dict[str, OwnInstances] = Field(default_factory=dict)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
+from nightloop.config.settings import MOST_TURNS
 from nightloop.config.tables import Table
 
 ProviderKind = Literal["claude-cli", "codex-cli", "anthropic", "openai", "openai-compatible", "command"]
@@ -38,6 +39,9 @@ class ProviderSettings(Table):
     command: tuple[str, ...] = ()
     price: Price | None = None
     max_output_tokens: int = Field(32_000, gt=0)
+    context_tokens: int = Field(200_000, gt=0)
+    """How much the model can hold. A long conversation in the lab is shortened to fit."""
+    turns: int | None = Field(None, ge=1, le=MOST_TURNS)
     effort: str | None = None
     timeout_seconds: float = Field(1200, gt=0)
     parameters: dict[str, JsonValue] = Field(default_factory=dict)

@@ -16,6 +16,8 @@ MODEL_ITERATIONS = 40
 TUNER_ITERATIONS = 3
 STUDY_ITERATIONS = 5
 MOST_HYPOTHESES = 20
+LAB_TURNS = 20
+MOST_TURNS = 500
 
 
 def _check_folder_name(name: str) -> None:
@@ -64,6 +66,18 @@ class RunDeclarations:
     )
     postmortem_limit: int = setting(3, "Who", "Losers that get a post-mortem.", "N", ge=0)
     postmortem_budget: float = setting(0.5, "Who", "For all post-mortems.", "USD", ge=0)
+
+    turns: int | None = setting(
+        None,
+        "Lab",
+        "Replies that one candidate may take; 1: no lab.",
+        "N",
+        ge=1,
+        le=MOST_TURNS,
+        shown_default=f"{LAB_TURNS}, or 1 for a command",
+    )
+    lab_budget: float = setting(5, "Lab", "For one candidate's replies.", "USD", ge=0)
+    lab_minutes: float = setting(15, "Lab", "Cell time for one candidate's experiments.", "M", gt=0)
 
     iters: int | None = setting(
         None,

@@ -113,9 +113,13 @@ class Problem:
     def read_candidate(self, path: Path) -> Solver:
         return read_solver(path)
 
+    def solver_in(self, draft: Solver) -> Solver:
+        """Leave out the other files that an author keeps in its draft, such as scripts for experiments."""
+        return Solver({path: data for path, data in draft.files.items() if path == ENTRY})
+
     def objection(self, solver: Solver) -> str | None:
         """The reason why this solver may not be run, or None if it may."""
-        return None
+        return None if ENTRY in solver.files else f"it has no {ENTRY}"
 
     def siblings(self, solver: Solver, targets: Collection[str]) -> list[str]:
         """The other targets that this solver must be shown not to harm."""

@@ -7,6 +7,17 @@ MAX_BRIEF_BYTES = 16_000
 
 
 @dataclass(frozen=True)
+class LabTerms:
+    """What a model may use in the lab for one question."""
+
+    tools: tuple[str, ...]
+    turns: int
+    usd: float
+    cell_minutes: float
+    may_ask: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Briefing:
     problem: str
     brief: str
@@ -19,6 +30,10 @@ class Briefing:
     repository: bool = False
     targets: tuple[str, ...] = ()
     """These are shown only for a repository, whose brief lists every benchmark with its own direction."""
+    role_prompt: str = ""
+    """The user's own instructions for the role that is being asked."""
+    lab: LabTerms | None = None
+    """None if the model has to answer in one reply."""
 
     @property
     def uses_numba(self) -> bool:

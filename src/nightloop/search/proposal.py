@@ -18,6 +18,7 @@ Fault = Literal[
     "edit_ambiguous",
     "no_change",
     "outside_block",
+    "out_of_scope",
     "syntax",
     "no_solve",
     "bad_marker",

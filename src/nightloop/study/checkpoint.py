@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from nightloop.config.settings import MOST_HYPOTHESES
 from nightloop.config.tables import Table, read_table
 from nightloop.errors import UsageError
 from nightloop.files import write_atomically
 from nightloop.search.quoting import one_line
 from nightloop.study.context import Halt, Study
 from nightloop.study.events import Direction, Offered
-from nightloop.study.options import MOST_HYPOTHESES
 from nightloop.study.replies import MAX_HYPOTHESIS_BYTES
 
 _INSTRUCTIONS = """\

@@ -5,7 +5,6 @@ from typing import Any
 
 from nightloop.config.declaring import flag_name
 from nightloop.config.run import RunSettings, StudyOptions
-from nightloop.config.settings import MOST_HYPOTHESES as MOST_HYPOTHESES
 from nightloop.config.settings import STUDY_ITERATIONS
 from nightloop.config.tables import validate
 from nightloop.errors import UsageError

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from nightloop.commands.check.examiner.messages import Finding
-from nightloop.engine.cells.scoring import score
 from nightloop.errors import ProblemError
 from nightloop.problem.packing import pack
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solutions import display_value
 from nightloop.workers.pool import Cell, Pool
+from nightloop.workers.scoring import score
 
 SEED = 1
 _MOST_LISTED = 30

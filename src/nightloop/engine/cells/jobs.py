@@ -7,7 +7,6 @@ import orjson
 
 from nightloop.engine.cells.in_flight import InFlight
 from nightloop.engine.cells.instances import Loaded
-from nightloop.engine.cells.scoring import score
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.recorder import Recorder
 from nightloop.engine.state.solvers import Solvers
@@ -17,6 +16,7 @@ from nightloop.store.champions import Champions
 from nightloop.store.events import JobFaulted, JobStarted
 from nightloop.store.measurements import CellRecord, Draw
 from nightloop.workers.pool import Cell, Outcome, Pool
+from nightloop.workers.scoring import score
 
 MAX_FAULTS_PER_JOB = 3
 _PREFIX = "job/"

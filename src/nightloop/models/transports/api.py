@@ -32,6 +32,9 @@ class ApiTransport(ABC):
     async def stream(self, request: Request, partial: PartialReply) -> None:
         """Makes one request, and writes what arrives into the partial reply."""
 
+    def end(self, conversation: str) -> None:  # noqa: B027
+        """Nothing is kept between requests."""
+
     def check(self) -> str | None:
         return key_obstacle(self.settings)
 

@@ -66,6 +66,9 @@ class ClientTransport(ABC):
     def converse(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
         """Makes the call. The system text is in `scratch / "system.md"`."""
 
+    def end(self, conversation: str) -> None:  # noqa: B027
+        """Nothing is kept between requests."""
+
     def check(self) -> str | None:
         if obstacle := self._missing() or key_obstacle(self.settings):
             return obstacle

@@ -18,6 +18,9 @@ _EXIT_KINDS: dict[int, FailureKind] = {69: "unreachable", 65: "truncated", 75: "
 class Command:
     settings: ProviderSettings
 
+    def end(self, conversation: str) -> None:
+        """Nothing is kept between requests."""
+
     def check(self) -> str | None:
         if shutil.which(self._program) is None:
             return f"{self.settings.command[0]!r} cannot be run; correct 'command' in loop.toml"

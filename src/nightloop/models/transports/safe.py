@@ -28,6 +28,9 @@ class GuardedTransport:
         obstacle = self.inner.check()
         return obstacle and _clean(obstacle, configured_secrets([self.settings]))
 
+    def end(self, conversation: str) -> None:
+        self.inner.end(conversation)
+
     def call(self, request: Request, cancel: Event) -> Reply:
         if cancel.is_set():
             return Reply(failure=CallFailure("cancelled", "cancelled before it was sent"), cost_usd=0.0)

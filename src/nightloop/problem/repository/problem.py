@@ -144,6 +144,13 @@ class RepositoryProblem(Problem):
                 ) from error
             return self._patched(path, Path(scratch))
 
+    def solver_in(self, draft: Solver) -> Solver:
+        """New files outside the editable paths are the author's own. A changed protected file is refused."""
+        files = draft.files.items()
+        return Solver(
+            {path: data for path, data in files if path in self.tree or not self.scope.objection(path)}
+        )
+
     def objection(self, solver: Solver) -> str | None:
         if not solver.files:
             return "it deletes every editable file"

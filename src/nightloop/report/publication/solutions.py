@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from nightloop.engine.cells.instances import Instances
-from nightloop.engine.cells.scoring import is_suspect
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.records import Record, read_records
 from nightloop.problem.solutions import display_value
@@ -14,6 +13,7 @@ from nightloop.report.text import number
 from nightloop.store.best_solutions import BestSolution
 from nightloop.store.measurements import CellRecord, Draw, gap_to_record
 from nightloop.store.workspace import Workspace
+from nightloop.workers.scoring import is_suspect
 
 
 @dataclass(frozen=True)

@@ -32,21 +32,37 @@ class Review:
 
 def parse_proposal(reply: str, parent: Solver, *, repository: bool = False) -> Proposal:
     """Accepts a whole file or edits to `parent`, whichever was asked for. Raises `BadProposal`."""
-    lines = _answer(reply)
+    lines = answer_of(reply)
     blocks = list(read_blocks(lines))
     if not blocks:
         raise BadProposal("no_code", "The reply has neither a fenced file nor a SEARCH/REPLACE block.")
-    if len(blocks) > MAX_BLOCKS:
-        raise BadProposal("too_large", f"The reply has {len(blocks)} blocks; the limit is {MAX_BLOCKS}.")
+    check_block_count(blocks)
     solver = _changed_repository(parent, blocks) if repository else _changed_solver(parent, blocks)
+    proposal = Proposal(*_idea_and_kind(lines), solver)
+    check_proposal(proposal, parent, repository=repository)
+    return proposal
+
+
+def check_proposal(proposal: Proposal, parent: Solver, *, repository: bool = False) -> None:
+    """Raises `BadProposal` unless this is a whole program that differs from its parent where it may."""
+    solver = proposal.solver
     for path in changed_paths(parent, solver):
         check_frozen_text(path, _text(parent, path), _text(solver, path))
-    proposal = Proposal(*_idea_and_kind(lines), solver)
     if not repository:
         _check_program(proposal)
     if solver.files == parent.files or (not repository and _same_program(solver, parent)):
         raise BadProposal("no_change", "The result is the same program as before. Change the code itself.")
-    return proposal
+
+
+def check_block_count(blocks: Sequence[Block]) -> None:
+    if len(blocks) > MAX_BLOCKS:
+        raise BadProposal("too_large", f"The reply has {len(blocks)} blocks; the limit is {MAX_BLOCKS}.")
+
+
+def stated_idea(reply: str) -> tuple[str, str]:
+    """Returns a reply's idea and its family of algorithm. Both are empty if it states no idea."""
+    idea, kind = _idea_and_kind(answer_lines(reply))
+    return ("", "") if idea == NO_IDEA else (idea, kind)
 
 
 def parse_review(reply: str) -> Review:
@@ -66,7 +82,7 @@ def parse_prose(reply: str) -> str:
     return "\n".join(answer_lines(reply)).strip()
 
 
-def _answer(reply: str) -> list[str]:
+def answer_of(reply: str) -> list[str]:
     if not reply.strip():
         raise BadProposal("empty", "The reply is empty.")
     if len(reply) > MAX_REPLY_CHARACTERS:
@@ -92,7 +108,7 @@ def _changed_solver(parent: Solver, blocks: Sequence[Block]) -> Solver:
     complete = [listing.text for listing in listings if "def solve(" in listing.text]
     if edits:
         try:
-            return _applied(parent, edits)
+            return applied(parent, edits)
         except BadProposal:
             if not complete:
                 raise
@@ -102,18 +118,20 @@ def _changed_solver(parent: Solver, blocks: Sequence[Block]) -> Solver:
     # An earlier version may come before the final file, and a short excerpt may come after it.
     longest = max(map(len, texts))
     final = next(text for text in reversed(texts) if 2 * len(text) >= longest)
-    return _applied(parent, [Listing(ENTRY, "python", final)])
+    return applied(parent, [Listing(ENTRY, "python", final)])
 
 
 def _changed_repository(parent: Solver, blocks: Sequence[Block]) -> Solver:
     named = [block for block in blocks if block.path]
     if not named or any(isinstance(block, Edit) and not block.path for block in blocks):
         raise BadProposal("no_path", "Put a line `FILE: path` before each block or whole file.")
-    return _applied(parent, named)
+    return applied(parent, named)
 
 
-def _applied(solver: Solver, blocks: Sequence[Block]) -> Solver:
+def applied(solver: Solver, blocks: Sequence[Block]) -> Solver:
     for block in blocks:
+        if not block.path:
+            raise BadProposal("no_path", "Put a line `FILE: path` before each block or whole file.")
         if isinstance(block, Deletion):
             solver = _without(solver, block.path)
             continue
@@ -152,7 +170,7 @@ def _check_program(proposal: Proposal) -> None:
 
 
 def _defines_solve(solver: Solver) -> bool:
-    return any(
+    return ENTRY in solver.files and any(
         (isinstance(node, ast.FunctionDef) and node.name == "solve")
         or (isinstance(node, ast.Name) and node.id == "solve" and isinstance(node.ctx, ast.Store))
         for node in module_level(syntax_tree(solver.files[ENTRY]))

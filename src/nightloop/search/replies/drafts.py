@@ -1,0 +1,25 @@
+"""Applying a reply in the lab to its author's draft. Unlike a one-reply answer, it need not hold any code."""
+
+from nightloop.problem.solver import ENTRY, Solver
+from nightloop.search.replies.blocks import Block, Listing, read_blocks
+from nightloop.search.replies.edits import Edit
+from nightloop.search.replies.parsing import answer_of, applied, check_block_count
+
+
+def edited(reply: str, draft: Solver, *, repository: bool = False) -> Solver:
+    """Return the draft with the reply's edits and whole files applied. Raises `BadProposal`."""
+    blocks = list(read_blocks(answer_of(reply))) if reply.strip() else []
+    check_block_count(blocks)
+    changes = [change for block in blocks if (change := _with_path(block, repository))]
+    return applied(draft, changes)
+
+
+def _with_path(block: Block, repository: bool) -> Block | None:
+    """A block without a path is for solver.py. A fence that is not a whole solver is only a quotation."""
+    if block.path or (repository and isinstance(block, Edit)):
+        return block
+    if isinstance(block, Edit):
+        return Edit(ENTRY, block.search, block.replace)
+    if isinstance(block, Listing) and not repository and "def solve(" in block.text:
+        return Listing(ENTRY, block.language, block.text)
+    return None
