@@ -2,6 +2,8 @@
 
 import math
 
+from pydantic import Field
+
 from nightloop.problem.manifest import Metric
 from nightloop.stats.gain import gain
 from nightloop.store.formats import Fact
@@ -31,6 +33,8 @@ class CellRecord(Fact):
     log: str | None = None
     curve: tuple[tuple[float, float], ...] = ()
     """The time and value of a few of its answers. The last is the one that was scored."""
+    counters: dict[str, float] = Field(default_factory=dict)
+    """What the solver said about its own work. Nothing checks it, so it must decide nothing."""
     improvements: int = 0
     seconds_used: float = 0
     seconds_held: float = 0

@@ -1,13 +1,15 @@
 """From what a worker sent back to a verified value. A solver is never believed."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import orjson
 
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.records import Record
 from nightloop.store.measurements import gap_to_record
+from nightloop.workers.counters import counters_in
 from nightloop.workers.pool import Answer, Failure, Outcome
 
 MAX_REASON_CHARACTERS = 500
@@ -20,10 +22,29 @@ class Score:
     value: float | None = None
     failure: Failure | None = None
     curve: tuple[tuple[float, float], ...] = ()
+    counters: Mapping[str, float] = field(default_factory=dict)
+    """What the solver said about its own work. Nothing checks it."""
 
 
 def score(
     problem: Problem, instance: Instance, seed: int, outcome: Outcome, record: Record | None = None
+) -> Score:
+    verified = _verified(problem, instance, seed, outcome, record)
+    return replace(verified, counters=counters_in(printed(problem, outcome)))
+
+
+def printed(problem: Problem, outcome: Outcome) -> str:
+    """What the solver printed. A repository's benchmark sends its output as the cell's answer."""
+    if problem.is_repository and outcome.answers:
+        with suppress(orjson.JSONDecodeError):
+            match orjson.loads(outcome.answers[-1].json):
+                case {"output": str(output)}:
+                    return f"{outcome.log}\n{output}"
+    return outcome.log
+
+
+def _verified(
+    problem: Problem, instance: Instance, seed: int, outcome: Outcome, record: Record | None
 ) -> Score:
     if outcome.failure:
         return Score(failure=outcome.failure)

@@ -117,6 +117,7 @@ class Jobs:
             solution=blobs.put(answer) if answer else None,
             log=blobs.put(storable(outcome.log).encode()) if outcome.log else None,
             curve=scored.curve,
+            counters={name: value for name, value in scored.counters.items() if storable(name) == name},
             improvements=outcome.answer_count,
             seconds_used=round(outcome.seconds_used, 3),
             seconds_held=round(outcome.seconds_held, 3),
