@@ -14,6 +14,7 @@ import pytest
 
 from nightloop.errors import MachineError, UsageError
 from nightloop.workers import channel, conversation
+from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.local import open_pool
 from nightloop.workers.pool import ImageSpec
 from nightloop.workers.remains import owner
@@ -26,6 +27,7 @@ from tests.workers.docker_proxy import DockerProxy
 HOST = """
 import sys
 from nightloop.workers.local import open_pool
+from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import ImageSpec
 from tests.workers.cells import run
 pool = open_pool(ImageSpec(), sandbox=sys.argv[1], on_note=print)
@@ -150,7 +152,8 @@ def test_a_container_killed_from_outside(opened):
 
 
 def test_a_ready_docker_image_works_until_it_is_deleted(opened):
-    base = f"nightloop-worker:{opened('docker').environment.image}"
+    opened("docker")
+    base = f"nightloop-worker:{Recipe.of(ImageSpec()).name}"
     api, name = docker.from_env().api, f"nightloop-test:{uuid.uuid4().hex}"
     container = api.create_container(base, command=["python3"])
     image = api.commit(container, *name.split(":"))["Id"]
@@ -179,6 +182,7 @@ def test_a_deleted_bubblewrap_image(opened, tmp_path, monkeypatch):
 
 BUILD_IMAGE = """
 from nightloop.workers.image.rootfs import Recipe, ensure_rootfs
+from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import ImageSpec
 ensure_rootfs(Recipe.of(ImageSpec()), print)
 """

@@ -9,6 +9,7 @@ import pytest
 
 from nightloop.errors import UsageError
 from nightloop.workers.image.recipe import Recipe
+from nightloop.workers.image.rootfs import ensure_rootfs
 from nightloop.workers.local import open_pool
 from nightloop.workers.pool import ImageSpec
 from nightloop.workers.sandboxes import SANDBOXES
@@ -90,3 +91,17 @@ open_pool(ImageSpec(("numba",)), sandbox="process", on_note=print).close()
 print("numba" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("sandbox", ["docker", "bubblewrap"])
+def test_every_image_has_the_usual_unix_programs(opened, sandbox):
+    command = "python -c 'print(6, 7)' | awk '{print $1 * $2}' | sed s/4/x/ | xargs echo | grep x | sort"
+    body = f"import subprocess\nreturn subprocess.check_output({command!r}, shell=True, text=True)"
+    assert last_answer(run(opened(sandbox), body)) == "x2\n"
+
+
+def test_the_unix_programs_change_where_an_image_is_cached_but_not_its_id(opened):
+    """The first release cached its images, which lack those programs, under the bare id."""
+    recipe = Recipe.of(ImageSpec())
+    assert opened("bubblewrap").environment.image == recipe.id
+    assert ensure_rootfs(recipe, print).name != recipe.id

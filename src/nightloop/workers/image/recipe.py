@@ -16,7 +16,10 @@ from nightloop.problem.solver import sha256
 from nightloop.workers.image.tools import Tools, find_tools
 from nightloop.workers.pool import ImageSpec
 
-_LAYOUT_VERSION = 2  # raise it whenever the same recipe would give other files
+# Raise this if the same recipe would measure differently. Stored runs then cannot be resumed.
+_LAYOUT_VERSION = 2
+# Raise this for any other change to an image's files. Cached images are then built again.
+_CONTENTS_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Recipe:
         python = [sys.version, sys.platform, platform.machine(), *platform.libc_ver()]
         facts = [str(_LAYOUT_VERSION), *python, *map(_fingerprint, self.packages), *self.tools.fingerprint]
         return sha256("\n".join(facts).encode())[:32]
+
+    @property
+    def name(self) -> str:
+        """The name under which the built image is cached, as a folder and in Docker."""
+        return f"{self.id}-{_CONTENTS_VERSION}"
 
 
 def _fingerprint(package: metadata.Distribution) -> str:

@@ -17,6 +17,7 @@ from filelock import FileLock
 from nightloop.errors import MachineError, UsageError
 from nightloop.workers.folders import cache_folder
 from nightloop.workers.image.recipe import Recipe
+from nightloop.workers.image.utilities import find_utilities
 from nightloop.workers.sandbox import NOBODY
 
 PYTHON = "/opt/python/bin/python3"
@@ -39,7 +40,7 @@ _KEEP_UNUSED_SECONDS = 30 * 86400
 
 
 def ensure_rootfs(recipe: Recipe, on_note: Callable[[str], None]) -> Path:
-    root = cache_folder("images") / recipe.id
+    root = cache_folder("images") / recipe.name
     try:
         if not is_whole(root):
             on_note("Building the worker image")
@@ -88,14 +89,18 @@ def _build(recipe: Recipe, root: Path) -> None:
         files.update(_package_files(package))
     binaries = [path for name, path in files.items() if name == PYTHON or re.search(r"\.so(\.|$)", name)]
     files.update(_shared_libraries(binaries + [path for _, path in recipe.tools.programs]))
+    utilities = find_utilities()
+    # Where two libraries have the same name, the one that solvers load is kept.
+    files = dict(_shared_libraries(list(utilities.values()))) | files
     for name, source in files.items():
         _copy(source, _inside(root, name))
     for source in recipe.tools.files():
         _mirror(source, root)
-    for name, source in recipe.tools.programs:
+    for name, source in (*recipe.tools.programs, *utilities.items()):
         _mirror(source, root)
         if not os.path.lexists(link := root / "usr/bin" / name):
             link.symlink_to(source)
+    _inside(root, PYTHON).with_name("python").symlink_to("python3")
     _compile_bytecode(root)
     for folder, _, names in os.walk(root):  # whatever our umask, the sandbox's user has to read it
         for path in (Path(folder), *(Path(folder, name) for name in names)):

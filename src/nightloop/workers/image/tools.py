@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nightloop.errors import UsageError
 
-_SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _ALSO_NEEDED = ("libc6-dev",)  # compilers only recommend it, and cannot build a program without it
 _ONLY_FOR_INSTALLING = {"dpkg", "debconf", "install-info"}
 _DOCUMENTATION = tuple(f"/usr/share/{name}/" for name in ("doc", "man", "info", "locale", "lintian"))
@@ -43,7 +43,7 @@ def find_tools(names: Sequence[str]) -> Tools:
 
 
 def _locate(name: str) -> Path:
-    found = None if "/" in name else shutil.which(name, path=_SYSTEM_PATH) or shutil.which(name)
+    found = None if "/" in name else shutil.which(name, path=SYSTEM_PATH) or shutil.which(name)
     if found is None:
         raise UsageError(f"the workers need the program {name!r}, which is not on the PATH; install it")
     return Path(found).resolve()

@@ -29,16 +29,19 @@ def ready_image(api: Api, name: str) -> str:
 
 def ensure_image(api: Api, recipe: Recipe, on_note: Callable[[str], None]) -> str:
     """The daemon's id for the recipe's image, which is built if it is not there."""
-    name = f"{REPOSITORY}:{recipe.id}"
+    name = f"{REPOSITORY}:{recipe.name}"
     if found := _find(api, name):
         return found
     root = ensure_rootfs(recipe, on_note) if sys.platform == "linux" else None
     on_note("Loading the worker image into Docker")
-    lock = FileLock(cache_folder("images") / f"{recipe.id}.docker-lock", timeout=BUILD_SECONDS)
+    lock = FileLock(cache_folder("images") / f"{recipe.name}.docker-lock", timeout=BUILD_SECONDS)
     with asking_docker("build the worker image"), lock, connect(BUILD_SECONDS) as patient:
         if found := _find(api, name):
             return found
-        report = _import(patient, root, recipe.id) if root else _build_from_dockerfile(patient, recipe, name)
+        if root:
+            report = _import(patient, root, recipe.name)
+        else:
+            report = _build_from_dockerfile(patient, recipe, name)
     if found := _find(api, name):
         return found
     raise MachineError(f"Docker could not build the worker image: {report[-500:]}")
