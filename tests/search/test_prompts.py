@@ -4,6 +4,7 @@ import pytest
 
 from nightloop.problem.solver import Solver
 from nightloop.search import prompts
+from nightloop.search.briefing import LabTerms
 from nightloop.search.diffs import diff
 from nightloop.search.memory import Memory, with_retrospective
 from nightloop.search.prompts import Briefing, TargetProfile
@@ -13,6 +14,7 @@ BRIEFING = Briefing("routes", "Visit everyone.", "min", 2, ("numba",), "diff", "
 SOLVERS = {
     name: Solver.from_source(f"def solve(i, s, r):\n    return '{name}'\n") for name in [CHAMPION, *"abc"]
 }
+LAB = LabTerms(("try", "note"), turns=12, usd=1.5, cell_minutes=20, may_ask=("theorist",))
 PARENT = SOLVERS[CHAMPION]
 PROFILE = TargetProfile("small", 1234.0, 0.021, 2.0, 0.25, 17)
 
@@ -83,7 +85,7 @@ def every_prompt(text):
         attempt(f"s{n}", -0.1, kind=f"{n}{text}", idea=text, outcome=text, lesson=text, gains=gains)
         for n in range(34)
     ]
-    memory = with_retrospective(memory_of(*attempts), text)
+    memory = with_retrospective(memory_of(*attempts), text).replace(notes=(text,) * 50)
     other = Solver.from_source(text)
     profiles = [replace(PROFILE, target=text)] * 50
     return lambda briefing: [
@@ -93,12 +95,15 @@ def every_prompt(text):
         prompts.revision_prompt(briefing, PARENT, text, gains),
         prompts.postmortem_prompt(briefing, PARENT, other, attempts[0]),
         prompts.retrospective_prompt(briefing, attempts, text),
+        prompts.question_prompt(briefing, text, PARENT),
     ]
 
 
 def test_prompts_are_bounded_whatever_goes_in():
     long = "/é" * 30_000
-    for prompt in every_prompt(long)(Briefing(long, long, "max", 1, (long,), "diff", long, long)):
+    briefing = Briefing(long, long, "max", 1, (long,), "diff", long, long)
+    briefing = replace(briefing, problem_notes=long, role_prompt=long, lab=replace(LAB, may_ask=(long,)))
+    for prompt in every_prompt(long)(briefing):
         assert len(prompt.encode()) <= prompts.MAX_PROMPT_BYTES
         assert prompt.startswith("# ")
 
@@ -117,6 +122,25 @@ def test_text_that_looks_like_a_template_is_shown_as_it_is():
     for prompt in every_prompt(text)(replace(BRIEFING, brief=text, notes=text)):
         assert text in outside_fences(prompt)
         assert prompt.count(text) > 1
+
+
+def test_every_role_sees_both_notes_and_its_own_instructions():
+    briefing = replace(
+        BRIEFING, notes="x" * 50_000, problem_notes="Leave split alone.", role_prompt="Be terse."
+    )
+    for prompt in every_prompt("text")(briefing):
+        assert "xxx" in prompt and "Leave split alone." in prompt and "Be terse." in prompt
+
+
+def test_every_role_is_told_of_the_lab_only_if_it_has_one():
+    for prompt in every_prompt("text")(replace(BRIEFING, lab=LAB, mode="full")):
+        assert "12 replies, $1.50 and 20 minutes" in prompt and "theorist" in prompt
+        assert "not evidence" in prompt and "cannot run" not in prompt and "`give_up`" not in prompt
+        is_author = "IDEA:" in prompt
+        assert ("no tool call submits" in prompt) == ("SEARCH" in prompt) == is_author
+        assert ("no tool call is your answer" in prompt) != is_author
+    assert not any("## The lab" in prompt for prompt in every_prompt("text")(BRIEFING))
+    assert "no tools" not in prompts.LAB_SYSTEM
 
 
 def test_a_backslash_joins_lines_only_in_a_template():

@@ -34,6 +34,8 @@ class Briefing:
     """The user's own instructions for the role that is being asked."""
     lab: LabTerms | None = None
     """None if the model has to answer in one reply."""
+    problem_notes: str = ""
+    """The user's notes on this problem alone. `notes` are those for the whole workspace."""
 
     @property
     def uses_numba(self) -> bool:

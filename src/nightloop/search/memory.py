@@ -15,10 +15,12 @@ MAX_KINDS = 24
 MAX_DEAD_ENDS = 16
 MAX_NEAR_MISSES = 6
 MAX_OBSERVATIONS = 200
+MAX_NOTES = 200
 MAX_TARGETS = 40
 MAX_KIND_BYTES = 40
 MAX_SENTENCE_BYTES = 400
 MAX_LESSON_BYTES = 700
+MAX_NOTE_BYTES = 1200
 MAX_RETROSPECTIVE_BYTES = 3000
 
 
@@ -93,6 +95,8 @@ class Memory(_Frozen):
     observations: tuple[Attempt, ...] = ()
     """The attempts that the tuner learns from. Their text is removed to save room."""
     retrospective: str = ""
+    notes: tuple[str, ...] = ()
+    """What authors have written down in the lab. The newest comes first."""
 
 
 def remember(memory: Memory, attempt: Attempt) -> Memory:

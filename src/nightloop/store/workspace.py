@@ -80,6 +80,9 @@ class Workspace:
     def notes(self) -> Path:
         return self.root / "notes.md"
 
+    def problem_notes(self, problem: str) -> Path:
+        return self.root / "notes" / f"{problem}.md"
+
     @property
     def problems(self) -> Path:
         return self.root / "problems"

@@ -3,15 +3,14 @@
 from statistics import fmean
 
 from nightloop.config.mission import Mission
-from nightloop.config.tables import read_text
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.past import Past
 from nightloop.engine.state.race_table import Candidate, RaceTable
 from nightloop.engine.state.solvers import Solvers
-from nightloop.errors import UsageError
 from nightloop.search.development import Development, KnownSolver
 from nightloop.search.memory import Attempt
 from nightloop.search.prompts import Briefing, TargetProfile
+from nightloop.search.user_notes import read_notes
 from nightloop.store.events import Frozen
 from nightloop.store.measurements import CellRecord, gap_to_record
 
@@ -44,7 +43,7 @@ class Observer:
             briefing=self.briefing(),
             champion=self._frozen.champion,
             solvers={digest: self._known(digest) for digest in filter(self._solvers.has, hashes)},
-            past=self._past.memory,
+            past=self._past.memory.replace(notes=self._past.notes()),
             tonight=tuple(tonight),
             untried=tuple(filter(None, map(self._solvers.tuning, waiting))),
             origins=tuple(one.proposal.origin for one in candidates),
@@ -124,7 +123,8 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         seconds=setup.seconds,
         requirements=manifest.requirements,
         mode=setup.settings.generation_mode,
-        notes=_notes(setup),
+        notes=read_notes(setup.workspace.notes),
+        problem_notes=read_notes(setup.workspace.problem_notes(setup.problem.name)),
         hypothesis=f"{mission.hypothesis}\n\n{mission.success}" if mission else "",
         repository=setup.problem.is_repository,
         targets=setup.chosen.development,
@@ -142,10 +142,3 @@ def _outcome(candidate: Candidate) -> str:
     if candidate.verdict:
         return candidate.verdict.reason
     return "ahead of the champion so far" if (candidate.mean_gain or 0) > 0 else "not ahead of the champion"
-
-
-def _notes(setup: Setup) -> str:
-    try:
-        return read_text(setup.workspace.notes)
-    except UsageError:  # the file is absent, or was caught in the middle of an edit
-        return ""

@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from nightloop.problem.solver import sha256
-from nightloop.search.memory import Attempt, Memory, remember, with_retrospective
+from nightloop.search.memory import MAX_NOTE_BYTES, MAX_NOTES, Attempt, Memory, remember, with_retrospective
+from nightloop.search.quoting import one_line
 from nightloop.store.events import ConfirmationOpened, Frozen, Proposed
 from nightloop.store.formats import Fact
 from nightloop.store.journal import Index, Journal
@@ -49,7 +50,17 @@ class History:
         self.blobs = self._journal.blobs
 
     def memory(self) -> Memory:
-        return Memory.model_validate(self._get("memory") or {})
+        return Memory.model_validate(self._get("memory") or {}).replace(notes=self.notes())
+
+    def notes(self) -> tuple[str, ...]:
+        """The latest notes that authors have kept, with the newest first."""
+        return tuple(self._get("notes") or ())
+
+    def keep_note(self, identity: str, text: str) -> None:
+        """Keep an author's note, which must be scrubbed already. Repeating an identity adds nothing."""
+        if text := one_line(text, MAX_NOTE_BYTES):
+            with self._journal.open() as journal:
+                journal.add(f"note/{identity}", {"type": "note", "text": text})
 
     def verdict(self, key: str) -> str | None:
         verdict: str | None = self._get("verdict", key)
@@ -161,6 +172,9 @@ def _fold(index: Index, entry: dict[str, Any]) -> None:
             index.put("taken", entry["run"], left_open)
             index.delete(_OPEN, entry["secret"])
             index.delete("verdict", left_open["verdict_key"])
+        case "note":
+            others = [note for note in index.get("notes") or () if note != entry["text"]]
+            index.put("notes", "", [entry["text"], *others][:MAX_NOTES])
         case "lessons":
             index.delete("taken", entry["run"])
             _learn(index, Lessons.model_validate(entry["lessons"]))

@@ -21,6 +21,10 @@ class Past:
     def memory(self) -> Memory:
         return without_concealed(self.history.memory(), self._guard)
 
+    def notes(self) -> tuple[str, ...]:
+        """These are read afresh each time, because tonight's authors add to them."""
+        return tuple(map(self._guard.scrub, self.history.notes()))
+
     @cached_property
     def champion_cells(self) -> list[CellRecord]:
         return self.history.champion_cells(cell_setting(self._frozen))
@@ -36,6 +40,7 @@ class Past:
 
 def without_concealed(memory: Memory, guard: Guard) -> Memory:
     """Remove the name of any target that has been concealed since an earlier night wrote it down."""
+    memory = memory.replace(notes=tuple(map(guard.scrub, memory.notes)))
     stored = memory.model_dump_json()
     if not any(name in stored for name in filter(is_distinctive, guard.concealed)):
         return memory

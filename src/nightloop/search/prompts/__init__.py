@@ -2,11 +2,13 @@
 
 from nightloop.search.briefing import Briefing
 from nightloop.search.prompts.building import (
+    LAB_SYSTEM,
     MAX_PROMPT_BYTES,
     SYSTEM,
     generation_prompt,
     memory_sections,
     postmortem_prompt,
+    question_prompt,
     repair_prompt,
     retrospective_prompt,
     review_prompt,
@@ -15,6 +17,7 @@ from nightloop.search.prompts.building import (
 from nightloop.search.prompts.findings import TargetProfile, informative_losers
 
 __all__ = [
+    "LAB_SYSTEM",
     "MAX_PROMPT_BYTES",
     "SYSTEM",
     "Briefing",
@@ -23,6 +26,7 @@ __all__ = [
     "informative_losers",
     "memory_sections",
     "postmortem_prompt",
+    "question_prompt",
     "repair_prompt",
     "retrospective_prompt",
     "review_prompt",

@@ -16,6 +16,7 @@ from nightloop.search.prompts.findings import (
 )
 from nightloop.search.prompts.renderer import Templates
 from nightloop.search.quoting import fenced, one_line
+from nightloop.search.user_notes import MAX_NOTES_BYTES
 
 MAX_PROMPT_BYTES = 80_000
 """This does not count the solvers that a prompt is about or a review's diff, because those are never cut."""
@@ -23,11 +24,13 @@ MAX_PROMPT_BYTES = 80_000
 _TEMPLATES = Templates("nightloop.search.prompts", gains_line=gains_line, profile_table=profile_table)
 _LIMITS = {
     "MAX_BRIEF_BYTES": MAX_BRIEF_BYTES,
+    "MAX_NOTES_BYTES": MAX_NOTES_BYTES,
     "MAX_RETROSPECTIVE_BYTES": MAX_RETROSPECTIVE_BYTES,
     "MAX_SENTENCE_BYTES": MAX_SENTENCE_BYTES,
 }
 
 SYSTEM = _TEMPLATES.text("system.md")
+LAB_SYSTEM = _TEMPLATES.text("lab_system.md")
 
 
 def generation_prompt(
@@ -48,15 +51,20 @@ def generation_prompt(
             "code": _listing(briefing, parent, paths),
         }
 
-    return _prompt(
-        "generation.md",
-        briefing,
-        current=shown(first),
-        others=[shown(other, changed_paths(first, other)) for other in others],
-        profiles=profiles,
-        memory=recollect(memory, champion, {parent.hash for parent in parents}, load),
-        has_markers=_has_markers(first),
-    )
+    current, borrowed = shown(first), [shown(other, changed_paths(first, other)) for other in others]
+    values = {
+        "current": current,
+        "others": borrowed,
+        "profiles": profiles,
+        "memory": recollect(memory, champion, {parent.hash for parent in parents}, load),
+        "has_markers": _has_markers(first),
+    }
+    room = MAX_PROMPT_BYTES + sum(len(str(parent["code"]).encode()) for parent in (current, *borrowed))
+    for squeeze in (1, 2, 4):  # If the parts are too long together, those about the past get less room.
+        prompt = _prompt("generation.md", briefing, squeeze=squeeze, **values)
+        if len(prompt.encode()) <= room:
+            break
+    return prompt
 
 
 def repair_prompt(briefing: Briefing, solver: Solver, error: str) -> str:
@@ -91,10 +99,15 @@ def retrospective_prompt(briefing: Briefing, attempts: Sequence[Attempt], previo
     return _prompt("retrospective.md", briefing, previous=previous, results=results)
 
 
+def question_prompt(briefing: Briefing, question: str, solver: Solver) -> str:
+    """Puts one role's question to another. `solver` is the asker's draft."""
+    return _prompt("question.md", briefing, question=question, code=_listing(briefing, solver))
+
+
 def memory_sections(memory: Memory, champion: str, load: Callable[[str], Solver]) -> str:
     """Returns only the part of a prompt that tells of earlier attempts. A study shows this too."""
     recollection = recollect(memory, champion, (), load)
-    return _TEMPLATES.render("parts/memory.md", memory=recollection, **_LIMITS).lstrip("\n")
+    return _TEMPLATES.render("parts/memory.md", memory=recollection, squeeze=1, **_LIMITS).lstrip("\n")
 
 
 def _prompt(template: str, briefing: Briefing, **values: object) -> str:

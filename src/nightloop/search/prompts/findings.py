@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from nightloop.errors import NightloopError
 from nightloop.problem.solver import Solver
@@ -9,6 +10,7 @@ from nightloop.search.diffs import diff
 from nightloop.search.memory import (
     MAX_KIND_BYTES,
     MAX_LESSON_BYTES,
+    MAX_NOTE_BYTES,
     MAX_SENTENCE_BYTES,
     MAX_TARGETS,
     TUNING_KIND,
@@ -17,6 +19,7 @@ from nightloop.search.memory import (
     roll_up,
 )
 from nightloop.search.quoting import one_line
+from nightloop.search.user_notes import MAX_NOTES_BYTES
 
 RECENT_SHOWN = 10
 TUNINGS_SHOWN = 2
@@ -51,6 +54,7 @@ class Recollection:
     families: list[str]
     dead_ends: list[str]
     near_misses: list[NearMiss]
+    notes: list[str]
     retrospective: str
 
 
@@ -108,6 +112,7 @@ def recollect(
         families=families,
         dead_ends=[describe(attempt, champion, by_target=False) for attempt in dead_ends],
         near_misses=[NearMiss(describe(miss, champion), _diff_from_champion(miss, load)) for miss in misses],
+        notes=_newest_notes(memory),
         retrospective=memory.retrospective,
     )
 
@@ -151,6 +156,13 @@ def _recent(memory: Memory) -> list[Attempt]:
     newest = memory.recent[::-1]
     surplus = [attempt for attempt in newest if attempt.kind == TUNING_KIND][TUNINGS_SHOWN:]
     return [attempt for attempt in newest if attempt not in surplus][:RECENT_SHOWN]
+
+
+def _newest_notes(memory: Memory) -> list[str]:
+    """Returns as many whole notes as there is room for."""
+    lines = [f"- {one_line(note, MAX_NOTE_BYTES)}" for note in memory.notes]
+    ends = accumulate(len(line.encode()) + 1 for line in lines)
+    return [line for line, end in zip(lines, ends, strict=True) if end <= MAX_NOTES_BYTES]
 
 
 def _diff_from_champion(miss: Attempt, load: Callable[[str], Solver]) -> str | None:

@@ -1,0 +1,20 @@
+"""Reading the notes in which a user steers the models."""
+
+import re
+from pathlib import Path
+
+from nightloop.config.tables import read_text
+from nightloop.errors import UsageError
+
+MAX_NOTES_BYTES = 6_000
+"""Each file has this much room to itself, so that a long one cannot crowd out another."""
+
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+
+
+def read_notes(path: Path) -> str:
+    """Returns the file without its Markdown comments, which are for people."""
+    try:
+        return _COMMENT.sub("", read_text(path)).strip()
+    except UsageError:  # The file is absent, or was caught in the middle of an edit.
+        return ""
