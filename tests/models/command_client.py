@@ -22,6 +22,10 @@ reason = None
 for line in answer.splitlines():
     if line.startswith("data: {"):
         for choice in json.loads(line.removeprefix("data: ")).get("choices", []):
-            sys.stdout.buffer.write((choice["delta"].get("content") or "").encode("utf-8"))
+            text = choice["delta"].get("content") or ""
+            for call in choice["delta"].get("tool_calls", []):
+                function = call["function"]
+                text += f"\nTOOL: {function['name']} " if "name" in function else function["arguments"]
+            sys.stdout.buffer.write(text.encode("utf-8"))
             reason = choice["finish_reason"]
-sys.exit({"stop": 0, "length": 65}.get(reason, 1))
+sys.exit({"stop": 0, "tool_calls": 0, "length": 65}.get(reason, 1))

@@ -28,8 +28,16 @@ def home(monkeypatch, tmp_path):
 
 @pytest.fixture
 def ask():
-    def ask(settings, prompt="Improve this solver.", *, system="You write solvers.", timeout=60, cancel=None):
-        request = Request("generation", system, prompt, timeout_seconds=timeout)
+    def ask(
+        settings,
+        prompt="Improve this solver.",
+        *,
+        system="You write solvers.",
+        timeout=60,
+        cancel=None,
+        **lab,
+    ):
+        request = Request("generation", system, prompt, timeout_seconds=timeout, **lab)
         return open_transport(settings).call(request, cancel or Event())
 
     return ask

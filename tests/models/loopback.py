@@ -30,6 +30,9 @@ class Scripted:
     """Or: truncated, refusal, broken (closes early), error (an error event), stall (stops in mid-stream),
     hang (sends nothing), tool_call (asks to run `text` in a shell)."""
     thinking: str = ""
+    calls: tuple[tuple[str, dict | str], ...] = ()
+    """Native tool calls: each has a name, and arguments as a dict or as raw text. For the Responses API,
+    a name such as "space/name" is a function in a namespace. A command prints them as TOOL lines."""
     error_type: str = "api_error"
     headers: dict[str, str] = field(default_factory=dict)
     resets_at: int | None = None

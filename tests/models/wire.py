@@ -1,6 +1,7 @@
 """A scripted reply as server-sent events, in each API's format."""
 
 import json
+import uuid
 
 _UNFINISHED = ("broken", "stall")
 
@@ -18,6 +19,13 @@ def _halves(text):
     return [text[: len(text) // 2], text[len(text) // 2 :]]
 
 
+def _calls(reply, prefix):
+    """Yields the id, the name and the JSON text of each call."""
+    for name, arguments in reply.calls:
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        yield f"{prefix}_{uuid.uuid4().hex[:24]}", name, text
+
+
 def _messages(model, reply):
     usage = {"input_tokens": 1000, "cache_read_input_tokens": 300, "cache_creation_input_tokens": 200}
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": []}
@@ -33,7 +41,7 @@ def _messages(model, reply):
         yield {"type": "error", "error": {"type": reply.error_type, "message": reply.text}}
         return
     reasons = {
-        "complete": "end_turn",
+        "complete": "tool_use" if reply.calls else "end_turn",
         "truncated": "max_tokens",
         "refusal": "refusal",
         "tool_call": "tool_use",
@@ -46,7 +54,10 @@ def _messages(model, reply):
 def _message_blocks(reply):
     if reply.thinking:
         block = {"type": "thinking", "thinking": "", "signature": ""}
-        yield block, [{"type": "thinking_delta", "thinking": reply.thinking}]
+        deltas = [{"type": "thinking_delta", "thinking": half} for half in _halves(reply.thinking)]
+        yield block, [*deltas, {"type": "signature_delta", "signature": "scripted-signature"}]
+        if reply.calls:
+            yield {"type": "redacted_thinking", "data": "scripted-cipher"}, []
     if reply.ending == "tool_call":
         block = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {}}
         yield block, [{"type": "input_json_delta", "partial_json": json.dumps({"command": reply.text})}]
@@ -55,6 +66,9 @@ def _message_blocks(reply):
             {"type": "text", "text": ""},
             [{"type": "text_delta", "text": half} for half in _halves(reply.text)],
         )
+    for call_id, name, arguments in _calls(reply, "toolu"):
+        block = {"type": "tool_use", "id": call_id, "name": name, "input": {}}
+        yield block, [{"type": "input_json_delta", "partial_json": half} for half in _halves(arguments)]
 
 
 def _responses(model, reply):
@@ -95,6 +109,7 @@ def _response_items(reply):
             "type": "reasoning",
             "id": "rs_1",
             "summary": [{"type": "summary_text", "text": reply.thinking}],
+            "encrypted_content": "scripted-cipher",
         }
     if reply.ending == "tool_call":
         call = {"name": "exec_command", "call_id": "call_1", "arguments": json.dumps({"cmd": reply.text})}
@@ -108,17 +123,27 @@ def _response_items(reply):
             "status": "completed",
             "content": content,
         }
+    for call_id, name, arguments in _calls(reply, "call"):
+        namespace, _, name = name.rpartition("/")
+        call = {"type": "function_call", "id": f"fc_{call_id}", "call_id": call_id, "status": "completed"}
+        yield call | {"name": name, "arguments": arguments} | ({"namespace": namespace} if namespace else {})
 
 
 def _chat(model, reply):
     chunk = {"id": "chat_1", "object": "chat.completion.chunk", "created": 0, "model": model}
     deltas = [{"role": "assistant", "content": None, "reasoning_content": reply.thinking}]
-    for delta in deltas + [{"content": half} for half in _halves(reply.text)]:
+    deltas += [{"content": half} for half in _halves(reply.text)]
+    for index, (call_id, name, arguments) in enumerate(_calls(reply, "call")):
+        pieces = [{"id": call_id, "type": "function", "function": {"name": name, "arguments": ""}}]
+        pieces += [{"function": {"arguments": half}} for half in _halves(arguments)]
+        deltas += [{"tool_calls": [{"index": index, **piece}]} for piece in pieces]
+    for delta in deltas:
         yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
     if reply.ending == "error":
         yield {"error": {"code": reply.error_type, "message": reply.text}}
     elif reply.ending not in _UNFINISHED:
-        reason = {"truncated": "length", "refusal": "content_filter"}.get(reply.ending, "stop")
+        usual = "tool_calls" if reply.calls else "stop"
+        reason = {"truncated": "length", "refusal": "content_filter"}.get(reply.ending, usual)
         yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
         if reply.usage:
             yield chunk | {"choices": [], "usage": {"prompt_tokens": 1500, "completion_tokens": 500}}

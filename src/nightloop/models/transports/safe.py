@@ -1,6 +1,6 @@
 """The promises that every transport keeps, kept in one place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
 
@@ -8,7 +8,8 @@ from pydantic import JsonValue
 
 from nightloop.config.providers import ProviderSettings
 from nightloop.config.secrets import configured_secrets, redact
-from nightloop.models.transports.contract import CallFailure, Reply, Request, Transport
+from nightloop.models.transports.contract import CallFailure, Reply, Request, Transport, Turn
+from nightloop.store.lab_events import ToolCall
 
 _LONGEST_DETAIL = 2000
 
@@ -18,7 +19,7 @@ class GuardedTransport:
     """Wraps a transport so that it never raises an error and never lets a key into what it returns.
 
     It also applies the shorter of the request's and the provider's timeouts, and reports a blank reply as
-    a failure.
+    a failure. A reply that failed has no calls, because they may be incomplete.
     """
 
     inner: Transport
@@ -38,13 +39,16 @@ class GuardedTransport:
             request,
             system=_encodable(request.system),
             prompt=_encodable(request.prompt),
+            turns=tuple(map(_encodable_turn, request.turns)),
             timeout_seconds=min(request.timeout_seconds, self.settings.timeout_seconds),
         )
         try:
             reply = self.inner.call(request, cancel)
         except Exception as error:  # noqa: BLE001 - a service can send anything, and must not end the night
             reply = Reply(failure=CallFailure("server", f"unreadable reply: {type(error).__name__}: {error}"))
-        if reply.failure is None and not reply.text.strip():
+        if reply.failure or not request.tools:
+            reply = replace(reply, calls=(), thinking=None)
+        if reply.failure is None and not reply.text.strip() and not reply.calls:
             reply = replace(reply, failure=CallFailure("empty", "the reply has no text"))
         return _redacted(reply, configured_secrets([self.settings]))
 
@@ -58,7 +62,24 @@ def _redacted(reply: Reply, secrets: Sequence[str]) -> Reply:
         failure=failure and replace(failure, detail=_shortened(_clean(failure.detail, secrets))),
         model=_clean(str(reply.model), secrets) if reply.model else None,
         parameters={key: _clean_json(value, secrets) for key, value in reply.parameters.items()},
+        calls=tuple(_changed_call(call, lambda text: _clean(text, secrets)) for call in reply.calls),
+        # Thinking is signed, so it can only be kept whole or not at all.
+        thinking=reply.thinking if _clean_json(reply.thinking, secrets) == reply.thinking else None,
     )
+
+
+def _encodable_turn(turn: Turn) -> Turn:
+    return replace(
+        turn,
+        text=_encodable(turn.text),
+        calls=tuple(_changed_call(call, _encodable) for call in turn.calls),
+        results=tuple(map(_encodable, turn.results)),
+        remark=_encodable(turn.remark),
+    )
+
+
+def _changed_call(call: ToolCall, change: Callable[[str], str]) -> ToolCall:
+    return ToolCall(id=change(call.id), name=change(call.name), arguments=change(call.arguments))
 
 
 def _clean_json(value: JsonValue, secrets: Sequence[str]) -> JsonValue:
