@@ -1,10 +1,13 @@
 """What a run would do and could cost, without doing any of it."""
 
+from dataclasses import replace
+
 from pydantic import BaseModel
 
 from nightloop.engine.launch import chosen_problem, prepare
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.setup.resolve import RunRequest
+from nightloop.engine.setup.roles import Role
 from nightloop.engine.state import development
 from nightloop.engine.state.history import History
 from nightloop.engine.state.past import without_concealed
@@ -12,6 +15,8 @@ from nightloop.engine.state.run_state import read_state
 from nightloop.engine.steps.calls import prompt_bytes
 from nightloop.models.client import worst_case
 from nightloop.models.prices import reservation
+from nightloop.models.roles import AUTHOR, BUILT_IN
+from nightloop.search.briefing import LabTerms
 from nightloop.search.prompts import generation_prompt
 from nightloop.store.workspace import Workspace
 
@@ -23,6 +28,17 @@ class CallPreview(BaseModel):
     asked_each_iteration: bool
     worst_case_usd: float
     price_known: bool
+
+
+class RolePreview(BaseModel):
+    name: str
+    built_in: bool
+    providers: list[str]
+    """It is empty if routing chooses: another family for a review, and otherwise whoever wrote or asked."""
+    turns: int
+    tools: list[str]
+    may_ask: list[str]
+    panel: list[str]
 
 
 class Preview(BaseModel):
@@ -43,6 +59,9 @@ class Preview(BaseModel):
     iterations: int
     policy: str
     calls: list[CallPreview]
+    roles: list[RolePreview]
+    lab_budget_usd: float
+    lab_minutes: float
     budget_usd: float
     proposals_usd: float
     worst_case_usd: float
@@ -83,19 +102,58 @@ def preview(workspace: Workspace, request: RunRequest) -> Preview:
         iterations=setup.iterations if mode == "research" else 0,
         policy=setup.choice.policy,
         calls=calls,
+        roles=[_role(setup, role) for role in setup.roles.values()] if prompt else [],
+        lab_budget_usd=setup.settings.lab_budget,
+        lab_minutes=setup.settings.lab_minutes,
         budget_usd=setup.settings.budget,
-        proposals_usd=setup.iterations
-        * sum(call.worst_case_usd for call in calls if call.asked_each_iteration),
+        proposals_usd=setup.iterations * sum(_candidate_usd(setup, each) for each in calls),
         # Repairs, retries and reviews are not bounded by --iters alone, so only the budget is a bound.
         worst_case_usd=setup.settings.budget if prompt and any(call.worst_case_usd for call in calls) else 0,
         prompt=prompt,
     )
 
 
+def _author_terms(setup: Setup, provider: str) -> LabTerms | None:
+    return setup.roles[AUTHOR].terms(setup.choice.providers[provider], setup.settings)
+
+
+def _candidate_usd(setup: Setup, call: CallPreview) -> float:
+    """In the lab, the reply that passes --lab-budget is followed by one more."""
+    if not call.asked_each_iteration:
+        return 0
+    terms = _author_terms(setup, call.provider)
+    if terms is None:
+        return call.worst_case_usd
+    if terms.may_ask:
+        return terms.usd + 2 * call.worst_case_usd
+    return min(terms.turns * call.worst_case_usd, terms.usd + 2 * call.worst_case_usd)
+
+
+def _role(setup: Setup, role: Role) -> RolePreview:
+    choice = setup.choice
+    own = [choice.by_role[role.name]] if role.name in choice.by_role else []
+    providers = list(choice.authors) if role.name == AUTHOR else own
+    offers = (role.terms(choice.providers[name], setup.settings) for name in providers or choice.chain)
+    turns = max((terms.turns for terms in offers if terms), default=1)
+    return RolePreview(
+        name=role.name,
+        built_in=role.name in BUILT_IN,
+        providers=providers,
+        turns=turns,
+        tools=list(role.tools) if turns > 1 else [],
+        may_ask=list(role.may_ask) if turns > 1 else [],
+        panel=list(role.panel),
+    )
+
+
 def _first_prompt(setup: Setup) -> str:
     history, champion = History(setup.workspace, setup.problem.name), setup.champion
-    prompt = generation_prompt(
+    briefing, terms = (
         development.briefing(setup, setup.mission),
+        _author_terms(setup, setup.choice.authors[0]),
+    )
+    prompt = generation_prompt(
+        replace(briefing, role_prompt=setup.roles[AUTHOR].prompt, lab=terms),
         [champion],
         [],
         without_concealed(history.memory(), setup.guard),

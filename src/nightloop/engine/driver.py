@@ -3,7 +3,18 @@
 from collections.abc import Callable
 
 from nightloop.engine.run import Run
-from nightloop.engine.steps import calls, conclude, confirm, floors, intake, propose, race, reflect, review
+from nightloop.engine.steps import (
+    calls,
+    conclude,
+    confirm,
+    floors,
+    intake,
+    lab,
+    propose,
+    race,
+    reflect,
+    review,
+)
 from nightloop.engine.steps.promote import successor, write_evidence_and_promote
 from nightloop.engine.steps.remember import remember
 from nightloop.store.control import Control
@@ -17,6 +28,7 @@ Step = Callable[[Run], None]
 RESEARCH: tuple[Step, ...] = (
     intake.admit_entrants,
     race.judge,
+    lab.advance,
     propose.advance,
     confirm.carry_on,
     review.name_finalist,

@@ -3,6 +3,7 @@
 from nightloop.config.run import RunSettings
 from nightloop.engine.cells.in_flight import InFlight
 from nightloop.engine.cells.jobs import Jobs
+from nightloop.engine.lab.experiments import Experiments
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.development import Observer
 from nightloop.engine.state.past import Past
@@ -29,6 +30,7 @@ class Run:
         self.solvers = Solvers(setup, frozen, blobs, self.past.history.blobs)
         self.in_flight = InFlight()
         self.jobs = Jobs(setup, recorder, self.solvers, pool, self.in_flight)
+        self.experiments = Experiments(setup, frozen, pool, self.in_flight)
         self.models = Client(setup.choice, self._budget(), setup.settings.call_budget, blobs, self.record)
         self.development = Observer(setup, frozen, recorder.state.race, self.past, self.solvers)
 

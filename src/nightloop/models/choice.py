@@ -8,6 +8,7 @@ from nightloop.config.providers import Price, ProviderSettings
 from nightloop.config.run import RunSettings
 from nightloop.config.tables import Table, did_you_mean
 from nightloop.errors import UsageError
+from nightloop.models.roles import AUTHOR
 from nightloop.models.transports.registry import PRESETS
 from nightloop.store.workspace import Workspace
 
@@ -25,18 +26,37 @@ class ModelChoice(Table):
     policy: str = "scheduled"
     chain: tuple[str, ...] = ()
     """The providers in order of preference, which a JSON object would not keep."""
+    by_role: dict[str, str] = Field(default_factory=dict)
+    """The provider of each role, other than the author, that the user gave one of its own."""
 
 
 def models_of(workspace: Workspace, settings: RunSettings) -> ModelChoice:
-    """The providers that these settings choose in this workspace."""
-    return choose_models(
-        workspace.config.providers,
-        provider=settings.provider,
+    """The providers that these settings choose in this workspace, and those that its roles name."""
+    configured, known = workspace.config.providers, {**PRESETS, **workspace.config.providers}
+    by_role = {role: table.provider for role, table in workspace.config.roles.items() if table.provider}
+    author = by_role.pop(AUTHOR, None)
+    for role, name in by_role.items():
+        _require(name, known, f"loop.toml: roles.{role}.provider")
+    if author:
+        _require(author, [*known, "paired"], "loop.toml: roles.author.provider")
+    chosen_by_flag = settings.provider or settings.model or settings.model_chain or settings.routing
+    # A provider that is there for another role does not become an author too, unless no other could.
+    for_authors = {name: entry for name, entry in configured.items() if name not in by_role.values()}
+    choice = choose_models(
+        configured if chosen_by_flag or author or not for_authors else for_authors,
+        provider=settings.provider if chosen_by_flag else author,
         model=settings.model,
         routing=settings.routing,
         model_chain=settings.model_chain,
         disabled_families=settings.disable_family,
     )
+    if not choice.authors:
+        return choice
+    for role, name in by_role.items():
+        if known[name].family in settings.disable_family:
+            raise UsageError(f"The role {role} uses {name!r}, but --disable-family rules that out.")
+    extra = {name: known[name] for name in by_role.values() if name not in choice.providers}
+    return choice.model_copy(update={"providers": choice.providers | extra, "by_role": by_role})
 
 
 def choose_models(

@@ -4,6 +4,7 @@ A call has four parts, always in this order: its worst case is reserved, the int
 is sent, and the reply is recorded and its cost settled. A crash between any two loses no money unnoticed.
 """
 
+import json
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from threading import Event
@@ -16,12 +17,13 @@ from nightloop.models.guard import Guard
 from nightloop.models.prices import reservation
 from nightloop.models.roles import Task
 from nightloop.models.routing import is_outage
-from nightloop.models.transports.contract import Reply, Request
+from nightloop.models.transports.contract import Reply, Request, Transport
 from nightloop.models.transports.registry import open_transport
 from nightloop.problem.code import in_background
 from nightloop.store.blobs import Blobs
 from nightloop.store.budget import ROUNDING_USD
 from nightloop.store.events import CallEnded
+from nightloop.store.lab_events import ToolCall
 
 UNKNOWN_PRICE_USD = 1.0
 """What a call of unknown price is reserved and charged at, unless --call-budget says otherwise."""
@@ -46,6 +48,8 @@ class Client:
         self._record = record
         self._cancel = Event()
         self._pending: dict[int, Future[Reply]] = {}
+        self._conversations: dict[str, dict[str, Transport]] = {}
+        """A transport may keep a process alive between the requests of a conversation."""
 
     def settings_for(self, provider: str, task: Task | None = None) -> ProviderSettings:
         settings = self.choice.providers[provider]
@@ -83,6 +87,10 @@ class Client:
             return None
         record_intent(usd)
         transport, cancel = open_transport(self.settings_for(provider, task)), self._cancel
+        if request.conversation:
+            transport = self._conversations.setdefault(request.conversation, {}).setdefault(
+                provider, transport
+            )
         self._pending[call] = in_background(lambda: transport.call(request, cancel))
         return self._pending[call]
 
@@ -101,6 +109,8 @@ class Client:
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
             parameters=reply.parameters,
+            calls=() if failure else tuple(_storable(call, guard) for call in reply.calls),
+            thinking=self._kept_thinking(reply, guard),
         )
         return self._close(ended)
 
@@ -114,12 +124,28 @@ class Client:
         self._cancel.set()
         wait(self._pending.values(), HANG_UP_SECONDS)
         pending, self._pending, self._cancel = self._pending, {}, Event()
+        for conversation in list(self._conversations):
+            self.end(conversation)
         return {call: reply.result() for call, reply in pending.items() if reply.done()}
+
+    def end(self, conversation: str) -> None:
+        """Say that a conversation in the lab will send no more requests."""
+        for transport in self._conversations.pop(conversation, {}).values():
+            transport.end(conversation)
+
+    def _kept_thinking(self, reply: Reply, guard: Guard) -> str | None:
+        """Thinking is useless once it has been changed, so it is kept whole or not at all."""
+        text = json.dumps(reply.thinking) if reply.thinking else ""
+        return self._blobs.put(text.encode()) if text and guard.storable(text) == text else None
 
     def _close(self, ended: CallEnded) -> CallEnded:
         self._record(ended)
         self.budget.settle(ended.call, ended.cost_usd)
         return ended
+
+
+def _storable(call: ToolCall, guard: Guard) -> ToolCall:
+    return ToolCall(**{key: guard.storable(text) for key, text in call})
 
 
 def is_answer(ended: CallEnded) -> bool:

@@ -58,6 +58,13 @@ class Guard:
         folders = [str(folder) for root in present for folder in (root.absolute(), root.resolve())]
         return without_names(redact(text, [*self.secrets, *folders]), self.concealed, self.shown)
 
+    def scrubbed_solver(self, solver: Solver) -> Solver:
+        """A copy of a draft that can be shown. It may not run as the draft does."""
+        if self.may_show(solver):
+            return solver
+        texts = {path: self.scrub(data.decode(errors="replace")) for path, data in solver.files.items()}
+        return Solver({path: text.encode() for path, text in texts.items()})
+
     def storable(self, text: str) -> str:
         """Return the text without secrets and local paths. A user may read concealed names, so those stay."""
         text = redact(text.encode(errors="replace").decode(), self.secrets)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 AUTHOR, REPAIRER, REVIEWER, ANALYST = "author", "repairer", "reviewer", "analyst"
+BUILT_IN = (AUTHOR, REPAIRER, REVIEWER, ANALYST)
 
 MINUTE, HOUR = 60, 3600
 
@@ -29,6 +30,7 @@ REVISION = Task("revision", AUTHOR, 12 * HOUR, proposes=True)
 REVIEW = Task("review", REVIEWER, 12 * HOUR, repeat_if_lost=True)  # or a crash would block a finalist
 POSTMORTEM = Task("postmortem", ANALYST, MINUTE, max_output_tokens=4000)
 RETROSPECTIVE = Task("retrospective", ANALYST, MINUTE)
+QUESTION = Task("ask", "", MINUTE, repeat_if_lost=True)  # whoever asks names the role
 
 # The tasks of a study and of its paper.
 GAPS = Task("gaps", ANALYST, 2 * MINUTE)
@@ -39,5 +41,7 @@ NOVELTY = Task("novelty", REVIEWER, 2 * MINUTE)
 REFRAME = Task("reframe", ANALYST, 2 * MINUTE)
 PAPER = Task("paper", ANALYST, 2 * MINUTE)
 
-RUN_TASKS = {task.purpose: task for task in (GENERATION, REPAIR, REVISION, REVIEW, POSTMORTEM, RETROSPECTIVE)}
+RUN_TASKS = {
+    task.purpose: task for task in (GENERATION, REPAIR, REVISION, REVIEW, POSTMORTEM, RETROSPECTIVE, QUESTION)
+}
 PROPOSING = tuple(task for task in RUN_TASKS.values() if task.proposes)

@@ -64,7 +64,7 @@ def is_outage(kind: str | None) -> bool:
 def route(choice: ModelChoice, preferred: str, history: Sequence[Attempt], now: float) -> Route:
     """Routes an author's next call to the preferred provider, or to one that can stand in for it."""
     family = choice.providers[preferred].family
-    names = sorted(_chain(choice), key=lambda name: name != preferred)
+    names = sorted(dict.fromkeys([*_chain(choice), preferred]), key=lambda name: name != preferred)
     same_family = [name for name in names if choice.providers[name].family == family]
     if len(choice.authors) > 1:
         names = same_family
@@ -73,6 +73,11 @@ def route(choice: ModelChoice, preferred: str, history: Sequence[Attempt], now: 
     elif choice.policy != "ordered":
         names = same_family + [name for name in names if name not in same_family]
     return _first_available(choice, names, history, now)
+
+
+def only(choice: ModelChoice, provider: str, history: Sequence[Attempt], now: float) -> Route:
+    """Routes a call to this provider or to nobody."""
+    return _first_available(choice, [provider], history, now)
 
 
 def reviewer(choice: ModelChoice, author_family: str, history: Sequence[Attempt], now: float) -> Route:

@@ -10,6 +10,7 @@ from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record
 from nightloop.stats.confirmation import Decision, Plan
 from nightloop.store.formats import Fact
+from nightloop.store.lab_events import LabEvent, ToolCall
 from nightloop.store.measurements import CellRecord, Pair
 
 CHAMPION = "champion"
@@ -144,6 +145,14 @@ class Question(Fact):
     parents: tuple[str, ...] = ()
     island: int = 0
     iteration: int = 0
+    role: str | None = None
+    no_stand_in: bool = False
+    """The user gave its role this provider, so no other may take the call."""
+    turns: int = 1
+    """How many replies it may take. With more than one, it is answered in the lab."""
+    tools: tuple[str, ...] = ()
+    asked_by: int | None = None
+    """The question whose model asked this one."""
 
 
 class Asked(Fact):
@@ -173,6 +182,9 @@ class CallEnded(Fact):
     input_tokens: int = 0
     output_tokens: int = 0
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    calls: tuple[ToolCall, ...] = ()
+    thinking: str | None = None
+    """The blob with the thinking that the model's maker wants sent back with later turns."""
 
 
 class Unanswered(Fact):
@@ -274,6 +286,8 @@ class Reviewed(Fact):
     provider: str | None
     independent: bool
     text: str
+    panel: tuple[int, ...] = ()
+    """The questions of the other reviewers, if a panel gave this verdict together."""
 
 
 class ConfirmationOpened(Fact):
@@ -359,6 +373,7 @@ Event = Annotated[
     | CallStarted
     | CallEnded
     | Unanswered
+    | LabEvent
     | Proposed
     | ProposingEnded
     | JobStarted

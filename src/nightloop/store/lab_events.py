@@ -46,6 +46,8 @@ class ToolUsed(Fact):
     draft: str
     failed: bool = False
     cell_seconds: float = 0
+    answers: int | None = None
+    """For `ask`, the question whose answer this is."""
 
 
 class TurnEnded(Fact):
@@ -55,6 +57,8 @@ class TurnEnded(Fact):
     """What the model is told after the tools' results, such as how much it has left."""
     limit: str | None = None
     """The limit that was reached, if one was. The next reply is then the last."""
+    faulty: bool = False
+    """The reply could not be applied, or the draft could not be submitted."""
 
 
 class LabEnded(Fact):
@@ -63,3 +67,6 @@ class LabEnded(Fact):
     how: Literal["submitted", "gave_up", "cut_short"]
     """If it was cut short, no more replies could be had, and the draft was submitted as it stood."""
     detail: str = ""
+
+
+LabEvent = TurnTaken | ToolStarted | ToolUsed | TurnEnded | LabEnded

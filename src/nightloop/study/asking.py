@@ -143,7 +143,7 @@ class Asker:
         self, question: Question, provider: str, prompt: str, guard: Guard, keep: float
     ) -> tuple[Called, CallEnded]:
         client, task, settings = self.client, question.task, self.client.settings_for(provider)
-        request = Request(task.purpose, SYSTEM, prompt, settings.timeout_seconds)
+        request = Request(task.purpose, SYSTEM, prompt, settings.timeout_seconds, task.role)
         check_call_budget(client.choice, client.call_budget, request.size)
         called = Called(
             call=len(self._log.all(Called)),

@@ -10,6 +10,7 @@ from nightloop.config.tables import require_readable
 from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import require_isolation
 from nightloop.engine.setup.resolve import Resolved, RunRequest, resolve
+from nightloop.engine.setup.roles import Role, roles_of
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
@@ -38,6 +39,7 @@ class Setup(Resolved):
     chosen: TargetSet
     instances: Instances
     records: dict[str, Record]
+    roles: dict[str, Role]
 
     @property
     def champion(self) -> Solver:
@@ -93,6 +95,7 @@ def preflight(
         targets=targets,
         chosen=targets.choose(settings.targets),
         instances=Instances(targets),
+        roles=roles_of(workspace),
         records=read_records(problem, workspace.data(problem.name)),
     )
     setup.instance_hashes(setup.chosen.development)

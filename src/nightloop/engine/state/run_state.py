@@ -12,6 +12,7 @@ from nightloop.models.roles import GENERATION, PROPOSING
 from nightloop.stats.confirmation import Decision, decide
 from nightloop.stats.racing import RaceRule
 from nightloop.store import events
+from nightloop.store import lab_events as lab
 from nightloop.store.ledger import Entry, Ledger
 from nightloop.store.measurements import CellRecord, Pair
 from nightloop.store.workspace import RunFolder
@@ -79,6 +80,8 @@ class RunState:
                 self.conversation.end(event, entry.at, entry.elapsed)
             case events.Unanswered():
                 self.conversation.exchanges[event.question].unanswered = event
+            case lab.TurnTaken() | lab.ToolStarted() | lab.ToolUsed() | lab.TurnEnded() | lab.LabEnded():
+                self.conversation.follow_lab(event)
             case events.Proposed():
                 self.race.enter(event)
                 self._use(event.question)
@@ -101,7 +104,8 @@ class RunState:
                 self._count(event.pair.champion, event.pair.candidate)
             case events.Reviewed():
                 self.candidates[event.candidate].review = event
-                self._use(event.question)
+                for question in (event.question, *event.panel):
+                    self._use(question)
             case events.ConfirmationOpened():
                 self.confirmations.append(Confirmation(event, {pair.index: pair for pair in event.carried}))
                 candidate = self.candidates[event.candidate]

@@ -1,8 +1,9 @@
 """Getting a run's questions answered: deciding who takes each call, and when to give a question up."""
 
 import time
-from collections.abc import Sequence
 
+from nightloop.engine.lab.limits import kept_for_review
+from nightloop.engine.lab.requests import BYTES_PER_TOKEN, conversation_name, next_request
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange
 from nightloop.models import routing
@@ -11,27 +12,16 @@ from nightloop.models.roles import GENERATION, POSTMORTEM, Task
 from nightloop.models.transports.contract import Reply, Request
 from nightloop.search.prompts import SYSTEM
 from nightloop.store.budget import ROUNDING_USD
-from nightloop.store.events import Asked, CallStarted, NoAnswer, Question, Unanswered
+from nightloop.store.events import CallStarted, NoAnswer, Unanswered
+from nightloop.store.lab_events import LabEnded
 
 SHORT_WAIT_SECONDS = 60
-BYTES_PER_TOKEN = 3
 _PREFIX = "call/"
-
-
-def ask(run: Run, task: Task, providers: Sequence[str | None], prompt: str, **about: object) -> None:
-    """Put the same prompt to each provider. Raise PromptRefused if it holds what must not be sent."""
-    run.setup.guard.check(prompt)
-    shared = {"purpose": task.purpose, "prompt": run.folder.blobs.put(prompt.encode()), **about}
-    questions = [
-        Question.model_validate({"id": number, "preferred": provider, **shared})
-        for number, provider in enumerate(providers, start=len(run.state.conversation.exchanges))
-    ]
-    run.record(Asked(questions=tuple(questions)))
 
 
 def advance(run: Run) -> None:
     for exchange in run.state.conversation.open():
-        if not exchange.in_flight and exchange.answer is None:
+        if exchange.needs_call:
             _place(run, exchange)
 
 
@@ -45,7 +35,8 @@ def write_off_lost(run: Run) -> None:
 
 
 def hang_up(run: Run) -> None:
-    """Cancel the calls in flight, keeping any reply that still arrives."""
+    """Cancel the calls and the tools in flight, keeping any reply that still arrives."""
+    run.experiments.cancel()
     for key in run.in_flight.keys(_PREFIX):
         run.in_flight.forget(key)
     for number, reply in run.models.hang_up().items():
@@ -57,22 +48,17 @@ def prompt_bytes(prompt: str) -> int:
     return len(SYSTEM.encode()) + len(prompt.encode())
 
 
-def kept_for_review(run: Run, size: int) -> float:
-    """The money that proposing must leave unspent. A short run has no finalist, and so no review."""
-    return 0.0 if run.frozen.is_short else run.models.review_cost(size)
-
-
 def _place(run: Run, exchange: Exchange) -> None:
-    question, task = exchange.question, exchange.task
-    last = exchange.calls[-1].ended if exchange.calls else None
-    if last and last.failure == "cancelled" and not task.repeat_if_lost:
+    last = exchange.attempts[-1].ended if exchange.attempts else None
+    # A lost turn is asked again, or everything that the conversation has paid for would be lost with it.
+    if last and last.failure == "cancelled" and not (exchange.task.repeat_if_lost or exchange.in_lab):
         return _give_up(run, exchange, "lost", last.detail)
-    route = _route(run, question.preferred, question.subject)
-    seconds = run.clock.left_to_race(run.jobs.workers()) if task.proposes else run.clock.left()
+    route = _route(run, exchange)
+    seconds = run.clock.left_to_race(run.jobs.workers()) if _proposes(run, exchange) else run.clock.left()
     cause = f"{route.reason}: {last.detail}" if last else route.reason
     if seconds <= 0:
         return _give_up(run, exchange, "deadline", "there was no time left to ask")
-    if len(exchange.calls) >= MAX_CALLS_PER_QUESTION:
+    if len(exchange.attempts) >= MAX_CALLS_PER_QUESTION:
         return _give_up(run, exchange, "provider_unavailable", cause)
     if route.provider is not None:
         return _call(run, exchange, route.provider, route.reason, seconds)
@@ -81,21 +67,33 @@ def _place(run: Run, exchange: Exchange) -> None:
     return None
 
 
-def _route(run: Run, preferred: str | None, subject: str | None = None) -> routing.Route:
+def _proposes(run: Run, exchange: Exchange) -> bool:
+    return run.state.conversation.origin(exchange).task.proposes
+
+
+def _route(run: Run, exchange: Exchange) -> routing.Route:
     """A question with no preferred provider goes to another family than the one that wrote its subject."""
-    state = run.state
-    gains = {one.proposal.question: one.mean_gain or 0.0 for one in state.candidates.values()}
-    history = state.conversation.history(gains)
-    if preferred is not None:
-        return routing.route(run.models.choice, preferred, history, time.time())
-    family = state.candidates[subject or ""].proposal.family
-    return routing.reviewer(run.models.choice, family or "", history, time.time())
+    question, choice, history, now = exchange.question, run.models.choice, _history(run), time.time()
+    if exchange.turns and (same := routing.only(choice, exchange.provider, history, now)).provider:
+        return same
+    if question.preferred is None:
+        family = run.state.candidates[question.subject or ""].proposal.family
+        return routing.reviewer(choice, family or "", history, now)
+    if question.no_stand_in:
+        return routing.only(choice, question.preferred, history, now)
+    return routing.route(choice, question.preferred, history, now)
+
+
+def _history(run: Run) -> list[routing.Attempt]:
+    gains = {one.proposal.question: one.mean_gain or 0.0 for one in run.state.candidates.values()}
+    return run.state.conversation.history(gains)
 
 
 def _patience(run: Run, exchange: Exchange) -> float:
     """How long to wait for a provider. One author's wait must not keep the other from working."""
     others = (name for name in run.frozen.authors if name != exchange.question.preferred)
-    if exchange.task is GENERATION and any(_route(run, name).provider for name in others):
+    routes = (routing.route(run.models.choice, name, _history(run), time.time()) for name in others)
+    if exchange.task is GENERATION and any(route.provider for route in routes):
         return SHORT_WAIT_SECONDS
     return exchange.task.longest_wait
 
@@ -105,8 +103,7 @@ def _call(run: Run, exchange: Exchange, provider: str, routed: str, seconds: flo
     if task is POSTMORTEM and any(each.in_flight for each in conversation.about(POSTMORTEM)):
         return  # They go one at a time, so that each is weighed against what the others really cost.
     settings, number = run.models.settings_for(provider, task), len(conversation.calls)
-    prompt = run.folder.blobs.text(exchange.question.prompt)
-    request = Request(task.purpose, SYSTEM, prompt, min(settings.timeout_seconds, seconds))
+    request = next_request(run, exchange, provider, seconds)
     too_dear = f"a call to {provider} can cost ${run.models.worst_case(provider, request.size, task):.4g}"
     if limit := _limit_exceeded(run, task, provider, request):
         _give_up(run, exchange, "budget", f"{too_dear}, beyond {limit}")
@@ -124,7 +121,7 @@ def _call(run: Run, exchange: Exchange, provider: str, routed: str, seconds: flo
             )
         )
 
-    keep = kept_for_review(run, request.size) if task.proposes else 0.0
+    keep = kept_for_review(run, prompt_bytes(request.prompt)) if _proposes(run, exchange) else 0.0
     if reply := run.models.start(number, provider, task, request, keep=keep, record_intent=record_intent):
         run.in_flight.add(f"{_PREFIX}{number}", reply, lambda done: _finish(run, number, done.result()))
     elif not conversation.any_in_flight:  # Otherwise a call that settles may yet free enough money.
@@ -151,4 +148,10 @@ def _finish(run: Run, number: int, reply: Reply) -> None:
 
 
 def _give_up(run: Run, exchange: Exchange, cause: NoAnswer, detail: str) -> None:
-    run.record(Unanswered(question=exchange.question.id, cause=cause, detail=detail))
+    """A draft that has been worked on is submitted as it stands."""
+    question = exchange.question
+    if exchange.task.proposes and exchange.turns and exchange.draft != question.parents[0]:
+        run.record(LabEnded(question=question.id, how="cut_short", detail=detail))
+    else:
+        run.record(Unanswered(question=question.id, cause=cause, detail=detail))
+    run.models.end(conversation_name(run, exchange))

@@ -77,6 +77,9 @@ def _research_status(state: RunState) -> tuple[Status, str]:
     if asked and not any(one.proposal.fingerprint for one in replies):
         if ending and ending.reason == "provider_unavailable" and not replies:
             return "provider_unavailable", f"No provider answered: {why}"
+        labs = (each.lab_ended for each in state.conversation.about(GENERATION))
+        if not replies and (reasons := [lab.detail for lab in labs if lab and lab.how == "gave_up"]):
+            return "no_work", f"No candidate was submitted. The last author gave up: {reasons[-1]}"
         last = replies[-1].verdict.reason if replies and replies[-1].verdict else why or "none came in time"
         return "no_work", f"No provider gave a usable reply: {last}"
     paired = any(len(each.finished) > len(each.opened.carried) for each in state.confirmations)

@@ -1,15 +1,22 @@
 """When to ask for more candidates, and when to stop asking."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from nightloop.authors.contract import Assignment, Author, Offer
 from nightloop.authors.model import ModelAuthor
 from nightloop.authors.tuner import TunerAuthor
+from nightloop.engine.lab.limits import kept_for_review
 from nightloop.engine.run import Run
 from nightloop.engine.steps import calls, intake, replies
+from nightloop.engine.steps.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import GENERATION
+from nightloop.search.briefing import Briefing
+from nightloop.search.development import Development
 from nightloop.store.events import ProposingEnded
 
 CELLS_IN_HAND = 2
@@ -46,21 +53,29 @@ def _propose(run: Run) -> ProposingEnded | None:
 
 
 def _give_turn(run: Run, author: Author) -> ProposingEnded | None:
-    match author.propose(run.development.snapshot(run.state.iterations)):
+    known = run.development.snapshot(run.state.iterations)
+    match author.propose(known):
         case Offer() as offer:
             intake.accept(run, offer)
             return None
         case Assignment() as assignment:
-            return _assign(run, assignment)
+            return _assign(run, assignment, partial(_prompt_on_terms, author, known))
         case None:
             detail = "The leader has no untried `# tune:` constants."
             return ProposingEnded(reason="nothing_to_tune", detail=detail)
 
 
-def _assign(run: Run, assignment: Assignment) -> ProposingEnded | None:
+def _prompt_on_terms(author: Author, known: Development, briefing: Briefing) -> str:
+    """Providers get the same assignment, but one may have the lab and another not."""
+    assignment = author.propose(replace(known, briefing=briefing))
+    assert isinstance(assignment, Assignment)
+    return assignment.prompt
+
+
+def _assign(run: Run, assignment: Assignment, write: Callable[[Briefing], str]) -> ProposingEnded | None:
     """Ask each provider the same thing, if the budget can also pay for a review afterwards."""
     size, budget = calls.prompt_bytes(assignment.prompt), run.models.budget
-    needed = run.models.iteration_cost(size) + calls.kept_for_review(run, size)
+    needed = run.models.iteration_cost(size) + kept_for_review(run, size)
     if not budget.fits(needed):
         if run.state.conversation.any_in_flight:
             return None
@@ -70,7 +85,7 @@ def _assign(run: Run, assignment: Assignment) -> ProposingEnded | None:
         return ProposingEnded(reason="budget", detail=detail)
     lineage = {"parents": assignment.parents, "island": assignment.island, "iteration": assignment.iteration}
     try:
-        calls.ask(run, GENERATION, run.frozen.authors, assignment.prompt, **lineage)
+        ask(run, GENERATION, list(map(Addressee, run.frozen.authors)), write, **lineage)
     except PromptRefused as error:
         return ProposingEnded(reason="prompt_refused", detail=str(error))
     return None

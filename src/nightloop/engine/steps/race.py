@@ -70,6 +70,8 @@ def _wanted(run: Run) -> Iterator[_Wanted]:
     # With time in hand newcomers go first, since their results inform the next prompt.
     for name in best_first if hurried else sorted(best_first, key=lambda name: standings[name].wanted):
         yield from _missing(run, state.candidates[name], standings[name].wanted)
+    if run.experiments.any_running:  # The lab has a better use for spare workers.
+        return
     waiting = state.conversation.open(*PROPOSING, REVIEW)
     first_prompt_is_due = run.frozen.authors and not state.iterations and not state.proposing_ended
     if waiting or first_prompt_is_due or state.race.backlog(closed=False):

@@ -1,12 +1,16 @@
 """Post-mortems and the retrospective. They see the race only, so they run beside the confirmation."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from nightloop.engine.run import Run
-from nightloop.engine.steps import calls
+from nightloop.engine.state.race_table import Candidate
+from nightloop.engine.steps import asking
 from nightloop.models.guard import PromptRefused
-from nightloop.models.roles import POSTMORTEM, RETROSPECTIVE
+from nightloop.models.roles import POSTMORTEM, RETROSPECTIVE, Task
 from nightloop.search import prompts
+from nightloop.search.briefing import Briefing
 from nightloop.search.replies import parse_prose
 from nightloop.store.events import Learned
 
@@ -29,7 +33,7 @@ def ask(run: Run) -> None:
     raced = [one for one in run.state.candidates.values() if one.proposal.origin == "model" and one.cells]
     if not raced or conversation.about(RETROSPECTIVE):
         return
-    briefing, attempts = run.development.briefing(), run.development.attempts()
+    attempts = run.development.attempts()
     by_solver = {one.solver: one for one in raced if not one.is_finalist}
     theirs = [attempt for attempt in attempts if attempt.solver in by_solver]
     for attempt in prompts.informative_losers(theirs, run.settings.postmortem_limit):
@@ -38,9 +42,15 @@ def ask(run: Run) -> None:
             POSTMORTEM, loser.name
         ):
             parent, solver = run.solvers.get(attempt.parents[0]), run.solvers.get(attempt.solver)
-            prompt = prompts.postmortem_prompt(briefing, parent, solver, attempt)
-            with suppress(PromptRefused):
-                calls.ask(run, POSTMORTEM, [loser.proposal.provider], prompt, subject=loser.name)
-    prompt = prompts.retrospective_prompt(briefing, attempts, run.past.memory.retrospective)
+            write = partial(prompts.postmortem_prompt, parent=parent, loser=solver, attempt=attempt)
+            _ask_analyst(run, POSTMORTEM, loser, write, subject=loser.name)
+    write = partial(prompts.retrospective_prompt, attempts=attempts, previous=run.past.memory.retrospective)
+    _ask_analyst(run, RETROSPECTIVE, raced[-1], write)
+
+
+def _ask_analyst(
+    run: Run, task: Task, about: Candidate, write: Callable[[Briefing], str], subject: str | None = None
+) -> None:
+    addressee = asking.Addressee(about.proposal.provider)
     with suppress(PromptRefused):
-        calls.ask(run, RETROSPECTIVE, [raced[-1].proposal.provider], prompt)
+        asking.ask(run, task, [addressee], write, subject=subject, parents=(about.solver,))

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 
+from nightloop.engine.lab.submission import submitted
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange
 from nightloop.engine.state.race_table import Candidate
-from nightloop.engine.steps import calls, intake
+from nightloop.engine.steps import intake
+from nightloop.engine.steps.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import PROPOSING, REPAIR, REVISION, Task
 from nightloop.search import prompts
-from nightloop.search.proposal import BadProposal
+from nightloop.search.briefing import Briefing
+from nightloop.search.proposal import BadProposal, Proposal
 from nightloop.search.replies import parse_proposal
 from nightloop.store.events import CallEnded, Proposed
 
@@ -55,18 +58,20 @@ def failures_by_iteration(run: Run, generations: Sequence[Exchange]) -> list[str
 def _send_back(run: Run, candidate: Candidate, task: Task) -> None:
     if run.state.conversation.find(task, candidate.name):
         return
-    briefing, solver = run.development.briefing(), run.solvers.get(candidate.solver)
-    if candidate.objection:
-        objection = run.setup.guard.scrub(candidate.objection)
-        prompt = prompts.revision_prompt(briefing, solver, objection, candidate.mean_gain_by_target())
-    else:
+    solver, scrub = run.solvers.get(candidate.solver), run.setup.guard.scrub
+
+    def write(briefing: Briefing) -> str:
+        if candidate.objection:
+            gains = candidate.mean_gain_by_target()
+            return prompts.revision_prompt(briefing, solver, scrub(candidate.objection), gains)
         cell = candidate.cells[0]
         error = f"{cell.failure}: {cell.detail}\n{run.folder.blobs.text(cell.log)[-2000:]}"
-        prompt = prompts.repair_prompt(briefing, solver, run.setup.guard.scrub(error))
+        return prompts.repair_prompt(briefing, solver, scrub(error))
+
     proposal = candidate.proposal
     lineage = {"parents": (candidate.solver,), "island": proposal.island, "iteration": proposal.iteration}
     with suppress(PromptRefused):  # the next iteration meets the same refusal, and reports it
-        calls.ask(run, task, [proposal.provider], prompt, subject=candidate.name, **lineage)
+        ask(run, task, [Addressee(proposal.provider)], write, subject=candidate.name, **lineage)
 
 
 def _read(run: Run, exchange: Exchange, answer: CallEnded) -> None:
@@ -86,14 +91,19 @@ def _read(run: Run, exchange: Exchange, answer: CallEnded) -> None:
         repairs=(earlier.repairs if earlier else 0) + (exchange.task is REPAIR),
         revisions=(earlier.revisions if earlier else 0) + (exchange.task is REVISION),
     )
-    if answer.failure:
+    if answer.failure and len(exchange.turns) <= 1:
         return intake.refuse(run, proposal, f"{answer.failure}: {answer.detail}")
     try:
-        reply, parent = run.folder.blobs.text(answer.reply), run.solvers.get(question.parents[0])
-        offered = parse_proposal(reply, parent, repository=run.setup.problem.is_repository)
+        offered = submitted(run, exchange) if exchange.in_lab else _parsed(run, exchange, answer)
     except BadProposal as error:
-        return intake.refuse(run, proposal, f"{error.kind}: {error}")
+        last_fault = exchange.lab_ended.detail if exchange.lab_ended else ""
+        return intake.refuse(run, proposal, last_fault or f"{error.kind}: {error}")
     proposal = proposal.model_copy(update={"idea": offered.idea, "kind": offered.kind})
     if not run.setup.guard.may_show(offered.solver):
         return intake.refuse(run, proposal, "its code names a concealed target, a secret or a local path")
     return intake.admit(run, proposal, offered.solver)
+
+
+def _parsed(run: Run, exchange: Exchange, answer: CallEnded) -> Proposal:
+    reply, parent = run.folder.blobs.text(answer.reply), run.solvers.get(exchange.question.parents[0])
+    return parse_proposal(reply, parent, repository=run.setup.problem.is_repository)

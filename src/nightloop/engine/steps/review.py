@@ -1,11 +1,14 @@
 """Naming a finalist, and having another family read its code. A review can block, and never promote."""
 
+from functools import partial
+
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange
 from nightloop.engine.state.race_table import Candidate
-from nightloop.engine.steps import calls, floors, race
+from nightloop.engine.steps import floors, race
+from nightloop.engine.steps.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
-from nightloop.models.roles import REVIEW
+from nightloop.models.roles import REVIEW, REVIEWER
 from nightloop.search.prompts import review_prompt
 from nightloop.search.quoting import one_line
 from nightloop.search.replies import parse_review
@@ -51,9 +54,9 @@ def name_finalist(run: Run) -> None:
 
 
 def advance(run: Run) -> None:
-    for exchange in run.state.conversation.about(REVIEW):
-        if not exchange.used and (exchange.answer or exchange.unanswered):
-            run.record(_review(run, exchange))
+    panel = [exchange for exchange in run.state.conversation.about(REVIEW) if not exchange.used]
+    if panel and all(exchange.answer or exchange.unanswered for exchange in panel):
+        run.record(_together([_review(run, exchange) for exchange in panel], panel))
     finalist = run.state.finalist
     if finalist is None or is_cleared(finalist) or not floors.are_measured(run, finalist):
         return
@@ -67,13 +70,12 @@ def advance(run: Run) -> None:
 
 
 def _ask(run: Run, finalist: Candidate) -> None:
-    briefing = run.development.briefing()
+    champion, solver = run.solvers.get(run.frozen.champion), run.solvers.get(finalist.solver)
     idea = run.setup.guard.scrub(finalist.proposal.idea)
-    prompt = review_prompt(
-        briefing, run.solvers.get(run.frozen.champion), run.solvers.get(finalist.solver), idea
-    )
+    write = partial(review_prompt, champion=champion, finalist=solver, idea=idea)
+    panel = [Addressee(None, role) for role in (REVIEWER, *run.setup.roles[REVIEWER].panel)]
     try:
-        calls.ask(run, REVIEW, [None], prompt, subject=finalist.name)
+        ask(run, REVIEW, panel, write, subject=finalist.name, parents=(finalist.solver,))
     except PromptRefused as error:
         _block(run, finalist, f"no review: {error}")
 
@@ -91,6 +93,24 @@ def _review(run: Run, exchange: Exchange) -> Reviewed:
         independent=reviewer is not None and run.frozen.models[reviewer].family != candidate.proposal.family,
         text=review.text[-8000:] if review else trouble.detail if trouble else "",
     )
+
+
+def _together(reviews: list[Reviewed], panel: list[Exchange]) -> Reviewed:
+    """A panel passes a finalist only if every member does. The gravest verdict speaks for all."""
+    if len(reviews) == 1:
+        return reviews[0]
+    gravest = min(reviews, key=lambda review: ("flag", "unsure", "none", "pass").index(review.verdict))
+    objecting = [pair for pair in zip(panel, reviews, strict=True) if pair[1].verdict != "pass"]
+    said = [
+        f"The {member.role}: {review.text}"
+        for member, review in objecting or zip(panel, reviews, strict=True)
+    ]
+    together = {
+        "text": "\n\n".join(said),
+        "independent": any(review.independent for review in reviews),
+        "panel": tuple(review.question for review in reviews if review is not gravest),
+    }
+    return gravest.model_copy(update=together)
 
 
 def _block(run: Run, finalist: Candidate, reason: str) -> None:

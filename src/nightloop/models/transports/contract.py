@@ -72,6 +72,8 @@ class Request:
     """The turns since the prompt. Between requests they only grow, except when old ones are shortened."""
     conversation: str = ""
     """It is the same for all requests of one conversation in the lab, and empty for a single question."""
+    turn: int = 1
+    """Which reply of the conversation this asks for. Shortening may have dropped some of `turns`."""
     most_tokens: int | None = None
     """A bound on its input tokens, where the provider's count for the last turn gives one."""
 

@@ -1,5 +1,6 @@
 """What the terminal shows when a run has ended, or would start."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rich.console import Group, RenderableType
@@ -53,6 +54,7 @@ def preview_summary(preview: Preview) -> RenderableType:
             f"Proposals  {counted(preview.iterations, 'iteration')} of {asked}",
             f"Confirms   {confirms}",
         ]
+    lines += _role_graph(preview)
     for call in preview.calls:
         basis = "at most" if call.price_known else "price unknown, so charged"
         lines.append(
@@ -67,6 +69,28 @@ def preview_summary(preview: Preview) -> RenderableType:
         lines.append("Worst case $0.00")
     prompt = ["The first prompt:", "", preview.prompt, ""] if preview.prompt else []
     return Text(plain("\n".join([*prompt, *lines])))
+
+
+def _role_graph(preview: Preview) -> list[str]:
+    """Draw each role that the run asks itself, and below it the roles that it can bring in."""
+    roles = {role.name: role for role in preview.roles}
+
+    def drawn(name: str, depth: int, link: str) -> Iterator[str]:
+        role = roles[name]
+        who = f" ({' and '.join(role.providers)})" if role.providers else ""
+        how = f"up to {role.turns} replies, with {', '.join(role.tools)}" if role.tools else "one reply"
+        yield f"{'  ' * depth}{link}{name}{who}: {how}"
+        for other in role.may_ask:
+            yield from drawn(other, depth + 1, "-> may ask ")
+        for other in role.panel:
+            yield from drawn(other, depth + 1, "+ on its panel, ")
+
+    graph = [line for name in roles if roles[name].built_in for line in drawn(name, 0, "")]
+    lines = [f"{'' if index else 'Roles':11}{line}" for index, line in enumerate(graph)]
+    if any(role.tools for role in preview.roles):
+        limits = f"{money(preview.lab_budget_usd)} and {preview.lab_minutes:g} minutes of cell time"
+        lines.append(f"Lab        {limits} for each candidate, and then one reply to submit")
+    return lines
 
 
 def _targets_table(results: list[TargetResult]) -> Table:

@@ -1,0 +1,157 @@
+"""An author's turns in the lab, through a scripted `command` provider that calls tools as text."""
+
+import json
+
+import pytest
+
+from nightloop.authors.lab.transcript import fitted
+from nightloop.models.transports.contract import Turn
+from nightloop.store.chain import Chain
+from tests.toy import proposal, solver
+
+LAB = ("--iters", 1, "--turns", 6, "--run-id", "night", "--postmortem-limit", 0)
+NOTE = 'TOOL: note {"text": "Nothing yet."}'
+SUBMIT = "That is my candidate."
+
+
+def edit(old, new):
+    return f"<<<<<<< SEARCH\n    return {old}\n=======\n    return {new}\n>>>>>>> REPLACE\n"
+
+
+def test_edits_add_up_and_a_reply_without_a_tool_call_submits(inline_toy):
+    toy = inline_toy()
+    first = f"IDEA: [kind: descent] First try.\n{edit(10, 7)}{NOTE}"
+    second = f"It quotes code:\n```python\nx = 1\n```\nIDEA: Go lower.\n{edit(7, 5)}{NOTE}"
+    toy.add_provider("one", generation=[first, second, SUBMIT])
+    result = toy.run(*LAB).json
+    assert (result["promoted"], result["candidates"][0]["idea"]) == (True, "Go lower.")
+    assert "return 5" in (toy.root / "best/toy/solver.py").read_text()
+    prompts = toy.prompts("one", "generation")
+    assert len(prompts) == 3 and "You have left: 4 replies, $4.98" in prompts[2]
+    assert "Your edits were applied to solver.py" in prompts[1]
+    assert result["spent_usd"] == pytest.approx(0.05), "three turns, a review and a retrospective"
+
+
+def test_a_command_provider_answers_once_unless_it_is_given_turns(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[proposal(solver(5)) + NOTE])
+    assert toy.run("--iters", 1, "--run-id", "night").json["promoted"]
+    (prompt,) = toy.prompts("one", "generation")
+    assert "TOOL:" not in prompt and not toy.events("night", "turn_taken")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "told"),
+    [
+        ("TOOL: notes {}", "There is no tool 'notes'. Did you mean 'note'?"),
+        ("TOOL: note {text}", "not valid JSON"),
+        ('TOOL: note {"txt": "a"}', "`note` takes a JSON object with: text"),
+        (edit(99, 5) + NOTE, "This SEARCH text is not in solver.py"),
+        (edit(10, "(("), "Syntax error in solver.py"),
+        (SUBMIT, "the same program as before"),
+        (edit(10, "len('hidden-one')"), "may not name an instance"),
+    ],
+)
+def test_a_mistake_gets_an_error_that_the_author_can_act_on(inline_toy, mistake, told):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[mistake, proposal(solver(5))])
+    assert toy.run(*LAB).json["promoted"]
+    assert told in toy.prompts("one", "generation")[1]
+
+
+def test_an_author_that_keeps_failing_is_not_paid_for_all_its_turns(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[edit(99, 5)])
+    result = toy.run(*LAB).json
+    assert len(toy.prompts("one", "generation")) == 3
+    assert result["candidates"][0]["reason"].startswith("edit_not_found")
+
+
+@pytest.mark.parametrize(
+    ("flags", "limit", "replies"),
+    [((), "replies", 6), (("--lab-budget", 0.02), "money", 3), (("--budget", 0.05), "money", 4)],
+)
+def test_at_a_limit_the_author_gets_one_reply_to_submit(inline_toy, flags, limit, replies):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[edit(10, 5) + NOTE, NOTE])
+    result = toy.run(*LAB, *flags).json
+    prompts = toy.prompts("one", "generation")
+    assert len(prompts) == replies
+    assert f"reached your limit of {limit}" in prompts[-1] and "reached your limit" not in prompts[-2]
+    assert result["promoted"], "the review must still be paid for"
+    assert result["spent_usd"] <= (0.05 if "--budget" in flags else 30)
+
+
+def test_a_draft_is_raced_as_it_stands_if_its_provider_goes_down(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[edit(10, 5) + NOTE, "exit 77"])
+    toy.add_provider("two", generation=["exit 65"])
+    result = toy.run(*LAB).json
+    assert "cut_short" in [event["how"] for event in toy.events("night", "lab_ended")]
+    assert result["promoted"]
+
+
+def test_giving_up_leaves_a_lesson_and_no_candidate(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[edit(10, 5) + 'TOOL: give_up {"reason": "The excess is a wall."}'])
+    result = toy.run(*LAB).json
+    assert (result["status"], result["candidates"]) == ("no_work", [])
+    assert "The excess is a wall." in result["detail"]
+    toy.run("--iters", 1, "--turns", 2)
+    assert "The excess is a wall." in toy.prompts("one", "generation")[1]
+
+
+def test_what_a_model_says_is_scrubbed_and_never_refused(inline_toy):
+    toy = inline_toy()
+    said = (
+        f'Is it hidden-one, in {toy.root}/data?\nTOOL: note {{"text": "hidden-two"}}\nTOOL: hidden-one {{}}'
+    )
+    toy.add_provider("one", generation=[said, proposal(solver(5))])
+    assert toy.run(*LAB).json["promoted"]
+    sent = "".join(toy.prompts("one", "generation")[1:] + toy.prompts("one", "review"))
+    assert "Is it [name]" in sent and "hidden-" not in sent and str(toy.root) not in sent
+
+
+class Cut(BaseException):
+    """Like `kill -9`: nothing in the product catches it."""
+
+
+@pytest.mark.in_order("each cut is one more line of the same ledger")
+@pytest.mark.parametrize("kind", ["call_ended", "turn_taken", "tool_started", "tool_used", "turn_ended"])
+def test_after_a_cut_no_finished_turn_is_paid_for_again(inline_toy, monkeypatch, kind):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[edit(10, 7) + NOTE, edit(7, 5) + NOTE, SUBMIT])
+    append, cuts = Chain.append, []
+
+    def append_and_cut(chain, values):
+        written = append(chain, values)
+        if values.get("type") == kind and len(cuts) < 2 and values.get("question", 0) == 0:
+            cuts.append(written)
+            raise Cut
+        return written
+
+    monkeypatch.setattr(Chain, "append", append_and_cut)
+    for _ in range(2):
+        with pytest.raises(Cut):
+            toy.run(*LAB)
+    assert toy.run(*LAB).json["promoted"]
+    assert len(toy.prompts("one", "generation")) == 3
+    assert "return 5" in (toy.root / "best/toy/solver.py").read_text()
+
+
+def test_a_long_conversation_is_shortened_to_fit_and_keeps_its_draft(inline_toy):
+    toy = inline_toy()
+    long = "Some thoughts. " * 400 + "\n" + NOTE
+    toy.add_provider("one", generation=[edit(10, 5) + long, *[long] * 7, SUBMIT])
+    toy.configure("context_tokens = 14000\nmax_output_tokens = 2000")
+    assert toy.run(*LAB, "--turns", 12).json["promoted"]
+    last = toy.prompts("one", "generation")[-1]
+    assert len(last) < 12_000 * 3 and "shortened" in last and "+    return 5" in last
+
+
+def test_shortening_changes_old_turns_rarely_so_that_the_cache_stays_useful():
+    turns = [Turn(json.dumps(number) * 3000, remark="left") for number in range(10)]
+    openings = {fitted(turns[:count], 22_000, lambda _: "recap")[:4] for count in (8, 9)}
+    assert len(openings) == 1
+    assert fitted(turns[:5], 22_000, str) == tuple(turns[:5])
+    assert sum(turn.size for turn in fitted(turns, 2000, str)) <= 2000

@@ -1,0 +1,115 @@
+"""The user's own team of roles, with scripted providers."""
+
+import pytest
+
+from tests.toy import proposal, solver
+
+RUN = ("--iters", 1, "--run-id", "night", "--postmortem-limit", 0)
+ASK = 'TOOL: ask {"role": "theorist", "question": "Is five low?"}'
+TEAM = """
+[roles.author]
+turns = 5
+may_ask = ["theorist"]
+[roles.theorist]
+provider = "local"
+prompt = "roles/theorist.md"
+"""
+
+
+@pytest.fixture
+def team(inline_toy):
+    def make(generation, answers=("Five is low enough.",), more=""):
+        toy = inline_toy()
+        toy.add_provider("one", generation=generation)
+        toy.add_provider("local", ask=answers)
+        toy.write("roles/theorist.md", "Think like a mathematician.")
+        toy.configure(TEAM + more)
+        return toy
+
+    return make
+
+
+def test_an_author_asks_a_role_that_has_its_own_provider_and_prompt(team):
+    toy = team([ASK, proposal(solver(5))])
+    toy.write("notes/toy.md", "Never touch the signature.")
+    assert toy.run(*RUN).json["promoted"]
+    (asked,) = toy.prompts("local", "ask")
+    assert all(
+        part in asked for part in ("Is five low?", "like a mathematician", "Never touch the signature")
+    )
+    assert "Five is low enough." in toy.prompts("one", "generation")[1]
+    assert not toy.prompts("local", "generation"), "a provider that is there for a role is not an author"
+    assert "Never touch the signature" in toy.prompts("one", "review")[0]
+
+
+def test_questions_to_other_roles_spend_the_candidates_money(team):
+    toy = team(["\n".join([ASK] * 5), proposal(solver(5))])
+    toy.run(*RUN, "--lab-budget", 0.03)
+    assert len(toy.prompts("local", "ask")) == 2
+    assert "no money left to ask" in toy.prompts("one", "generation")[1]
+
+
+def test_a_role_that_cannot_answer_costs_only_the_answer(team):
+    toy = team([f"{ASK}\n{ASK.replace('theorist', 'reviewer')}", proposal(solver(5))], ["exit 77"])
+    assert toy.run(*RUN).json["promoted"]
+    told = toy.prompts("one", "generation")[1]
+    assert "The theorist gave no answer" in told and "You may ask: theorist" in told
+    assert not toy.prompts("one", "ask"), "nobody stands in for a role's own provider"
+
+
+def test_an_asked_role_can_use_tools_of_its_own(team):
+    answers = ['TOOL: note {"text": "Checked."}', "Five will do."]
+    toy = team([ASK, proposal(solver(5))], answers, 'tools = ["note"]\nturns = 3')
+    assert toy.run(*RUN).json["promoted"]
+    assert "Five will do." in toy.prompts("one", "generation")[1]
+
+
+@pytest.mark.parametrize(("second", "promoted"), [("pass", True), ("flag", False)])
+def test_a_panel_passes_a_finalist_only_if_every_member_does(inline_toy, second, promoted):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[proposal(solver(5))], revision=["No change."])
+    toy.add_provider("strict", review=[f"It may overflow.\nVERDICT: {second}"])
+    toy.write("numerics.md", "Look only at the arithmetic.")
+    toy.configure('[roles.reviewer]\npanel = ["numerics"]')
+    toy.configure('[roles.numerics]\nprovider = "strict"\nprompt = "numerics.md"')
+    assert toy.run(*RUN).json["promoted"] == promoted
+    assert "arithmetic" in toy.prompts("strict", "review")[0]
+    assert "arithmetic" not in toy.prompts("one", "review")[0]
+    if not promoted:
+        assert "The numerics: It may overflow." in toy.prompts("one", "revision")[0]
+
+
+def test_the_dry_run_draws_the_graph(team):
+    shown = team([]).run("--dry-run").stdout
+    assert "author (one): up to 5 replies" in shown
+    assert "-> may ask theorist (local): one reply" in shown
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ('[roles.author]\ntools = ["shel", "notes"]', "roles.author.tools cannot hold 'shel'"),
+        ('[roles.author]\nmay_ask = ["nobody"]', "may_ask cannot hold 'nobody'"),
+        ('[roles.author]\nmay_ask = ["analyst"]\n[roles.analyst]\nmay_ask = ["author"]', "in a circle"),
+        ("[roles.reviwer]\nturns = 2", "Did you mean 'reviewer'?"),
+        ('[roles.reviewer]\nprovider = "on"', "roles.reviewer.provider does not know 'on'"),
+        ('[roles.reviewer]\nprompt = "absent.md"', "absent.md"),
+        ('[roles.reviewer]\ntools = ["give_up"]', "writes no candidate"),
+        ("[roles.author]\nturns = 0", "roles.author.turns"),
+        (
+            "".join(
+                f'[roles.{a}]\nmay_ask = ["{b}"]\n' for a, b in zip(["author", *"abc"], "abcd", strict=True)
+            )
+            + "[roles.d]",
+            "more than 3 roles deep",
+        ),
+    ],
+)
+@pytest.mark.in_order("nothing is run")
+def test_a_mistake_in_a_role_is_named_before_anything_is_spent(inline_toy, table, message):
+    toy = inline_toy()
+    toy.add_provider("one")
+    toy.configure(table)
+    finished = toy.run(*RUN)
+    assert (finished.code, message in finished.stderr) == (2, True), finished.stderr
+    assert not (toy.root / "runs").exists()
