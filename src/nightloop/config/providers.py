@@ -26,6 +26,9 @@ class Price(Table):
     input: float = Field(0, ge=0)
     output: float = Field(0, ge=0)
     call: float = Field(0, ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+    """Input that is read from a cache or written to one costs the same as other input, unless these say."""
 
 
 class ProviderSettings(Table):
@@ -47,6 +50,8 @@ class ProviderSettings(Table):
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
     token_limit_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     """What an openai-compatible server calls the output limit."""
+    tool_calls: bool = True
+    """Whether an openai-compatible server has tool calls. Without them, tools are called as text."""
 
     @property
     def key_variable(self) -> str | None:
@@ -78,9 +83,11 @@ class ProviderSettings(Table):
     def _parameters_can_be_sent(self) -> Self:
         if self.parameters and self.kind in ("claude-cli", "codex-cli", "command"):
             raise ValueError(f"a provider of kind {self.kind!r} takes no 'parameters'")
+        if not self.tool_calls and self.kind != "openai-compatible":
+            raise ValueError(f"'tool_calls' is for the kind 'openai-compatible', not for {self.kind!r}")
         if reserved := sorted(_RESERVED_PARAMETERS & self.parameters.keys()):
             raise ValueError(
-                f"'parameters' may not set {reserved[0]!r}: nightloop sends one prompt with no tools, "
+                f"'parameters' may not set {reserved[0]!r}: nightloop sets the prompt and the tools, "
                 "and 'max_output_tokens' limits the reply"
             )
         return self

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from nightloop.config.providers import ProviderSettings
+from nightloop.config.providers import Price, ProviderSettings
 
 _MAKERS = {"claude-cli": "anthropic", "anthropic": "anthropic", "codex-cli": "openai", "openai": "openai"}
 
@@ -33,6 +33,9 @@ def reservation(settings: ProviderSettings, prompt_bytes: int) -> float | None:
     # No token is shorter than a byte, and writing to a cache is the dearest way to read a prompt.
     tokens = prompt_bytes + len(json.dumps(settings.parameters)) + overhead
     for_an_hour = tokens if settings.kind == "claude-cli" or "cache_control" in settings.parameters else 0
+    if price := settings.price:
+        dearest = max(price.input, *_cache_rates(price))
+        return price.call + (tokens * dearest + settings.max_output_tokens * price.output) / 1e6
     worst = Usage(tokens, settings.max_output_tokens, cache_write=tokens, cache_write_1h=for_an_hour)
     return cost(settings, worst)
 
@@ -43,8 +46,18 @@ def cost(settings: ProviderSettings, usage: Usage | None) -> float | None:
     if price is None:
         return None if usage is None else _list_price(settings, usage)
     if usage is None:
-        return None if price.input or price.output else price.call
-    return price.call + (usage.input * price.input + usage.output * price.output) / 1e6
+        return None if price.input or price.output or any(_cache_rates(price)) else price.call
+    read_rate, write_rate = _cache_rates(price)
+    read = min(usage.cache_read, usage.input)
+    written = min(usage.cache_write, usage.input - read)
+    for_input = (usage.input - read - written) * price.input + read * read_rate + written * write_rate
+    return price.call + (for_input + usage.output * price.output) / 1e6
+
+
+def _cache_rates(price: Price) -> tuple[float, float]:
+    read = price.input if price.cache_read is None else price.cache_read
+    write = price.input if price.cache_write is None else price.cache_write
+    return read, write
 
 
 def _list_price(settings: ProviderSettings, usage: Usage) -> float | None:

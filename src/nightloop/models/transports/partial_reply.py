@@ -1,5 +1,6 @@
 """Collects a reply while it arrives, and works out its cost when it ends."""
 
+import re
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
@@ -8,6 +9,9 @@ from nightloop.config.providers import ProviderSettings
 from nightloop.models.prices import Usage, cost
 from nightloop.models.transports.contract import CallFailure, Reply
 from nightloop.models.transports.failures import THINKING_ONLY, http_failure, is_unbilled
+from nightloop.store.lab_events import ToolCall
+
+_INVALID = ("bad_request", "unknown_model")  # Some services answer 404 for an item that they do not know.
 
 
 @dataclass
@@ -15,6 +19,8 @@ class PartialReply:
     pieces: list[str] = field(default_factory=list)
     size: int = 0
     thought: bool = False
+    calls: list[ToolCall] = field(default_factory=list)
+    thinking: JsonValue = None
     model: str | None = None
     usage: Usage | None = None
     """This holds final counts only, because those of a broken stream would understate the bill."""
@@ -33,17 +39,30 @@ class PartialReply:
     def http_error(self, status: int, message: str, retry_at: float | None = None) -> None:
         self.failure, self.unbilled = http_failure(status, message, retry_at), is_unbilled(status)
 
+    def was_refused_for(self, reason: re.Pattern[str]) -> bool:
+        """Tells whether the request was turned away as invalid, with a message that gives this reason."""
+        if not self.unbilled or self.failure is None or self.failure.kind not in _INVALID:
+            return False
+        return bool(reason.search(self.failure.detail))
+
+    def start_again(self) -> None:
+        """Forgets that a request was turned away, because another one is about to be sent."""
+        self.failure, self.unbilled = None, False
+
     def reply(self, settings: ProviderSettings, parameters: dict[str, JsonValue]) -> Reply:
         text = "".join(self.pieces)
         usage = self.usage or Usage(0, 0)
+        answered = text.strip() or self.calls
         return Reply(
             text=text,
-            failure=self.failure or (THINKING_ONLY if self.thought and not text.strip() else None),
+            failure=self.failure or (THINKING_ONLY if self.thought and not answered else None),
             model=self.model,
             cost_usd=self._cost(settings),
             input_tokens=usage.input,
             output_tokens=usage.output,
             parameters=parameters,
+            calls=tuple(self.calls),
+            thinking=self.thinking,
         )
 
     def _cost(self, settings: ProviderSettings) -> float | None:

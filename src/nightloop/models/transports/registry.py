@@ -22,9 +22,9 @@ PRESETS: Mapping[str, ProviderSettings] = MappingProxyType(
 _TRANSPORTS: Mapping[ProviderKind, tuple[str, str]] = {
     "claude-cli": ("claude_cli", "ClaudeCli"),
     "codex-cli": ("codex_cli", "CodexCli"),
-    "anthropic": ("anthropic_api", "AnthropicApi"),
-    "openai": ("openai_api", "OpenAIApi"),
-    "openai-compatible": ("openai_api", "CompatibleApi"),
+    "anthropic": ("apis.anthropic_api", "AnthropicApi"),
+    "openai": ("apis.openai_api", "OpenAIApi"),
+    "openai-compatible": ("apis.compatible_api", "CompatibleApi"),
     "command": ("command", "Command"),
 }
 

@@ -1,9 +1,11 @@
 """The promises that every transport keeps, kept in one place."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
 
+import orjson
 from pydantic import JsonValue
 
 from nightloop.config.providers import ProviderSettings
@@ -62,10 +64,20 @@ def _redacted(reply: Reply, secrets: Sequence[str]) -> Reply:
         failure=failure and replace(failure, detail=_shortened(_clean(failure.detail, secrets))),
         model=_clean(str(reply.model), secrets) if reply.model else None,
         parameters={key: _clean_json(value, secrets) for key, value in reply.parameters.items()},
-        calls=tuple(_changed_call(call, lambda text: _clean(text, secrets)) for call in reply.calls),
+        calls=tuple(_clean_call(call, secrets) for call in reply.calls),
         # Thinking is signed, so it can only be kept whole or not at all.
         thinking=reply.thinking if _clean_json(reply.thinking, secrets) == reply.thinking else None,
     )
+
+
+def _clean_call(call: ToolCall, secrets: Sequence[str]) -> ToolCall:
+    call = _changed_call(call, lambda text: _clean(text, secrets))
+    try:
+        arguments = orjson.loads(call.arguments)
+    except orjson.JSONDecodeError:
+        return call
+    cleaned = _clean_json(arguments, secrets)  # JSON's escapes can hide a key from a search of the text.
+    return call if cleaned == arguments else call.model_copy(update={"arguments": json.dumps(cleaned)})
 
 
 def _encodable_turn(turn: Turn) -> Turn:

@@ -1,10 +1,11 @@
 """What the transports that use an SDK share: keys, and a streamed call that can be stopped at any moment."""
 
 import asyncio
+import re
 import time
 from abc import ABC, abstractmethod
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event, Thread
 
 from pydantic import JsonValue
@@ -14,10 +15,13 @@ from nightloop.models.transports.contract import CallFailure, Reply, Request
 from nightloop.models.transports.failures import CANCELLED, MAX_REPLY_BYTES, POLL_SECONDS, timed_out, too_long
 from nightloop.models.transports.keys import key_obstacle
 from nightloop.models.transports.partial_reply import PartialReply
+from nightloop.models.transports.text_form import transcript
+from nightloop.models.transports.tool_lines import with_written_calls
 
 CONNECT_SECONDS = 10.0
 _CLOSE_SECONDS = 1.0
 _NEVER_CONNECTED = frozenset({"ConnectError", "ConnectTimeout", "ProxyError", "UnsupportedProtocol"})
+_BAD_THINKING = re.compile(r"thinking|encrypted.content|reasoning|\brs_", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,8 @@ class ApiTransport(ABC):
     settings: ProviderSettings
 
     @abstractmethod
-    def parameters(self) -> dict[str, JsonValue]:
-        """Returns the body of a request, apart from the prompt."""
+    def parameters(self, request: Request) -> dict[str, JsonValue]:
+        """Returns the body of a request, apart from the conversation and the tools."""
 
     @abstractmethod
     async def stream(self, request: Request, partial: PartialReply) -> None:
@@ -39,12 +43,22 @@ class ApiTransport(ABC):
         return key_obstacle(self.settings)
 
     def call(self, request: Request, cancel: Event) -> Reply:
+        if not request.tools:  # An API refuses earlier calls to tools that it is not given.
+            request = replace(request, prompt=transcript(request), turns=())
         partial = PartialReply()
         if obstacle := self.check():
             partial.turned_away(CallFailure("login", obstacle))
         elif stopped := self._supervise(request, partial, cancel):
             partial.failure = stopped
-        return partial.reply(self.settings, self.parameters())
+        return with_written_calls(partial.reply(self.settings, self.parameters(request)), request)
+
+    async def answer(self, request: Request, partial: PartialReply) -> None:
+        """Gets one reply. If the service turns away the earlier thinking, it is asked again without it."""
+        await self.stream(request, partial)
+        if any(turn.thinking for turn in request.turns) and partial.was_refused_for(_BAD_THINKING):
+            partial.start_again()
+            turns = tuple(replace(turn, thinking=None) for turn in request.turns)
+            await self.stream(replace(request, turns=turns), partial)
 
     def _supervise(self, request: Request, partial: PartialReply, cancel: Event) -> CallFailure | None:
         """Streams on another thread, because even a name lookup can block. Returns why it was stopped."""
@@ -68,7 +82,7 @@ class ApiTransport(ABC):
     async def _stream_until(
         self, stop: Event, request: Request, partial: PartialReply, done: Future[None]
     ) -> None:
-        task = asyncio.create_task(self.stream(request, partial))
+        task = asyncio.create_task(self.answer(request, partial))
         while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
             if stop.is_set():
                 task.cancel()

@@ -1,0 +1,1 @@
+"""The transports that reach a model through its maker's SDK. api.py has what they share."""
