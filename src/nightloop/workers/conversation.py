@@ -65,7 +65,7 @@ class Conversation:
 
     def solve(self, cell: Cell, cache: bytes) -> None:
         with self._keeping_last_prints(), self._noticing_silent_end():
-            self._open(cell.solver, cache, cell.seconds, cell.instance.has_arrays)
+            self._open(cell.solver, cache, cell.seconds, cell.instance.has_arrays, cell.script)
             self._await_warm_up(b"ready")
             started = self._channel.send(
                 json.dumps([cell.seconds, cell.seed]).encode(), b"\n", cell.instance.data
@@ -75,10 +75,13 @@ class Conversation:
             finally:
                 self.seconds_used = min(now() - started, cell.seconds)
 
-    def _open(self, solver: Solver, cache: bytes, seconds: float, needs_numpy: bool) -> None:
+    def _open(
+        self, solver: Solver, cache: bytes, seconds: float, needs_numpy: bool, script: Solver | None = None
+    ) -> None:
         job = asdict(self._terms) | asdict(self._box.confinement)
         job |= {
-            "files": {name: base64.b64encode(data).decode() for name, data in solver.files.items()},
+            "files": _encoded(solver),
+            "script": _encoded(script) if script else {},
             "build_only": self._build_only,
             "needs_numpy": needs_numpy,
             "seccomp": _SECCOMP,
@@ -176,3 +179,7 @@ class Conversation:
         for folder in self._private_folders:
             text = text.replace(f"{folder}/", "")
         return text
+
+
+def _encoded(solver: Solver) -> dict[str, str]:
+    return {name: base64.b64encode(data).decode() for name, data in solver.files.items()}

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 SCRATCH = os.getcwd()
-SOURCES, CACHE = f"{SCRATCH}/solver", f"{SCRATCH}/cache"
+SOURCES, CACHE, SCRIPT = f"{SCRATCH}/solver", f"{SCRATCH}/cache", f"{SCRATCH}/script"
 HOST = os.dup(1)
 PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 4, 22, 38, 2
 
@@ -170,11 +170,12 @@ def load_solver(job: SimpleNamespace, cache: bytearray) -> ModuleType:
     for name, encoded, mode in json.loads(cache or "[]"):
         write_file(CACHE, name.replace("numba/*/", numba_folder()), encoded, mode)
     cache.clear()
-    for name, encoded in job.files.items():
-        write_file(SOURCES, name, encoded, 0o755)
+    for folder, files in ((SOURCES, job.files), (SCRIPT, job.script)):
+        for name, encoded in files.items():
+            write_file(folder, name, encoded, 0o755)
     os.chdir(SOURCES)
-    sys.path.insert(0, SOURCES)
-    solver = __import__("solver")
+    sys.path.insert(0, SCRIPT if job.script else SOURCES)
+    solver = __import__("script" if job.script else "solver")
     if not callable(getattr(solver, "solve", None)):
         raise ImportError("solver.py defines no solve(instance, seconds, seed)")
     return solver

@@ -35,6 +35,12 @@ class Cell:
     instance: PackedInstance
     seconds: float
     seed: int
+    script: Solver | None = None
+    """The lab's own code, whose script.py is run in place of the solver.
+
+    The solver's files and compile cache are laid out for it. It runs even if the solver does not build, and
+    the outcome then has both its answers and that failure.
+    """
 
 
 @dataclass(frozen=True)

@@ -45,11 +45,15 @@ class Runner:
             raise CancelledError
         began = now()
         cache = self._caches.get(cell.solver, lambda: self._build(cell.solver, core, cancel), cancel)
+        failure = None
         if isinstance(cache, FailedBuild):
-            return Outcome((), 0, cache.failure, 0.0, now() - began, cache.log, self.host, self.host_class)
+            if cell.script is None:
+                return Outcome(
+                    (), 0, cache.failure, 0.0, now() - began, cache.log, self.host, self.host_class
+                )
+            failure, cache = cache.failure, b""
         box = self.sandbox.start(core)
         conversation = Conversation(box, self._terms, cancel)
-        failure = None
         try:
             conversation.solve(cell, cache)
         except SolverFailed as failed:

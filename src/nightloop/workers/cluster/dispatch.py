@@ -33,7 +33,13 @@ class Dispatch:
         for cell in cells:
             solver, instance = Parcel.of_solver(cell.solver), Parcel.of_instance(cell.instance)
             parcels |= {solver, instance}
-            by_hash.append(remote.CellByHash(solver.hash, instance.hash, cell.seconds, cell.seed))
+            script_hash = None
+            if cell.script:
+                parcels.add(script := Parcel.of_solver(cell.script))
+                script_hash = script.hash
+            by_hash.append(
+                remote.CellByHash(solver.hash, instance.hash, cell.seconds, cell.seed, script_hash)
+            )
         order = remote.Order(self._token, tuple(by_hash), member.slots)
         await asyncio.wait([self._delivery(member, parcel) for parcel in parcels])
         try:

@@ -38,6 +38,7 @@ class CellByHash:
     instance: str
     seconds: float
     seed: int
+    script: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,13 @@ def run_job(order: Order) -> list[Outcome]:
     if runner is None:
         raise MachineError("it has restarted")
     cells = [
-        Cell(shelf.solver(cell.solver), shelf.instance(cell.instance), cell.seconds, cell.seed)
+        Cell(
+            shelf.solver(cell.solver),
+            shelf.instance(cell.instance),
+            cell.seconds,
+            cell.seed,
+            shelf.solver(cell.script) if cell.script else None,
+        )
         for cell in order.cells
     ]
     with contextlib.suppress(CancelledError):

@@ -1,0 +1,48 @@
+"""What an author's scripts get from `import lab`: the development instances, and a way to run the draft."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from types import GeneratorType
+from typing import Any
+
+_FOLDER = Path(__file__).parents[1]
+_ORDER = json.loads((_FOLDER / "order.json").read_bytes())
+
+TARGETS: list[str] = _ORDER["targets"]
+SECONDS: float = _ORDER["cell_seconds"]
+
+
+def instance(target: str = TARGETS[0]) -> Any:
+    """Load a development instance, as `solve` gets it."""
+    if target not in TARGETS:
+        raise KeyError(f"there is no development target {target!r}; there are: {', '.join(TARGETS)}")
+    path = _FOLDER / "instances" / str(TARGETS.index(target))
+    if not path.exists():
+        raise KeyError(f"there was no room for {target!r} in the shell; `try` and `profile` can use it")
+    with path.open("rb") as file:  # `nightloop.problem.packing` describes the format
+        header = json.loads(file.readline())
+        for steps, dtype, shape in header["arrays"]:
+            array = __import__("numpy").empty(shape, dtype)
+            file.readinto(array.reshape(-1).view("uint8"))
+            parent = header["values"]
+            for step in steps[:-1]:
+                parent = parent[step]
+            parent[steps[-1]] = array
+    return header["values"]
+
+
+def run(target: str = TARGETS[0], seconds: float = SECONDS, seed: int = 0) -> Any:
+    """Warm up the draft's solver.py, run it, and return its last solution. Nothing verifies that."""
+    solver = __import__("solver")
+    getattr(solver, "warm_up", lambda: None)()
+    result = solver.solve(instance(target), seconds, seed)
+    if not isinstance(result, GeneratorType):
+        return result
+    last = None
+    try:
+        while True:
+            last = next(result)
+    except StopIteration as end:
+        return last if end.value is None else end.value
