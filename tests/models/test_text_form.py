@@ -1,5 +1,6 @@
 """Tools as text: what a model is shown, and how its TOOL lines are read."""
 
+import random
 import re
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import pytest
 
 from nightloop.models.transports.contract import Request, Turn
 from nightloop.models.transports.text_form import transcript
-from nightloop.models.transports.tool_lines import read_calls
+from nightloop.models.transports.tool_lines import MOST_CALLS, read_calls
 from tests.models.conversation import TOOLS, call
 from tests.models.test_command import python
 
@@ -32,6 +33,7 @@ EDIT = "<<<<<<< SEARCH\nTOOL: old\n=======\nTOOL: new\n>>>>>>> REPLACE\n"
         ("TOOL: try {pairs: 8}\nTOOL: shell ls -l", [("try", "{pairs: 8}"), ("shell", "ls -l")]),
         ('TOOL: try {"pairs": 8', [("try", '{"pairs": 8')]),
         ('```python\n"""\nTOOL: no\n"""\n```\nTOOL: try {"pairs": 8}', [TRY]),
+        ('TOOL: try {\n  "pairs": 8,\n}\nThat is all.', [("try", '{\n  "pairs": 8,\n}')]),
         ("FILE: notes.txt\n```\nTOOL: no\n```", []),
         ("````\ntext\n```\nTOOL: no\n```\n````", []),
         ("```python\nx = 1\nTOOL: no", []),
@@ -45,6 +47,31 @@ EDIT = "<<<<<<< SEARCH\nTOOL: old\n=======\nTOOL: new\n>>>>>>> REPLACE\n"
 )
 def test_tool_lines_are_read_as_models_write_them(text, expected):
     assert [(each.name, each.arguments) for each in read_calls(text)] == expected
+
+
+def test_any_text_can_be_read():
+    pieces = [
+        "TOOL: try ",
+        "{",
+        "}",
+        '"a"',
+        ":",
+        '"\\ud800"',
+        "\n",
+        "\n",
+        "```",
+        "json",
+        "<think>",
+        EDIT,
+        "(",
+    ]
+    chance = random.Random(0)
+    for _ in range(3000):
+        text = "".join(chance.choices(pieces, k=25))
+        calls = read_calls(text)
+        assert len({each.id for each in calls}) == len(calls) <= text.count("TOOL:")
+    assert len(read_calls("TOOL: try\n" * 10_000)) == MOST_CALLS
+    assert len(read_calls('TOOL: try {"a": ' + "[" * 100_000)) == 1
 
 
 def test_the_tools_are_described_after_the_prompt():
@@ -86,8 +113,8 @@ def test_a_command_gets_its_turn_its_role_and_the_conversation(ask):
     code = "import os, sys; print('TOOL: note', os.environ['LOOP_TURN'], os.environ['LOOP_ROLE'])"
     turn = Turn("TOOL: try", (call(),), ("a gain",))
     first = ask(python(code), tools=TOOLS, role="author")
-    second = ask(python(code), tools=TOOLS, role="author", turns=(turn,))
-    assert [each.arguments for each in first.calls + second.calls] == ["1 author", "2 author"]
+    second = ask(python(code), tools=TOOLS, role="author", turns=(turn,), turn=7)
+    assert [each.arguments for each in first.calls + second.calls] == ["1 author", "7 author"]
     assert first.calls[0].id != second.calls[0].id
     assert ask(python(code)).calls == ()
 

@@ -288,3 +288,12 @@ def test_the_text_form_can_be_chosen(talk):
     assert "What try found." in second["messages"][3]["content"]
     with pytest.raises(ValueError, match="'tool_calls' is for the kind 'openai-compatible'"):
         ProviderSettings(kind="anthropic", family="f", model="m", tool_calls=False)
+
+
+@every_kind
+def test_half_of_a_surrogate_pair_in_a_call_can_be_stored_and_sent_back(kind, talk):
+    script = Scripted('TOOL: note {\n"text": "\\ud800"}\n', calls=(("try", {"targets": ["\ud800"]}),))
+    with Loopback(script) as server:
+        reply = talk(server.settings(kind))
+        assert talk(server.settings(kind), turn_after(reply)).failure is None
+    assert sorted(json.loads(each.model_dump_json())["name"] for each in reply.calls) == ["note", "try"]

@@ -34,7 +34,7 @@ class Command:
             "LOOP_PURPOSE": request.purpose,
             "LOOP_MODEL": self.settings.model or "",
             "LOOP_ROLE": request.role,
-            "LOOP_TURN": str(len(request.turns) + 1),
+            "LOOP_TURN": str(request.turn),
         }
         text = transcript(request)
         try:

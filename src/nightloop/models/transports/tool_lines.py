@@ -4,7 +4,7 @@ import json
 import re
 from collections import deque
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from nightloop.models.transports.contract import Reply, Request
 from nightloop.store.lab_events import ToolCall
@@ -19,7 +19,9 @@ _FENCE = re.compile(r"(\s*)(`{3,})([^`]*)")
 _FILE = re.compile(r"[\s#*`]*FILE:.+")
 _SEARCH = re.compile(r"\s*<{5,9} ?SEARCH\s*")
 _REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
+_LIKE_JSON = re.compile(r'\s*["}\]]|\s+(?!TOOL)\w')
 _MOST_ARGUMENT_LINES = 500
+MOST_CALLS = 50  # A small model can repeat one line until it is cut off.
 
 
 def with_written_calls(reply: Reply, request: Request) -> Reply:
@@ -27,7 +29,7 @@ def with_written_calls(reply: Reply, request: Request) -> Reply:
     if not request.tools or reply.failure:
         return reply
     native = {call.name for call in reply.calls}  # A model may announce in words what it also calls.
-    written = (call for call in read_calls(reply.text, len(request.turns) + 1) if call.name not in native)
+    written = (call for call in read_calls(reply.text, request.turn) if call.name not in native)
     return replace(reply, calls=(*reply.calls, *written))
 
 
@@ -36,7 +38,7 @@ def read_calls(text: str, turn: int = 1) -> tuple[ToolCall, ...]:
     rest = deque(_THINKING.sub("", text.replace("\r\n", "\n").replace("\r", "\n")).split("\n"))
     calls: list[ToolCall] = []
     file_named = in_wrapper = False
-    while rest:
+    while rest and len(calls) < MOST_CALLS:
         line = rest.popleft()
         if tool := _TOOL.fullmatch(line):
             name, arguments = tool[1].rstrip("._"), _arguments(tool[2], rest, in_wrapper)
@@ -87,7 +89,8 @@ def _arguments(first_line: str, rest: deque[str], in_wrapper: bool) -> str:
         # A line break inside a string is a common slip, and its meaning is clear.
         value, end = json.JSONDecoder(strict=False).raw_decode(text, start.end())
     except (ValueError, RecursionError):
-        return text[start.end() :].partition("\n")[0].strip(" \t*`")
+        first, *further = text[start.end() :].split("\n")
+        return "\n".join([first, *takewhile(_LIKE_JSON.match, further)]).strip(" \t*`")
     for _ in range(text.count("\n", 0, end)):
         rest.popleft()
     if start.groupdict().get("fence"):
