@@ -1,5 +1,6 @@
 """Start from a grid, then grow circles from random centres while they push each other apart."""
 
+import json
 import math
 import time
 from collections.abc import Iterator
@@ -22,11 +23,15 @@ def solve(instance: dict[str, int], seconds: float, seed: int) -> Iterator[Array
     count, rng = instance["n"], np.random.default_rng(seed)
     best = grid(count)
     yield best
+    counters = {"starts": 0, "improvements": 0}
     while count <= MOST_CIRCLES and time.monotonic() < deadline:
         packing = shrink_to_fit(*grow(rng.uniform(0.05, 0.95, (count, 2)), deadline))
+        counters["starts"] += 1
         if packing[:, 2].min() > 0 and packing[:, 2].sum() > best[:, 2].sum():
             best = packing
+            counters["improvements"] += 1
             yield best
+    print(json.dumps(counters), flush=True)
 
 
 def grid(count: int) -> Array:

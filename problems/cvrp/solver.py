@@ -1,5 +1,6 @@
 """A textbook start: Clarke and Wright's savings, then relocate and 2-opt moves until none helps."""
 
+import json
 import math
 import random
 import time
@@ -119,12 +120,15 @@ def solve(instance: dict[str, Any], seconds: float, seed: int) -> Iterator[list[
 
     route_of = {customer: route for route in routes for customer in route}
     pairs = [(a, b) for a in rng.sample(list(near), len(near)) for b in near[a]]
-    improved = True
+    tried, made, improved = 0, 0, True
     while improved:
-        improved = False
+        made_before = made
         for a, b in pairs:
             if time.monotonic() > deadline:
                 break
-            improved |= improve(problem, route_of, a, b)
+            tried += 1
+            made += improve(problem, route_of, a, b)
+        improved = made > made_before
         if improved:
             yield [route for customer, route in route_of.items() if route[0] == customer]
+    print(json.dumps({"neighbours_tried": tried, "moves_made": made}), flush=True)

@@ -5,6 +5,7 @@ Products are held in an array indexed by [product, mode, entry], padded with zer
 """
 
 import itertools
+import json
 import time
 from collections.abc import Iterator
 
@@ -34,6 +35,8 @@ def solve(instance: dict[str, int], seconds: float, seed: int) -> Iterator[dict[
             u, v, w = products.transpose(1, 0, 2).copy()
             yield {"u": u[:, : n * m], "v": v[:, : m * p], "w": w[:, : p * n]}
         if time.monotonic() > deadline:
+            counters = {"walks": active - FIRST_PRODUCTS, "products_saved": n * m * p - best}
+            print(json.dumps(counters), flush=True)
             return
         # A walk among few products finds a saving sooner, so the rest join one at a time.
         walk(products[:active], instance["modulus"], JOIN_EVERY, int(rng.integers(2**31)))

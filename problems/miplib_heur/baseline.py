@@ -1,5 +1,6 @@
 """Plain HiGHS: default settings, one thread, no gap and the whole time. Each incumbent is sent at once."""
 
+import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
@@ -19,9 +20,16 @@ Vector = NDArray[np.float64]
 def solve(instance: Instance, seconds: float, seed: int) -> Iterator[Vector]:
     incumbents: SimpleQueue[Vector | None] = SimpleQueue()
     highs = new_highs(instance, time_limit=float(seconds), random_seed=seed)
-    highs.cbMipImprovingSolution.subscribe(
-        lambda event: incumbents.put(np.array(event.data_out.mip_solution))
-    )
+    counters = {"incumbents": 0, "nodes_at_last_incumbent": 0}
+
+    def improved(event: Any) -> None:
+        incumbents.put(np.array(event.data_out.mip_solution))
+        counters["incumbents"] += 1
+        counters["nodes_at_last_incumbent"] = event.data_out.mip_node_count
+        print(json.dumps(counters), flush=True)  # HiGHS takes the whole time, so the end is too late
+
+    print(json.dumps(counters), flush=True)
+    highs.cbMipImprovingSolution.subscribe(improved)
     # A callback cannot yield, so HiGHS runs beside this generator, which sleeps between incumbents.
     with ThreadPoolExecutor(1) as executor:
         run = executor.submit(highs.run)

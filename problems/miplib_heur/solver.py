@@ -1,5 +1,6 @@
 """The starting solver: HiGHS as a quick heuristic, stopped at its first few solutions."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +22,9 @@ def solve(instance: Instance, seconds: float, seed: int) -> Iterator[Vector]:
     limits = {"time_limit": TIME_SHARE * seconds, "mip_max_improving_sols": SOLUTIONS}
     highs = new_highs(instance, random_seed=seed, mip_heuristic_effort=HEURISTIC_EFFORT, **limits)
     highs.run()
+    info = highs.getInfo()  # a count that does not apply is -1
+    counts = {"nodes": info.mip_node_count, "lp_iterations": info.simplex_iteration_count}
+    print(json.dumps({name: max(count, 0) for name, count in counts.items()}), flush=True)
     if highs.getSolution().value_valid:
         point = rounded(instance, highs.getSolution().col_value)
         if is_feasible(instance, point):

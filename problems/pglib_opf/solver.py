@@ -1,5 +1,6 @@
 """The starting solver: dispatch by price, ignoring the network, then take the nearest feasible point."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,8 +28,10 @@ def solve(instance: Instance, seconds: float, seed: int) -> Iterator[dict[str, V
     distance = casadi.sumsqr(model.pg - merit_order(instance)) + VOLTAGE_WEIGHT * casadi.sumsqr(
         model.vm - VOLTAGE
     )
-    if found := model.descend(model.minimiser(distance, {"max_wall_time": seconds}), model.flat_start()):
+    minimiser = model.minimiser(distance, {"max_wall_time": seconds})
+    if found := model.descend(minimiser, model.flat_start()):
         yield model.solution(found[1])
+    print(json.dumps({"iterations": minimiser.stats().get("iter_count", 0)}), flush=True)
 
 
 def merit_order(instance: Instance) -> Vector:

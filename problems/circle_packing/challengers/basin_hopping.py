@@ -5,6 +5,7 @@ and relaxes it at rising stiffness. A new best is made rigid by the method of mu
 rows (x, y, r) in a square of side sqrt(N), so that the constants mean the same at every N.
 """
 
+import json
 import math
 import time
 from collections.abc import Iterator
@@ -59,6 +60,7 @@ def solve(instance: dict[str, int], seconds: float, seed: int) -> Iterator[Array
                 best = packing
                 yield best
         if search.out_of_time():
+            print(json.dumps(search.counters | {"basins_finished": len(finished)}), flush=True)
             return
 
 
@@ -72,6 +74,7 @@ class Search:
     def __init__(self, count: int, deadline: float, seed: int) -> None:
         self.count, self.side, self.deadline = count, math.sqrt(count), deadline
         self.rng = np.random.default_rng(seed)
+        self.counters = {"starts": 0, "hops": 0, "hops_accepted": 0}
 
     def out_of_time(self) -> bool:
         return time.monotonic() > self.deadline
@@ -113,6 +116,7 @@ class Search:
         while layout.shape[1] < self.count:
             layout = np.column_stack([layout, self.hole(layout)])
         layout[:2] += self.rng.normal(0, self.rng.uniform(0.02, 0.2), (2, self.count))
+        self.counters["starts"] += 1
         return self.relax(layout, -math.inf)
 
     def hole(self, layout: Array) -> Array:
@@ -135,6 +139,8 @@ class Search:
             )
         floor = current.value - TEMPERATURE * self.rng.exponential()
         basin = self.relax(layout, floor)
+        self.counters["hops"] += 1
+        self.counters["hops_accepted"] += int(basin.value > floor)
         return basin if basin.value > floor else current
 
     def relax(self, layout: Array, floor: float) -> Basin:

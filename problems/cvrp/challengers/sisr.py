@@ -8,6 +8,8 @@ Routes are linked lists. Operators change them only through `remove` and `insert
 and keep a journal, so that accepting or undoing an iteration copies only what it touched.
 """
 
+import contextlib
+import json
 import math
 import time
 from collections.abc import Iterator
@@ -555,7 +557,7 @@ def solve(instance: dict[str, Any], seconds: float, seed: int) -> Iterator[list[
         yield [[customer] for customer in range(1, n)]
 
     count = min(max(int(seconds / (CHAIN_SECONDS * max(n, 100))), 1), MAX_CHAINS)
-    chains = [new_search(instance, seed + (number << 31)) for number in range(count)]
+    chains = all_chains = [new_search(instance, seed + (number << 31)) for number in range(count)]
     s = chains[0]
     base_price = (s.totals["length"] + 1) / max(s.demands.sum(), 1)  # about that of a route for each customer
     for chain in chains:
@@ -570,6 +572,8 @@ def solve(instance: dict[str, Any], seconds: float, seed: int) -> Iterator[list[
             reported, next_report = chains[0].totals["best"], progress + max(0.25 * (1 - progress), 0.02)
             yield best_routes(chains[0])
         if progress >= 1:
+            iterations = sum(int(chain.totals["iteration"]) for chain in all_chains)
+            print(json.dumps({"iterations": iterations, "chains": count}), flush=True)
             return
         for chain in chains:
             take_turn(chain, len(chains), edge * temperature_at(progress), base_price)
@@ -578,4 +582,5 @@ def solve(instance: dict[str, Any], seconds: float, seed: int) -> Iterator[list[
 def warm_up() -> None:
     instance = {"matrix": 1 - np.eye(3), "coordinates": None, "demands": [0, 1, 1], "capacity": 2}
     limits = {"max_routes": None, "max_length": None, "service_time": 0.0}
-    list(solve(instance | limits, 0.001, 0))
+    with contextlib.redirect_stdout(None):  # these counters are not the cell's
+        list(solve(instance | limits, 0.001, 0))

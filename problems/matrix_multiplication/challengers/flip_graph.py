@@ -7,6 +7,7 @@ Everything is built from the schoolbook method within the run.
 """
 
 import itertools
+import json
 import math
 import time
 from collections import defaultdict
@@ -48,7 +49,8 @@ def solve(instance: dict[str, int], seconds: float, seed: int) -> Iterator[dict[
             sent = rank(scheme)
             yield {name: factor.reshape(rank(scheme), -1) for name, factor in zip("uvw", scheme, strict=True)}
         if time.monotonic() > deadline:
-            return
+            break
+    print(json.dumps(library.counters), flush=True)
 
 
 class Library:
@@ -58,6 +60,7 @@ class Library:
         self.signed, self.deadline = signed, deadline
         self.rng = np.random.default_rng(seed)
         self.best: dict[Size, Scheme] = {}
+        self.counters = {"flips": 0, "rounds": 0, "failed_lifts": 0}
 
     def schemes(self, target: Size) -> Iterator[Scheme]:
         """The target's best scheme after each step. Every round visits all sizes, small ones first."""
@@ -74,6 +77,7 @@ class Library:
                 self.build(sizes[-1])
                 yield self.get(target)
             flips += flips // 2
+            self.counters["rounds"] += 1
 
     def get(self, size: Size) -> Scheme:
         known = self.best.get(tuple(sorted(size)))
@@ -107,10 +111,13 @@ class Library:
             steps, seed = min(flips, FLIPS_PER_CALL), int(self.rng.integers(2**31))
             current_rank, best_rank = walk(current, current_rank, best, best_rank, steps, seed)
             flips -= steps
+            self.counters["flips"] += steps
             if best_rank < self.rank(size) or (best_rank == self.rank(size) and flips == 0):
                 found = unpack(best[:, :best_rank], size)
                 if scheme := lift(found) if self.signed else found:
                     self.best[size] = scheme
+                else:
+                    self.counters["failed_lifts"] += 1
 
 
 def rank(scheme: Scheme) -> int:

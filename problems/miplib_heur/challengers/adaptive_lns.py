@@ -5,6 +5,7 @@ dive. A neighbourhood grows while its sub-MIPs are solved and shrinks when they 
 gained lately get more of the time. A search that stalls is kicked by a sub-MIP with a distorted objective.
 """
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -68,7 +69,9 @@ def solve(instance: Instance, seconds: float, seed: int) -> Iterator[Vector]:
         run.add_done_callback(lambda _: found.put(None))
         while (point := found.get()) is not None:
             yield point
+            print(json.dumps(search.counters), flush=True)  # HiGHS may overrun, and the end never come
         run.result()
+    print(json.dumps(search.counters), flush=True)
 
 
 @dataclass
@@ -93,6 +96,7 @@ class Search:
         self.instance, self.seconds, self.report = instance, seconds, report
         self.began = time.monotonic()
         self.rng = np.random.default_rng(seed)
+        self.counters = {"dives": 0, "sub_mips": 0, "improvements": 0, "kicks": 0}
         self.integer = instance["integer"] & (instance["lower"] < instance["upper"])
         self.binary = self.integer & (instance["upper"] - instance["lower"] <= 1)
         self.columns = len(self.integer)
@@ -116,6 +120,7 @@ class Search:
     def offer(self, point: Vector | None) -> None:
         if point is not None and self.value(point) < self.best_value:
             self.best, self.best_value = point, self.value(point)
+            self.counters["improvements"] += 1
             self.report(point)
 
     def answer(self, highs: Any) -> Vector | None:
@@ -169,6 +174,7 @@ class Search:
 
     def dive(self, changes: Instance, seconds: float) -> Vector | None:
         """Solves the LP, rounds up the columns closest to their ceiling, and repeats."""
+        self.counters["dives"] += 1
         none, end = np.zeros(self.columns, dtype=bool), max(0.0, self.left() - seconds)
         highs = self.highs(changes | {"integer": none, "semicontinuous": none}, seconds)
         lower, upper = ((self.instance | changes)[side].copy() for side in ("lower", "upper"))
@@ -213,6 +219,7 @@ class Search:
         return {side: np.where(fixed, self.current, self.instance[side]) for side in ("lower", "upper")}
 
     def sub_mip(self, changes: Instance) -> Any:
+        self.counters["sub_mips"] += 1
         highs = self.highs(changes, self.step_seconds, mip_max_nodes=STEP_NODES, **STEP_OPTIONS)
         highs.setSolution(self.columns, np.arange(self.columns, dtype=np.int32), self.current)
         highs.run()
@@ -237,6 +244,7 @@ class Search:
 
     def kick(self, move: Move) -> None:
         """Leaves the best point by making the binary columns that it uses dearer, for one sub-MIP."""
+        self.counters["kicks"] += 1
         self.current = self.best
         in_use = self.binary & (self.best > self.instance["lower"])
         strength = KICK * max(abs(self.best_value), 1e-3) / max(1, in_use.sum()) ** 0.5

@@ -1,5 +1,6 @@
 """Ipopt on the full AC model with exact derivatives, from a flat start and then from a few random ones."""
 
+import json
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -29,7 +30,8 @@ def solve(instance: Instance, seconds: float, seed: int) -> Iterator[dict[str, V
     model = Model(instance)
     cost = sum(casadi.dot(model.pg**power, prices) for power, prices in enumerate(instance["cost"].T))
     minimiser = model.minimiser(cost, {"mu_init": FIRST_BARRIER, "max_iter": 500, "max_wall_time": seconds})
-    best, start, attempts = np.inf, model.flat_start(), 0
+    best, start = np.inf, model.flat_start()
+    attempts = feasible = iterations = 0
     while True:
         began = time.monotonic()
         found = model.descend(minimiser, start)
@@ -37,6 +39,10 @@ def solve(instance: Instance, seconds: float, seed: int) -> Iterator[dict[str, V
             best = found[0]
             yield model.solution(found[1])
         attempts += 1
+        feasible += found is not None
+        iterations += minimiser.stats().get("iter_count", 0)
+        counters = {"iterations": iterations, "starts": attempts, "feasible_ends": feasible}
+        print(json.dumps(counters), flush=True)
         took = time.monotonic() - began
         if time.monotonic() + 1.5 * took > deadline or (attempts > RESTARTS and best < np.inf):
             return

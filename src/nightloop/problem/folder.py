@@ -1,22 +1,28 @@
 """A problem loaded from its folder."""
 
+import atexit
+import copy
 import hashlib
 import numbers
+import shutil
+import tempfile
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from nightloop.config.tables import read_table, read_text
 from nightloop.errors import ProblemError
+from nightloop.files import write_tree
 from nightloop.problem.code import Hooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.manifest import Manifest
 from nightloop.problem.packages import install_command
 from nightloop.problem.solver import ENTRY, Solver, sha256
+from nightloop.problem.versions import earlier_solvers, hash_of, versions_of
 
 Instance = Mapping[str, Any]
 
@@ -41,6 +47,7 @@ class Problem:
     """
 
     is_repository = False
+    _replaced_start: Solver | None = None
 
     def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         self.folder = folder
@@ -75,15 +82,26 @@ class Problem:
         """What the problem depends on outside its folder, written down as files."""
         return {}
 
+    @property
+    def rules_files(self) -> dict[str, str]:
+        """The hashes of the files that can change a measurement."""
+        return {path: each for path, each in self.file_hashes.items() if not path.startswith(_NOT_MEASURING)}
+
     @cached_property
     def rules_hash(self) -> str:
-        """A hash of the files that can change a measurement."""
-        rules = [item for item in self.file_hashes.items() if not item[0].startswith(_NOT_MEASURING)]
-        return sha256(repr(rules).encode())
+        """One hash of the rules' files. Versions of a built-in problem that measure alike share theirs."""
+        rules = hash_of(self.rules_files)
+        return next((each.measures_as for each in versions_of(self.name) if each.rules == rules), rules)
 
     @cached_property
     def starting_solver(self) -> Solver:
         return read_solver(self.folder / ENTRY)
+
+    def starting_from(self, solver: Solver) -> Self:
+        """The same problem, with an earlier version of its starting solver."""
+        problem = copy.copy(self)
+        problem._replaced_start, problem.starting_solver = self.starting_solver, solver
+        return problem
 
     @cached_property
     def challengers(self) -> dict[str, Solver]:
@@ -96,7 +114,9 @@ class Problem:
 
     @property
     def own_solvers(self) -> list[Solver]:
-        return [self.starting_solver, *self.challengers.values(), *filter(None, [self.baseline])]
+        """The folder's solvers and, for a built-in problem, those of its earlier versions."""
+        optional = filter(None, [self.baseline, self._replaced_start])
+        return [self.starting_solver, *self.challengers.values(), *optional, *earlier_solvers(self.name)]
 
     @property
     def brief(self) -> str:
@@ -145,6 +165,16 @@ class Problem:
             return None
         wanted = [f"nightloop[{self.manifest.extra}]"] if self.manifest.extra else missing
         return f"The problem {self.name} needs {', '.join(missing)}. Install with: {install_command(*wanted)}"
+
+
+class ProblemCopy(Problem):
+    """A problem made from its files' contents, in a temporary folder that lasts as long as the process."""
+
+    def __init__(self, name: str, files: Mapping[str, bytes]) -> None:
+        temporary = Path(tempfile.mkdtemp(prefix="nightloop-problem-"))
+        atexit.register(shutil.rmtree, temporary, ignore_errors=True)
+        write_tree(temporary / name, files)
+        super().__init__(temporary / name)
 
 
 def read_solver(path: Path) -> Solver:

@@ -11,6 +11,7 @@ from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import require_isolation
 from nightloop.engine.setup.resolve import Resolved, RunRequest, resolve
 from nightloop.engine.setup.roles import Role, roles_of
+from nightloop.engine.setup.upgrade import problem_for_new_run, problem_for_resumed_run
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
@@ -81,6 +82,12 @@ def preflight(
     workspace: Workspace, problem: Problem, request: RunRequest, earlier: RunState | None = None
 ) -> Setup:
     """Resolve the settings, then read and check the inputs. `earlier` is the run to resume, if any."""
+    if earlier:
+        evidence_root = request.asked(workspace).evidence_root
+        folder = workspace.run_folder(earlier.frozen.run_id, problem.name, evidence_root)
+        problem = problem_for_resumed_run(problem, earlier.frozen, folder.blobs)
+    else:
+        problem = problem_for_new_run(workspace, problem)
     if missing := problem.missing_requirements():
         raise UsageError(missing)
     resolved = resolve(workspace, problem, request, earlier)
