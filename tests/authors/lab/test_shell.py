@@ -118,24 +118,11 @@ def test_a_repository_is_whole_and_built_and_only_its_editable_files_change(tmp_
         assert result.draft == lab.draft
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "../up",
-        "/etc/x",
-        "a//b",
-        "a/./b",
-        "",
-        "a\nb",
-        "a\n",
-        "a\\b",
-        ".git/config",
-        "__pycache__/x",
-        "x" * 300,
-        "SOLVER.py",
-        "solver.py/inside",
-    ],
-)
+OUTSIDE = ["../up", "/etc/x", "a//b", "a/./b", "", "a\\b"]
+ODD = ["a\nb", "a\n", ".git/config", "__pycache__/x", "x" * 300, "SOLVER.py", "solver.py/inside"]
+
+
+@pytest.mark.parametrize("path", OUTSIDE + ODD)
 def test_a_forged_path_never_reaches_the_draft(path):
     draft = Solver.from_source("")
     after, refused = with_changes(draft, draft, {path: b"text"}, [])

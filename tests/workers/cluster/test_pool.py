@@ -1,5 +1,6 @@
 """The cluster's pool, on a real scheduler with a worker on each of two hosts."""
 
+import dataclasses
 import os
 import shutil
 import signal
@@ -12,6 +13,7 @@ import pytest
 import nightloop
 from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import MachineError
+from nightloop.problem.solver import Solver
 from tests.toy import wait_until
 from tests.workers.cells import Marker, cell, eventually, last_answer, require, run
 from tests.workers.cluster.dask_processes import Dask
@@ -47,6 +49,13 @@ def test_a_job_runs_on_one_host_of_the_class_asked_for(pool):
     assert seen == [[(host, 11), (host, 12)] for host in ("south", "south", "north")]
     with pytest.raises(MachineError, match="no worker is of the class 'other'"):
         pool.submit(pair, "other").result(60)
+
+
+def test_a_cells_script_travels_with_it_and_runs_in_place_of_the_solver(pool):
+    script = Solver({"script.py": b"def solve(*_): return open('solver.py').read()"})
+    scripted = dataclasses.replace(cell("return 1"), script=script)
+    [outcome] = pool.submit([scripted]).result(60)
+    assert last_answer(outcome) == scripted.solver.source
 
 
 def test_a_host_gets_each_parcel_once_and_again_only_if_it_is_damaged(dask, pool):

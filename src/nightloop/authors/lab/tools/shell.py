@@ -60,7 +60,8 @@ class Shell:
         "For a repository, the folder is the whole tree, built as the draft was before the command: run "
         "its benchmark commands directly. Each call starts a fresh sandbox. Only changes to text files in "
         f"the folder are kept, your own scripts included: {MAX_FILE_KB} KB a file, and {MAX_ADDED_FILES} new "
-        f"files and {MAX_ADDED_KB} KB in all. What warm_up() compiled is reused until the solver changes. "
+        f"files and {MAX_ADDED_KB} KB in all. What warm_up() compiled before the command is in "
+        "$LOOP_CACHE, and is reused until the solver changes. "
         "To learn whether the draft is better, use `try`."
     )
     arguments = ShellArguments

@@ -36,9 +36,10 @@ def solve(instance: dict[str, Any], seconds: float, seed: int) -> dict[str, Any]
 
 def _store(instances: dict[str, Any]) -> None:
     (SCRIPT / "instances").mkdir()
-    while instances:
-        number, data = instances.popitem()
-        (SCRIPT / "instances" / number).write_bytes(data.encode() if isinstance(data, str) else data)
+    for number in sorted(instances, key=int):
+        data = instances.pop(number)
+        if len(data) < shutil.disk_usage(SCRIPT).free / 2:  # the command needs room too
+            (SCRIPT / "instances" / number).write_bytes(data.encode() if isinstance(data, str) else data)
 
 
 def _built_tree() -> Path:
