@@ -10,6 +10,7 @@ from nightloop.errors import BusyError, DamagedError, MachineError, NightloopErr
 
 __all__ = [
     "BusyError",
+    "Comparison",
     "DamagedError",
     "MachineError",
     "NightloopError",
@@ -19,13 +20,24 @@ __all__ = [
     "SolveResult",
     "UsageError",
     "VerifyResult",
+    "compare",
     "run",
     "solve",
     "verify",
 ]
 
 if TYPE_CHECKING:
-    from nightloop.api import Preview, RunResult, SolveResult, VerifyResult, run, solve, verify
+    from nightloop.api import (
+        Comparison,
+        Preview,
+        RunResult,
+        SolveResult,
+        VerifyResult,
+        compare,
+        run,
+        solve,
+        verify,
+    )
 else:
 
     def __getattr__(name: str) -> object:

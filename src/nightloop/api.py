@@ -1,21 +1,23 @@
 """The public Python functions, which docs/python.md describes.
 
-`run` and `solve` check their arguments and hand over to `run_watched` and `solve_watched`. The command
-line calls those two with a watcher that shows progress. They are not public.
+`run`, `solve` and `compare` check their arguments and hand over to `run_watched`, `solve_watched` and
+`try_solver`. The command line calls those with a watcher that shows progress. They are not public.
 """
 
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar, overload
 
 from pydantic import Field
 
+from nightloop.authors.lab.comparison import MAX_PAIRS, Comparison
 from nightloop.commands.dry_run import Preview, preview
 from nightloop.commands.instances import load_instance
 from nightloop.commands.solve import Solved, SolveResult, solve_instance
+from nightloop.commands.trial import try_solver
 from nightloop.commands.verify import VerifyResult, verify_workspace
 from nightloop.config.run import RunSettings
 from nightloop.config.settings import RUN
@@ -30,7 +32,17 @@ from nightloop.report.terminal.summary import Reported
 from nightloop.running import run_and_report
 from nightloop.store.workspace import Workspace
 
-__all__ = ["Preview", "RunResult", "SolveResult", "VerifyResult", "run", "solve", "verify"]
+__all__ = [
+    "Comparison",
+    "Preview",
+    "RunResult",
+    "SolveResult",
+    "VerifyResult",
+    "compare",
+    "run",
+    "solve",
+    "verify",
+]
 
 AnyPath = str | os.PathLike[str]
 P = ParamSpec("P")
@@ -105,6 +117,7 @@ def solve(
     *,
     seconds: float | None = None,
     seed: int = 1,
+    solver: AnyPath | None = None,
     workspace: AnyPath | None = None,
     distances: str | None = None,
     sandbox: str | None = None,
@@ -119,6 +132,7 @@ def solve(
         instance: An instance file, the name of a target, or a dict like those that the problem loads.
         seconds: The solver's time. The default is `time` in loop.toml, or else the problem's own.
         seed: The solver's seed.
+        solver: A file, a folder or a repository's patch, to use in place of the champion.
         workspace: The folder with loop.toml. The default is $LOOP_WORKSPACE, or else the current folder.
         distances: For a .vrp file, "rounded" or "exact".
         sandbox: Overrules the setting of that name in loop.toml.
@@ -131,15 +145,66 @@ def solve(
     checked = validate(_Arguments, {"problem": problem, "seed": seed, "distances": distances})
     values = _checked_settings(
         {"time": seconds, "sandbox": sandbox, "allow_unisolated": allow_unisolated},
-        lambda key: "seconds" if key == "time" else key,
+        _time_as_seconds,
     )
     if not isinstance(instance, Mapping):
         path = _path("instance", instance, "a path, the name of a target or a dict")
         instance = instance if isinstance(instance, str) else path
-    home = _workspace(workspace)
+    home, solver_path = _workspace(workspace), None if solver is None else _path("solver", solver)
     return solve_watched(
-        home, checked.problem, instance, checked.seed, distances, values, Silent().note
+        home, checked.problem, instance, checked.seed, distances, values, Silent().note, solver_path
     ).result
+
+
+@_public
+def compare(
+    problem: str,
+    solver: AnyPath,
+    against: AnyPath | None = None,
+    *,
+    pairs: int | None = None,
+    seconds: float | None = None,
+    targets: Sequence[str] | None = None,
+    seed: int = 1,
+    workspace: AnyPath | None = None,
+    workers: int | None = None,
+    sandbox: str | None = None,
+    allow_unisolated: bool | None = None,
+) -> Comparison:
+    """Compare a solver with the champion on development targets, as `loop try` does. Nothing is recorded.
+
+    Args:
+        problem: The name of the problem.
+        solver: A file, a folder that holds solver.py, or a patch for a repository.
+        against: Another such solver, to take the champion's place.
+        pairs: How many pairs to run. The default is at least 8, with as many on each target.
+        seconds: The time of each cell. The default is `time` in loop.toml, or else the problem's own.
+        targets: The names of the targets. The default is those that a run would use.
+        seed: The pairs' seeds are drawn from it.
+        workspace: The folder with loop.toml. The default is $LOOP_WORKSPACE, or else the current folder.
+        workers: Overrules the setting of that name in loop.toml.
+        sandbox: Overrules the setting of that name in loop.toml.
+        allow_unisolated: Overrules the setting of that name in loop.toml.
+
+    Returns:
+        The gain and the counters. A solver that fails raises no error: `finding` is then "failed".
+
+    Raises:
+        UsageError: An argument or a file is wrong, or a target is concealed.
+    """
+    checked = validate(_Arguments, {"problem": problem, "seed": seed, "pairs": pairs})
+    where = {"workers": workers, "sandbox": sandbox, "allow_unisolated": allow_unisolated}
+    values = _checked_settings({"time": seconds, "targets": targets, **where}, _time_as_seconds)
+    return try_solver(
+        _workspace(workspace),
+        checked.problem,
+        _path("solver", solver),
+        None if against is None else _path("against", against),
+        pairs=checked.pairs,
+        seed=checked.seed,
+        values=values,
+        on_note=Silent().note,
+    )
 
 
 @_public
@@ -177,11 +242,12 @@ def solve_watched(
     distances: str | None,
     values: Mapping[str, Any],
     on_note: Callable[[str], None],
+    solver: Path | None = None,
 ) -> Solved:
     settings = workspace.config.overridden({**values, "workers": 1})
     targets = workspace.targets(workspace.problem(problem))
     loaded = load_instance(targets, instance, distances)
-    return solve_instance(workspace, targets, loaded, settings, seed, on_note)
+    return solve_instance(workspace, targets, loaded, settings, seed, on_note, solver)
 
 
 class _Arguments(Table):
@@ -190,6 +256,11 @@ class _Arguments(Table):
     problem: str = ""
     seed: int = Field(1, ge=0, le=2**31 - 1)
     distances: str | None = None
+    pairs: int | None = Field(None, ge=1, le=MAX_PAIRS)
+
+
+def _time_as_seconds(key: str) -> str:
+    return "seconds" if key == "time" else key
 
 
 def _checked_settings(keywords: Mapping[str, object], name: Callable[[str], str] = str) -> dict[str, Any]:

@@ -34,6 +34,7 @@ from nightloop.cli import (
     status,
     stop,
     study,
+    trial,
     verify,
 )
 from nightloop.cli.help import GroupedCommands, GroupedOptions
@@ -41,7 +42,15 @@ from nightloop.cli.output import Output
 from nightloop.errors import NightloopError, describe_os_error
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Improve and solve": [run.run, solve.solve, score.score, verify.verify, calibrate.calibrate, study.study],
+    "Improve and solve": [
+        run.run,
+        trial.try_,
+        solve.solve,
+        score.score,
+        verify.verify,
+        calibrate.calibrate,
+        study.study,
+    ],
     "Set up": [init.init, doctor.doctor, problems.problems, new.new, check.check],
     "Unattended": [
         night.night,
@@ -71,7 +80,8 @@ app = typer.Typer(
 )
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(cls=GroupedOptions, rich_help_panel=panel)(command)
+        name = command.__name__.removesuffix("_")  # Python keeps the name `try` for itself
+        app.command(name, cls=GroupedOptions, rich_help_panel=panel)(command)
 app.add_typer(data.app, name="data", rich_help_panel="Set up")
 
 

@@ -23,6 +23,9 @@ def solve(
         Path | None, typer.Option(metavar="FILE", help="Write the solution here, not to stdout.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="The solver's seed.")] = 1,
+    solver: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use this solver, and not the champion.")
+    ] = None,
     distances: DistancesOption = None,
     *,
     flags: Flags,
@@ -39,7 +42,7 @@ def solve(
     output, home = Output(json, quiet), Workspace.locate(workspace)
     if out:
         _check_destination(out, Path(instance))
-    solved = api.solve_watched(home, problem, instance, seed, distances, flags, output.note)
+    solved = api.solve_watched(home, problem, instance, seed, distances, flags, output.note, solver)
     result, suffix = solved.result, out.suffix if out else solution_suffix(solved.problem)
     text = solution_text(solved.problem, solved.instance, result.solution, solved.verifier_value, suffix)
     if not out:

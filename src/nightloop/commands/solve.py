@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import orjson
 from pydantic import BaseModel
 
 from nightloop.commands.instances import description
+from nightloop.commands.solver_files import read_given_solver
 from nightloop.config.run import RunSettings
 from nightloop.engine.cells.instances import Loaded
 from nightloop.engine.cells.isolation import open_workers, require_isolation
@@ -53,11 +55,15 @@ def solve_instance(
     settings: RunSettings,
     seed: int,
     on_note: Callable[[str], None],
+    solver_path: Path | None = None,
 ) -> Solved:
     problem, about = targets.problem, description(targets, instance)
     if about:
         on_note(about)
-    name, solver = _best_solver(workspace, problem)
+    if solver_path:
+        name, solver = solver_path.name, read_given_solver(problem, solver_path)
+    else:
+        name, solver = _best_solver(workspace, problem)
     seconds = settings.time or problem.manifest.seconds
     with closing(open_workers(workspace, problem, settings, on_note)) as pool:
         if not pool.environment.isolated and not settings.allow_unisolated:

@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from threading import Event
 
 from nightloop.problem.manifest import Metric
@@ -34,6 +35,13 @@ class Reading:
     """The verifier's word on the outcome."""
 
 
+@dataclass(frozen=True)
+class _Job:
+    index: int
+    cells: Sequence[Cell]
+    started: float
+
+
 @dataclass
 class Bench:
     """Its cells go through the same workers as a run's, so each has a core to itself."""
@@ -59,45 +67,67 @@ class Bench:
         """The longest that one more job may take."""
         return max(0.0, min(self.allowance - self.seconds_spent, self.deadline - time.monotonic()))
 
-    def measure(self, groups: Sequence[Sequence[Trial]]) -> list[list[Reading]]:
-        """Run each group's trials in turn on one worker. If time runs out, the last groups are left out."""
-        outcomes = self.run([self._cell(trial) for trial in group] for group in groups)
-        return [
-            [Reading(trial, each, self.verify(trial, each)) for trial, each in zip(group, done, strict=True)]
-            for group, done in zip(groups, outcomes, strict=False)
-        ]
+    def measure(
+        self, groups: Sequence[Sequence[Trial]], stop_after: Callable[[list[Reading]], bool] = lambda _: False
+    ) -> list[list[Reading]]:
+        """Run each group's trials in turn on one worker. If time runs out, the last groups are left out.
 
-    def run(self, jobs: Iterable[Sequence[Cell]]) -> list[list[Outcome]]:
+        `stop_after` sees each group as it finishes. Once it has returned True, no further group starts.
+        """
+        readings: dict[int, list[Reading]] = {}
+
+        def read(index: int, outcomes: list[Outcome]) -> bool:
+            results = zip(groups[index], outcomes, strict=True)
+            readings[index] = [Reading(trial, each, self.verify(trial, each)) for trial, each in results]
+            return stop_after(readings[index])
+
+        done = self.run(([self._cell(trial) for trial in group] for group in groups), read)
+        return [readings[index] for index in range(len(done))]
+
+    def run(
+        self,
+        jobs: Iterable[Sequence[Cell]],
+        stop_after: Callable[[int, list[Outcome]], bool] = lambda index, outcomes: False,
+    ) -> list[list[Outcome]]:
         """Run as many of the jobs as there is time for, and return their outcomes in the same order.
+
+        Nobody knows beforehand how long compiling takes, so a job that has started may pass the allowance
+        by that much. At the deadline it is ended.
 
         Raises MachineError if a worker fails, and CancelledError once `cancelled` is set.
         """
-        started: list[Future[list[Outcome]]] = []
-        running: dict[Future[list[Outcome]], float] = {}
+        waiting = enumerate(jobs)
+        upcoming = next(waiting, None)
+        running: dict[Future[list[Outcome]], _Job] = {}
+        finished: dict[int, list[Outcome]] = {}
         try:
-            for cells in jobs:
-                # A long queue would keep the race's cells waiting behind it.
-                self._wait(running, until_fewer_than=max(self.pool.capacity(), 1))
-                seconds = sum(cell.seconds for cell in cells)
-                promised = self.seconds_spent + sum(running.values())
-                if seconds > min(self.allowance - promised, self.seconds_left()):
+            while time.monotonic() < self.deadline:
+                if self.cancelled.is_set():
+                    raise CancelledError
+                if upcoming and self._may_start(upcoming[1], running.values()):
+                    running[self.pool.submit(upcoming[1])] = _Job(*upcoming, time.monotonic())
+                    upcoming = next(waiting, None)
+                    continue
+                if not running:
                     break
-                started.append(self.pool.submit(cells))
-                running[started[-1]] = seconds
-            self._wait(running, until_fewer_than=1)
+                for job in wait(running, _LOOK_UP_SECONDS, FIRST_COMPLETED).done:
+                    index = running.pop(job).index
+                    finished[index] = job.result()
+                    self.seconds_spent += sum(outcome.seconds_held for outcome in finished[index])
+                    if stop_after(index, finished[index]):
+                        upcoming = None
         finally:
-            for job in running:
+            for job, unfinished in running.items():
                 self.pool.cancel(job)
-        return [job.result() for job in started]
+                self.seconds_spent += time.monotonic() - unfinished.started
+        return [finished[index] for index in takewhile(finished.__contains__, count())]
 
-    def _wait(self, running: dict[Future[list[Outcome]], float], until_fewer_than: int) -> None:
-        while not self.cancelled.is_set():
-            if len(running) < until_fewer_than:
-                return
-            for job in wait(running, _LOOK_UP_SECONDS, FIRST_COMPLETED).done:
-                del running[job]
-                self.seconds_spent += sum(outcome.seconds_held for outcome in job.result())
-        raise CancelledError
+    def _may_start(self, cells: Sequence[Cell], running: Collection[_Job]) -> bool:
+        # A long queue would keep the race's cells waiting behind it.
+        if len(running) >= max(self.pool.capacity(), 1):
+            return False
+        promised = self.seconds_spent + sum(cell.seconds for job in running for cell in job.cells)
+        return sum(cell.seconds for cell in cells) <= min(self.allowance - promised, self.seconds_left())
 
     def _cell(self, trial: Trial) -> Cell:
         return Cell(self.runnable(trial.solver), self.targets[trial.target], trial.seconds, trial.seed)

@@ -12,6 +12,8 @@ from nightloop.authors.lab.tools.give_up import GiveUp
 from nightloop.authors.lab.tools.note import Note
 from nightloop.authors.lab.tools.profile import Profile
 from nightloop.authors.lab.tools.shell import Shell
+from nightloop.authors.lab.tools.sweep import Sweep
+from nightloop.authors.lab.tools.trial import Try
 from nightloop.config.tables import did_you_mean
 from nightloop.errors import MachineError
 from nightloop.models.transports.contract import ToolSpec
@@ -20,7 +22,7 @@ from nightloop.search.quoting import clip, one_line
 
 MAX_OUTPUT_BYTES = 12_000
 
-_ALL: tuple[Tool[Any], ...] = (Shell(), Profile(), Note(), Ask(), GiveUp())
+_ALL: tuple[Tool[Any], ...] = (Shell(), Try(), Sweep(), Profile(), Note(), Ask(), GiveUp())
 TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _ALL}
 
 

@@ -1,0 +1,20 @@
+"""`loop try` on a repository, with real workers."""
+
+import pytest
+
+import nightloop
+
+COMMAND = """for file in rat?; do read n < $file; done; echo "{\\"speed\\": $n, \\"steps\\": $((n * 3))}" """
+PATCH = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-10\n+20\n"
+
+
+def test_a_patch_is_compared_with_the_base_and_must_stay_in_scope(repository, tmp_path):
+    repository(["rate", "fixed"], command=COMMAND, editable=["rate"])
+    patch = tmp_path / "change.patch"
+    where = {"workspace": tmp_path, "sandbox": "process", "allow_unisolated": True}
+    patch.write_text(PATCH.format("rate"))
+    result = nightloop.compare("fast", patch, pairs=2, **where)
+    assert (result.gain, result.counters["steps"].ratio) == (0.5, 2)
+    patch.write_text(PATCH.format("fixed"))
+    with pytest.raises(nightloop.UsageError, match="outside the editable paths"):
+        nightloop.compare("fast", patch, **where)
