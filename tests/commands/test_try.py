@@ -50,6 +50,13 @@ def test_the_other_side_is_the_champion_unless_one_is_named(inline_toy):
     assert (result.finding, list(result.targets), toy.pool.cells[-1].seconds) == ("worse", ["b"], 2)
 
 
+def test_a_few_pairs_forecast_nothing(inline_toy):
+    toy = inline_toy()
+    mine = toy.write("mine.py", solver("5 if instance['base'] == 107 else 12"))
+    result = nightloop.compare("toy", mine, pairs=3, workspace=toy.root)
+    assert (result.finding, result.pairs_to_settle) == ("open", None)
+
+
 def test_one_pair_settles_nothing(inline_toy):
     toy = inline_toy()
     result = nightloop.compare("toy", toy.write("mine.py", solver(5)), pairs=1, workspace=toy.root)

@@ -12,6 +12,7 @@ Finding = Literal["better", "worse", "tie", "open"]
 
 INTERVAL_QUANTILE = 1.96  # the standard normal's 97.5th percentile
 SMALL_SAMPLE_PAIRS = 2  # about what it costs that the noise has to be estimated too
+FEWEST_TO_FORECAST = 4
 HOPELESS_PAIRS = 10_000
 
 
@@ -34,6 +35,6 @@ def pairs_to_settle(gains: Sequence[float]) -> int | None:
     """
     gains = finite(gains)
     needed_noise = (INTERVAL_QUANTILE + POWER_QUANTILE) * spread(gains)
-    if len(gains) < 2 or needed_noise >= abs(mean(gains)) * math.sqrt(HOPELESS_PAIRS):
+    if len(gains) < FEWEST_TO_FORECAST or needed_noise >= abs(mean(gains)) * math.sqrt(HOPELESS_PAIRS):
         return None
     return max(math.ceil((needed_noise / mean(gains)) ** 2) + SMALL_SAMPLE_PAIRS, len(gains) + 1)

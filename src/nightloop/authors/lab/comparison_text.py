@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from nightloop.authors.lab.comparison import Comparison, FailedCell, Side
 from nightloop.search.quoting import as_data
+from nightloop.stats.settling import FEWEST_TO_FORECAST
 
 MAX_CAUSE_BYTES = 3000
 
@@ -68,8 +69,8 @@ def _conclusion(comparison: Comparison, solver: str) -> str:
         return "They tie in every pair."
     if comparison.pairs_to_settle:
         return f"Not settled. A gain of this size takes about {comparison.pairs_to_settle} pairs to show."
-    if comparison.pairs < 2:
-        return "Not settled: one pair says nothing about the noise."
+    if comparison.pairs < FEWEST_TO_FORECAST:
+        return "Not settled, and these are too few pairs to tell how many it would take."
     return "Not settled, and the gain is so near zero that more pairs are unlikely to help."
 
 
