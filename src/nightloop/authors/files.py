@@ -1,4 +1,4 @@
-"""Solvers that are already written: the user's --candidate files and the problem's challengers."""
+"""Solvers that are already written: --candidate files, the problem's challengers and submissions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from nightloop.authors.contract import Offer
 from nightloop.problem.solver import Solver
 from nightloop.search.development import Development
+from nightloop.search.memory import OTHER_KIND
 from nightloop.search.proposal import Proposal
-from nightloop.store.events import Entrant
+from nightloop.store.events import OUTSIDE, Entrant
 
 
 @dataclass(frozen=True)
@@ -21,5 +22,10 @@ class FileAuthor:
         if entered >= len(self.files):
             return None
         entrant, solver = self.files[entered]
+        if entrant.origin == "submitted":
+            parents = (entrant.parent,) if entrant.parent else ()
+            return Offer(
+                Proposal(entrant.idea, OTHER_KIND, solver), entrant.origin, parents, OUTSIDE, entered
+            )
         proposal = Proposal(entrant.name, entrant.name.removesuffix(".py"), solver)
         return Offer(proposal, entrant.origin, island=entered)

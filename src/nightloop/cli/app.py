@@ -17,6 +17,7 @@ from nightloop.cli import (
     data,
     doctor,
     init,
+    mcp,
     new,
     night,
     pause,
@@ -50,6 +51,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         verify.verify,
         calibrate.calibrate,
         study.study,
+        mcp.mcp,
     ],
     "Set up": [init.init, doctor.doctor, problems.problems, new.new, check.check],
     "Unattended": [

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from nightloop.engine.launch import chosen_problem, prepare
+from nightloop.engine.setup import submissions
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.setup.resolve import RunRequest
 from nightloop.engine.setup.roles import Role
 from nightloop.engine.state import development
 from nightloop.engine.state.history import History
 from nightloop.engine.state.past import without_concealed
-from nightloop.engine.state.run_state import read_state
+from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps.calls import prompt_bytes
 from nightloop.models.client import worst_case
 from nightloop.models.prices import reservation
@@ -87,7 +88,8 @@ def preview(workspace: Workspace, request: RunRequest) -> Preview:
         )
         for name, provider in setup.choice.providers.items()
     ]
-    entrants = [*(name for name, _ in setup.files), *setup.problem.challengers]
+    submitted = _submitted(setup, earlier)
+    entrants = [*(name for name, _ in setup.files), *setup.problem.challengers, *submitted]
     return Preview(
         problem=setup.problem.name,
         mode=mode,
@@ -108,7 +110,9 @@ def preview(workspace: Workspace, request: RunRequest) -> Preview:
         budget_usd=setup.settings.budget,
         proposals_usd=setup.iterations * sum(_candidate_usd(setup, each) for each in calls),
         # Repairs, retries and reviews are not bounded by --iters alone, so only the budget is a bound.
-        worst_case_usd=setup.settings.budget if prompt and any(call.worst_case_usd for call in calls) else 0,
+        worst_case_usd=setup.settings.budget
+        if (prompt or submitted) and any(call.worst_case_usd for call in calls)
+        else 0,
         prompt=prompt,
     )
 
@@ -144,6 +148,13 @@ def _role(setup: Setup, role: Role) -> RolePreview:
         may_ask=list(role.may_ask) if turns > 1 else [],
         panel=list(role.panel),
     )
+
+
+def _submitted(setup: Setup, earlier: RunState | None) -> list[str]:
+    if earlier:
+        return [entrant.name for entrant in earlier.frozen.entrants if entrant.origin == "submitted"]
+    isolated = setup.settings.sandbox != "process"
+    return [each.name for each, _ in submissions.available(setup, isolated=isolated, on_note=lambda _: None)]
 
 
 def _first_prompt(setup: Setup) -> str:

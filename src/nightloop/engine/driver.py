@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from nightloop.engine.run import Run
+from nightloop.engine.setup import submissions
 from nightloop.engine.steps import (
     calls,
     conclude,
@@ -27,6 +28,7 @@ Step = Callable[[Run], None]
 
 RESEARCH: tuple[Step, ...] = (
     intake.admit_entrants,
+    intake.withdraw_submissions,
     race.judge,
     lab.advance,
     propose.advance,
@@ -61,6 +63,7 @@ def drive(run: Run, control: Control) -> None:
     if state.concluded:
         not_promoted = write_evidence_and_promote(run)
         remember(run)
+        submissions.settle(run.setup.workspace, run.folder, state)
         detail = state.concluded.detail or not_promoted
         run.record(Ended(status=state.concluded.status, detail=detail, final=True, successor=successor(run)))
 

@@ -135,7 +135,7 @@ def _begin(setup: Setup, folder: RunFolder, limits: Limits | None, pool: Pool, w
     if state and limits:
         state.apply(ledger.append(Resumed(limits=limits)))
     else:
-        state = RunState(ledger.append(freeze(setup, folder.run_id, pool, folder.blobs)))
+        state = RunState(ledger.append(freeze(setup, folder, pool, watcher.note)))
     return Recorder(folder, ledger, state, watcher)
 
 

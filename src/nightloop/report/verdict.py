@@ -8,7 +8,8 @@ from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision
-from nightloop.store.events import Resumed
+from nightloop.store.events import OUTSIDE, Proposed, Resumed, Reviewed
+from nightloop.store.evidence import came_from_outside
 
 
 def header(state: RunState) -> list[str]:
@@ -74,10 +75,21 @@ def findings(state: RunState) -> list[str]:
         f"over {decision.pairs} fresh pairs.",
         *_wide_interval(decision),
         _scope(state, confirmation),
+        *outside_origin(winner.proposal, winner.review),
         *_branch(state),
         *_claims(state),
         *_cautions(state),
     ]
+
+
+def outside_origin(proposal: Proposed, review: Reviewed | None) -> list[str]:
+    """Say so if the code came from outside, and whether anything has read it."""
+    if not came_from_outside(proposal):
+        return []
+    how = "through `loop mcp`" if proposal.family == OUTSIDE else "as a --candidate file"
+    if review is None or review.verdict == "none":
+        return [f"Its code came from outside, {how}, and had no review."]
+    return [f"Its code came from outside, {how}. Its reviewer may be of the same family as its author."]
 
 
 def ending(result: RunResult) -> list[str]:

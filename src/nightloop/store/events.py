@@ -14,9 +14,11 @@ from nightloop.store.lab_events import LabEvent, ToolCall
 from nightloop.store.measurements import CellRecord, Pair
 
 CHAMPION = "champion"
+OUTSIDE = "outside"
+"""The family of code that was submitted through `loop mcp`, where the model that wrote it is not known."""
 
 Mode = Literal["research", "evaluation", "calibration"]
-Origin = Literal["bundled", "file", "tuner", "model", "remembered", "carried"]
+Origin = Literal["bundled", "file", "tuner", "model", "remembered", "carried", "submitted"]
 NoAnswer = Literal["budget", "deadline", "provider_unavailable", "lost"]
 Status = Literal[
     "completed",
@@ -72,9 +74,11 @@ class Model(Fact):
 class Entrant(Fact):
     """A solver that is in the race from the start."""
 
-    origin: Literal["bundled", "file"]
+    origin: Literal["bundled", "file", "submitted"]
     name: str
     solver: str
+    idea: str = ""
+    parent: str | None = None
 
 
 class Limits(Fact):

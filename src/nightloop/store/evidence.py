@@ -1,9 +1,17 @@
 """evidence.json, what a run measured, and confirmation.json, which binds a champion to it."""
 
+from pydantic import computed_field
+
 from nightloop.stats.confirmation import Decision, Plan
-from nightloop.store.events import Claims, Frozen, Measured, Proposed, Reviewed, Status
+from nightloop.store.events import OUTSIDE, Claims, Frozen, Measured, Proposed, Reviewed, Status
 from nightloop.store.formats import Document, Fact
 from nightloop.store.measurements import CellRecord, Pair
+
+
+def came_from_outside(proposal: Proposed) -> bool:
+    """Whether it was brought in as a file or through `loop mcp`, or is a submission with tuned constants."""
+    is_file = proposal.provider == "file" and proposal.family is None  # Its origin changes if it is carried.
+    return is_file or proposal.family == OUTSIDE
 
 
 class CandidateEvidence(Fact):
@@ -16,6 +24,16 @@ class CandidateEvidence(Fact):
     race_gains: dict[str, float]
     review: Reviewed | None
     siblings: tuple[Pair, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outside(self) -> bool:
+        return came_from_outside(self.proposal)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reviewed(self) -> bool:
+        return self.review is not None and self.review.verdict != "none"
 
 
 class ConfirmationEvidence(Fact):

@@ -98,6 +98,8 @@ def _rows(run: Run, problem: RepositoryProblem, pairs: tuple[Pair, ...], role: s
 
 def _review(winner: CandidateEvidence) -> str:
     review = winner.review
+    if review is None and winner.outside:
+        return "This change came from outside the run, and had no review."
     if review is None:
         return "None was needed: no model wrote this change."
     return f"The model {review.provider} gave the verdict {review.verdict}.\n\n{fenced(review.text)}"

@@ -2,26 +2,28 @@
 
 import math
 import uuid
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
 from nightloop.config.declaring import flag_name
 from nightloop.config.run import RunSettings
 from nightloop.config.settings import RUN
+from nightloop.engine.setup import submissions
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
 from nightloop.problem.solver import sha256
-from nightloop.store.blobs import Blobs
 from nightloop.store.events import Entrant, Frozen, Limits, Model
+from nightloop.store.workspace import RunFolder
 from nightloop.workers.pool import Pool
 
 _LIMITS = set(Limits.model_fields)
 _FROZEN = {name for name, setting in RUN.items() if setting.frozen}
 
 
-def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
-    problem, environment = setup.problem, pool.environment
+def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str], None]) -> Frozen:
+    problem, environment, blobs = setup.problem, pool.environment, folder.blobs
     kept = problem.kept_files()
     for path, data in kept.items():
         if blobs.put(data) != problem.file_hashes[path]:
@@ -32,7 +34,7 @@ def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
     records = setup.records
     return Frozen(
         uid=uuid.uuid4().hex,
-        run_id=run_id,
+        run_id=folder.run_id,
         problem=problem.name,
         version=version("nightloop"),
         mode=setup.mode,
@@ -49,7 +51,7 @@ def freeze(setup: Setup, run_id: str, pool: Pool, blobs: Blobs) -> Frozen:
         seconds=setup.seconds,
         champion=setup.champion.hash,
         champion_seconds=setup.champion_seconds,
-        entrants=_entrants(setup),
+        entrants=(*_entrants(setup), *submissions.take(setup, folder, environment.isolated, on_note)),
         target_set=setup.chosen.name,
         targets=targets,
         population=population,
@@ -77,7 +79,8 @@ def check_resume(state: RunState, setup: Setup) -> Limits:
     changes += _changed("the target", frozen.targets, setup.instance_hashes(setup.chosen.development))
     changes += _changed("the confirmation target", frozen.population.targets, setup.population().targets)
     changes += _changed("the provider", frozen.models, _models(setup))
-    if setup.files and _entrants(setup) != frozen.entrants:
+    given = tuple(entrant for entrant in frozen.entrants if entrant.origin != "submitted")
+    if setup.files and _entrants(setup) != given:
         changes.append("the --candidate files have changed")
     if frozen.shares_budget != (setup.settings.ledger is not None):
         changes.append(f"it was started {'with' if frozen.shares_budget else 'without'} --ledger")

@@ -34,7 +34,7 @@ def has_one_to_carry_on(run: Run) -> bool:
 def advance(run: Run) -> None:
     state = run.state
     finalist = None if state.confirming else state.finalist
-    if finalist and floors.are_measured(run, finalist) and review.is_cleared(finalist):
+    if finalist and floors.are_measured(run, finalist) and review.is_cleared(run, finalist):
         _open(run, finalist)
     confirmation = state.confirming
     if confirmation is None:

@@ -3,7 +3,9 @@
 from nightloop.authors.contract import Offer
 from nightloop.authors.files import FileAuthor
 from nightloop.engine.run import Run
+from nightloop.engine.setup import submissions
 from nightloop.engine.state.history import open_key, small_gain_key, verdict_key
+from nightloop.engine.steps import race
 from nightloop.files import write_tree
 from nightloop.problem.solver import Solver
 from nightloop.search.fingerprint import fingerprint
@@ -16,7 +18,7 @@ def next_name(run: Run) -> str:
 
 
 def admit_entrants(run: Run) -> None:
-    """The --candidate files and the challengers enter first, and then a finalist that was left unreviewed."""
+    """Files, challengers and submissions enter first, and then a finalist that was left unreviewed."""
     entrants, entered = run.frozen.entrants, len(run.state.candidates)
     if entered < len(entrants):
         files = FileAuthor([(entrant, run.solvers.get(entrant.solver)) for entrant in entrants])
@@ -24,6 +26,19 @@ def admit_entrants(run: Run) -> None:
             accept(run, offer)
     elif entered == len(entrants) and not run.state.iterations and run.past.unreviewed:
         readmit(run, run.past.unreviewed, "remembered")
+
+
+def withdraw_submissions(run: Run) -> None:
+    """A resumed run must not race a submission that another run took over while it was down."""
+    for name, candidate in submissions.entered(run.state).items():
+        if candidate.verdict or candidate.is_finalist:
+            continue
+        if not submissions.still_has(run.setup.workspace, run.folder, name):
+            reason = "another run has taken this submission, or it was deleted"
+            return race.dismiss(run, candidate, Verdict(status="unfinished", reason=reason))
+        if not run.solvers.may_run(candidate.solver):
+            return race.dismiss(run, candidate, Verdict(status="unfinished", reason="it needs a sandbox"))
+    return None
 
 
 def accept(run: Run, offer: Offer) -> None:

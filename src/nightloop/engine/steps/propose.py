@@ -97,7 +97,7 @@ def _tunings(run: Run) -> int:
 
 def _leader_is_known(run: Run) -> bool:
     """Whether the challengers and the user's files have had their first cells."""
-    early = (one for one in run.state.candidates.values() if one.proposal.origin in ("bundled", "file"))
+    early = list(run.state.candidates.values())[: len(run.frozen.entrants)]
     return all(one.verdict or len(one.gains) >= run.state.race.rule.screen for one in early)
 
 

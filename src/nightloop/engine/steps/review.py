@@ -13,7 +13,7 @@ from nightloop.search.prompts import review_prompt
 from nightloop.search.quoting import one_line
 from nightloop.search.replies import parse_review
 from nightloop.stats.confirmation import alpha_share
-from nightloop.store.events import FinalistNamed, Reviewed, Verdict
+from nightloop.store.events import OUTSIDE, FinalistNamed, Reviewed, Verdict
 
 
 def next_alpha(run: Run) -> float:
@@ -43,7 +43,9 @@ def next_finalist(run: Run) -> Candidate | None:
     return next((one for one in run.state.race.finalists() if one.solver not in tested), None)
 
 
-def is_cleared(candidate: Candidate) -> bool:
+def is_cleared(run: Run, candidate: Candidate) -> bool:
+    if candidate.proposal.family == OUTSIDE and not run.frozen.models:
+        return True  # The user brought it in, as they would a file. The evidence says that it had no review.
     review = candidate.review
     return candidate.proposal.family is None or (review is not None and review.verdict == "pass")
 
@@ -58,7 +60,7 @@ def advance(run: Run) -> None:
     if panel and all(exchange.answer or exchange.unanswered for exchange in panel):
         run.record(_together([_review(run, exchange) for exchange in panel], panel))
     finalist = run.state.finalist
-    if finalist is None or is_cleared(finalist) or not floors.are_measured(run, finalist):
+    if finalist is None or is_cleared(run, finalist) or not floors.are_measured(run, finalist):
         return
     if finalist.review:
         said = (

@@ -26,9 +26,14 @@ class Picture:
     """A data URI. Without one, the caption says why there is no picture."""
 
 
-@lru_cache(maxsize=16)
 def picture_of(workspace: Workspace, folder: RunFolder, cell: CellRecord) -> Picture | None:
     """Return None if the problem has no `draw` hook."""
+    return _picture_of(workspace, folder, cell.model_dump_json())  # A cell's counters cannot be hashed.
+
+
+@lru_cache(maxsize=16)
+def _picture_of(workspace: Workspace, folder: RunFolder, stored_cell: str) -> Picture | None:
+    cell = CellRecord.model_validate_json(stored_cell)
     try:
         problem = workspace.problem(folder.problem)
         if not problem.hooks.has("draw"):

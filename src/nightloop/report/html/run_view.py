@@ -166,6 +166,9 @@ class RunView:
             for (provider, purpose), calls in groups.items()
         ]
 
+    def outside_origin(self, candidate: Candidate) -> list[str]:
+        return verdict.outside_origin(candidate.proposal, candidate.review)
+
     def _champions_cells(self) -> list[CellRecord]:
         if self.state.winner and self.state.promoted:
             return candidates.cells_of(self.state, self.state.winner)

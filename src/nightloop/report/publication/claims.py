@@ -1,8 +1,8 @@
 """What a champion's evidence supports, in sentences. Nothing else is said of it in public."""
 
 from nightloop.report.text import counted, one_line, short
-from nightloop.report.verdict import gain_with_interval
-from nightloop.store.events import Proposed
+from nightloop.report.verdict import gain_with_interval, outside_origin
+from nightloop.store.events import OUTSIDE, Proposed
 from nightloop.store.evidence import Evidence
 
 
@@ -34,6 +34,7 @@ def champion_claims(evidence: Evidence) -> list[str]:
         lines.append(f"Its review ended with the verdict {winner.review.verdict!r}.")
     if winner.review and not winner.review.independent:
         lines.append("Its review was not independent: the author's own model family gave it.")
+    lines += outside_origin(winner.proposal, winner.review)
     if not frozen.isolated:
         lines.append("The cells ran without isolation.")
     return lines
@@ -44,6 +45,8 @@ def _origin(proposal: Proposed) -> str:
         return "It ships with the problem: nightloop only measured it."
     if proposal.origin == "tuner" or proposal.provider == "tuner":
         return "It is an existing solver with tuned constants, not a new method."
+    if proposal.family == OUTSIDE:
+        return "A coding client submitted it, and which model wrote it is not known."
     if proposal.family:
         return f"A model wrote it ({one_line(proposal.provider)}, of the family {one_line(proposal.family)})."
     return "The user supplied it as a file: nightloop only measured it."

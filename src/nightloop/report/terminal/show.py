@@ -36,6 +36,8 @@ class CandidateDetail(CandidateResult):
     """Its gains in the race, by target."""
     confirmation: Decision | None
     review: Reviewed | None
+    outside: str
+    """If its code came from outside, this says how, and whether it had a review."""
     lesson: str
     diff: str
     """The diff against its parent in this run, or else against the champion."""
@@ -71,6 +73,7 @@ def detail_of(folder: RunFolder, state: RunState, result: RunResult, one: Candid
         gains=one.gains_by_target(),
         confirmation=state.decision(trials[-1]) if trials else None,
         review=one.review,
+        outside=" ".join(verdict.outside_origin(one.proposal, one.review)),
         lesson=one.lesson,
         diff=candidates.diff_against(folder.blobs, parent.solver if parent else state.frozen.champion, one),
         logs=_logs(folder, state, one),
@@ -84,6 +87,8 @@ def shown_candidate(detail: CandidateDetail) -> RenderableType:
         f"From       {detail.provider}, solver {short(detail.hash)}",
         f"Status     {status}{': ' + detail.reason if detail.reason else ''}",
     ]
+    if detail.outside:
+        lines.append(f"Origin     {detail.outside}")
     parts: list[RenderableType] = [
         Text(f"{detail.id} of run {detail.run_id} on {detail.problem}", style="bold"),
         Text(plain("\n".join(lines))),

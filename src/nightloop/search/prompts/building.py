@@ -110,6 +110,11 @@ def memory_sections(memory: Memory, champion: str, load: Callable[[str], Solver]
     return _TEMPLATES.render("parts/memory.md", memory=recollection, squeeze=1, **_LIMITS).lstrip("\n")
 
 
+def task_sections(briefing: Briefing) -> str:
+    """Returns the user's notes, the problem and the rules. The notes lead, because a client may cut this."""
+    return joined(*(_prompt(f"parts/{part}.md", briefing).strip() for part in ("notes", "problem", "rules")))
+
+
 def _prompt(template: str, briefing: Briefing, **values: object) -> str:
     """Each template must open with a heading, because a client may take a leading slash for a command."""
     return _TEMPLATES.render(template, briefing=briefing, **values, **_LIMITS) + "\n"
