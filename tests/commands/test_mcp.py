@@ -108,7 +108,7 @@ async def test_an_author_experiments_and_submits_and_the_next_run_promotes(tmp_p
         assert "117" in await call(client, "profile")
         await call(client, "write", path="solver.py", text=TUNABLE)
         assert "+4." in await call(client, "try", pairs=2)
-        assert "EXCESS" in await call(client, "sweep", constants={"EXCESS": [2]}, pairs=2)
+        assert "EXCESS" in await call(client, "sweep", constants={"EXCESS": [2]}, rounds=2)
         assert "hidden-one" not in await call(client, "try", fails=True, targets=["hidden-one"])
         await call(client, "shell", command="sed -i 's/= 5/= 2/' solver.py; echo 1 > scratch.txt")
         await call(client, "submit", idea="Lower the excess.")

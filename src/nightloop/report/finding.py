@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from nightloop.config.tables import did_you_mean
+from nightloop.engine.state.conversation import Exchange
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import UsageError
+from nightloop.report.notebook import lab_name, labs
 from nightloop.store.workspace import RunFolder, Workspace
 
 LATEST = "latest"
@@ -38,6 +40,15 @@ def recorded_state(folder: RunFolder) -> RunState:
     if state is None:
         raise UsageError(f"The run {folder.run_id} has recorded nothing yet.")
     return state
+
+
+def find_lab(state: RunState, wanted: str) -> Exchange:
+    named = {lab_name(each): each for each in labs(state)}
+    if wanted not in named:
+        raise UsageError(
+            f"The run {state.frozen.run_id} has no {wanted}. Its labs: {', '.join(named) or 'none'}."
+        )
+    return named[wanted]
 
 
 def find_candidate(state: RunState, wanted: str) -> Candidate:

@@ -52,15 +52,15 @@ class Renderer:
     def _cleaned(self, words: str) -> str:
         return text.plain(self._workspace.portable(redact(words, self._secrets)))
 
-    def _diff_lines(self, diff: str) -> list[tuple[str, Markup]]:
+    def _diff_lines(self, diff: str, most: int = MAX_DIFF_LINES) -> list[tuple[str, Markup]]:
         """Return each line with its kind.
 
         Only the workspace's and the home folder's paths are shortened, because a reader must see which other
         files the code opens.
         """
         lines = self._cleaned(diff).removesuffix("\n").split("\n")
-        if (more := len(lines) - MAX_DIFF_LINES) > 0:
-            lines[MAX_DIFF_LINES:] = [f"@@ {text.counted(more, 'more line')}: `loop show` prints them @@"]
+        if (more := len(lines) - most) > 0:
+            lines[most:] = [f"@@ {text.counted(more, 'more line')}: `loop show` prints them @@"]
         return [(_kind_of(line), Markup.escape(line)) for line in lines]
 
 

@@ -16,6 +16,7 @@ from nightloop.report.html import figures
 from nightloop.report.html.charts import Plot
 from nightloop.report.html.limits import limits_of_the_claim
 from nightloop.report.html.picture import Picture, picture_of
+from nightloop.report.notebook import Notebook, labs, notebook_of
 from nightloop.report.outline import outline_of, sentences
 from nightloop.report.terminal.progress import activity
 from nightloop.report.values import Display
@@ -102,6 +103,10 @@ class RunView:
     @property
     def lineage(self) -> list[candidates.Descendant]:
         return candidates.lineage(self.state)
+
+    @cached_property
+    def notebooks(self) -> list[Notebook]:
+        return [notebook_of(self._folder.blobs, self.state, each) for each in labs(self.state)]
 
     @property
     def limits(self) -> list[str]:

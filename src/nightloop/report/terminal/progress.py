@@ -14,8 +14,9 @@ from rich.text import Text
 from nightloop.engine.state.recorder import Watcher
 from nightloop.engine.state.run_state import RunState
 from nightloop.report import verdict
+from nightloop.report.notebook import call_in_words, doing, ending_of, lab_name, labs
 from nightloop.report.text import counted, duration, money, one_line, percent, plain
-from nightloop.store import events
+from nightloop.store import events, lab_events
 
 MAX_ROWS = 15
 _STYLES = {
@@ -140,7 +141,12 @@ def activity(state: RunState) -> str:
         return f"Confirming {state.confirming.opened.candidate}: {progress}, {used}"
     if state.frozen.mode != "research":
         return f"Rerunning the champion: {used}"
-    asked = [each.provider for each in state.conversation.open() if each.in_flight]
+    asked = [each.provider for each in state.conversation.open() if each.in_flight and not each.in_lab]
+    at_work = [
+        f"{lab_name(each)} ({doing(each)})" for each in labs(state) if each.is_open and not each.lab_ended
+    ]
+    if at_work:
+        return f"Racing, with {' and '.join(at_work)}: {used}"
     return f"Racing{', asking ' + ' and '.join(dict.fromkeys(asked)) if asked else ''}: {used}"
 
 
@@ -178,4 +184,21 @@ def describe(state: RunState, event: events.Event) -> str | None:
             return f"confirming {event.candidate} on {state.frozen.population.describe()}{carried}"
         case events.JobFaulted():
             return f"a worker failed, which counts against no solver: {one_line(event.detail, 200)}"
+        case lab_events.TurnTaken() | lab_events.LabEnded():
+            return _lab_news(state, event)
     return None
+
+
+def _lab_news(state: RunState, event: lab_events.TurnTaken | lab_events.LabEnded) -> str | None:
+    exchange = state.conversation.exchanges[event.question]
+    who = f"{lab_name(exchange)} ({exchange.provider})"
+    if isinstance(event, lab_events.LabEnded):
+        ending = one_line(ending_of(state, exchange), 200)
+        return f"{who} {ending[0].lower()}{ending[1:]}"
+    *earlier, turn = exchange.turns
+    edits = (
+        ["edit"] if event.draft != (earlier[-1].draft if earlier else exchange.question.parents[0]) else []
+    )
+    calls = [one_line(f"{call.name} {call_in_words(call)}", 60) for call in turn.reply.calls]
+    news = f"not usable, {event.fault}" if event.fault else "; ".join([*edits, *calls])
+    return f"{who} turn {len(exchange.turns)}: {one_line(news, 200)}" if news else None

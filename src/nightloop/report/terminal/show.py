@@ -9,10 +9,12 @@ from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
 from nightloop.engine.steps.confirm import describe
 from nightloop.report import candidates, verdict
+from nightloop.report.notebook import Notebook, ending_of, lab_name, labs, notebook_of
 from nightloop.report.outline import sentences
+from nightloop.report.terminal.notebook import coloured, shown_notebook
 from nightloop.report.terminal.progress import activity, candidates_table
 from nightloop.report.terminal.summary import Reported, run_summary
-from nightloop.report.text import percent, plain, short
+from nightloop.report.text import counted, money, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision
 from nightloop.store.events import Reviewed
 from nightloop.store.formats import Fact
@@ -20,7 +22,6 @@ from nightloop.store.workspace import RunFolder, Workspace
 
 MAX_LOGS = 3
 LOG_LINES = 30
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class Log(Fact):
@@ -42,6 +43,7 @@ class CandidateDetail(CandidateResult):
     diff: str
     """The diff against its parent in this run, or else against the champion."""
     logs: list[Log]
+    notebook: Notebook | None
 
 
 def shown_run(
@@ -54,6 +56,11 @@ def shown_run(
         parts += [Text(plain(f"Running. {activity(state)}"), style="bold"), Text(plain(sentences(state)[0]))]
     else:
         parts.append(run_summary(Reported(folder, result, state, workspace)))
+    if labs(state):
+        parts += [_heading("Labs"), _labs_table(state)]
+        parts.append(
+            Text(f"A notebook: loop show {folder.run_id}/{folder.problem} {lab_name(labs(state)[0])}")
+        )
     if state.retrospective:
         parts += _section("Retrospective", state.retrospective)
     if one := candidates.featured(state):
@@ -65,6 +72,7 @@ def detail_of(folder: RunFolder, state: RunState, result: RunResult, one: Candid
     parent = candidates.parent_of(state, one)
     parent = parent if parent and parent.proposal.solver else None
     trials = [each for each in state.confirmations if each.opened.candidate == one.name]
+    lab = next((each for each in labs(state) if each.question.id == one.proposal.question), None)
     return CandidateDetail(
         **dict(next(each for each in result.candidates if each.id == one.name)),
         run_id=folder.run_id,
@@ -77,6 +85,7 @@ def detail_of(folder: RunFolder, state: RunState, result: RunResult, one: Candid
         lesson=one.lesson,
         diff=candidates.diff_against(folder.blobs, parent.solver if parent else state.frozen.champion, one),
         logs=_logs(folder, state, one),
+        notebook=notebook_of(folder.blobs, state, lab) if lab else None,
     )
 
 
@@ -102,8 +111,11 @@ def shown_candidate(detail: CandidateDetail) -> RenderableType:
         parts += _section(f"Review by {by}: {review.verdict}", review.text)
     if detail.lesson:
         parts += _section("Lesson", detail.lesson)
+    if notebook := detail.notebook:
+        whole = f"All of it: loop show {detail.run_id}/{detail.problem} {notebook.id}"
+        parts += ["", shown_notebook(notebook, whole=False), Text(whole, style="dim")]
     if detail.diff:
-        parts += [_heading(f"Diff against {detail.parent or 'the champion'}"), _coloured(detail.diff)]
+        parts += [_heading(f"Diff against {detail.parent or 'the champion'}"), coloured(detail.diff)]
     for log in detail.logs[:MAX_LOGS]:
         parts += _section(f"Log of {log.cell}", "\n".join(log.text.splitlines()[-LOG_LINES:]))
     if len(detail.logs) > MAX_LOGS:
@@ -141,9 +153,13 @@ def _gains_table(detail: CandidateDetail) -> Table:
     return table
 
 
-def _coloured(diff: str) -> Text:
-    lines = plain(diff).removesuffix("\n").split("\n")
-    return Text("\n").join(Text(line, style=_DIFF_STYLES.get(line[:1], "")) for line in lines)
+def _labs_table(state: RunState) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for each in labs(state):
+        who = f"{each.provider} as {each.role}"
+        used = (counted(len(each.turns), "turn"), money(state.conversation.usd_of(each)))
+        table.add_row(lab_name(each), Text(plain(who)), *used, Text(one_line(ending_of(state, each), 80)))
+    return table
 
 
 def _section(heading: str, words: str) -> list[RenderableType]:
