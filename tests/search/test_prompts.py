@@ -8,6 +8,7 @@ from nightloop.search.briefing import LabTerms
 from nightloop.search.diffs import diff
 from nightloop.search.memory import Memory, with_retrospective
 from nightloop.search.prompts import Briefing, TargetProfile
+from nightloop.search.quoting import fenced
 from tests.search.builders import CHAMPION, attempt, memory_of
 
 BRIEFING = Briefing("routes", "Visit everyone.", "min", 2, ("numba",), "diff", "Try granular lists.")
@@ -87,13 +88,13 @@ def every_prompt(text):
     ]
     memory = with_retrospective(memory_of(*attempts), text).replace(notes=(text,) * 50)
     other = Solver.from_source(text)
-    profiles = [replace(PROFILE, target=text)] * 50
+    profiles = [replace(PROFILE, target=text, curve=((0.1, 0.2), (1, 0)), counters=((text, 1),))] * 50
     return lambda briefing: [
         generation(memory, briefing, [PARENT], profiles, lambda name: SOLVERS.get(name, other)),
         prompts.repair_prompt(briefing, PARENT, text),
         prompts.review_prompt(briefing, PARENT, SOLVERS["a"], text),
         prompts.revision_prompt(briefing, PARENT, text, gains),
-        prompts.postmortem_prompt(briefing, PARENT, other, attempts[0]),
+        prompts.postmortem_prompt(briefing, PARENT, other, attempts[0], profiles, text),
         prompts.retrospective_prompt(briefing, attempts, text),
         prompts.question_prompt(briefing, text, PARENT),
     ]
@@ -104,7 +105,8 @@ def test_prompts_are_bounded_whatever_goes_in():
     briefing = Briefing(long, long, "max", 1, (long,), "diff", long, long)
     briefing = replace(briefing, problem_notes=long, role_prompt=long, lab=replace(LAB, may_ask=(long,)))
     for prompt in every_prompt(long)(briefing):
-        assert len(prompt.encode()) <= prompts.MAX_PROMPT_BYTES
+        code = fenced(long, "python")  # A post-mortem is about this solver, so it is not cut or counted.
+        assert len(prompt.replace(code, "").encode()) <= prompts.MAX_PROMPT_BYTES
         assert prompt.startswith("# ")
 
 

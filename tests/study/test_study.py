@@ -222,3 +222,11 @@ def test_a_call_that_is_cut_off_is_charged_in_full_and_asked_again(toy_study, en
     resumed = study.run()
     assert (resumed.json["checkpoint"], resumed.json["spent_usd"]) == ("directions", 0.04)
     assert [each["failure"] for each in study.events("call_ended")] == [None, "cancelled", None, None]
+
+
+def test_every_question_of_a_study_has_the_users_notes(toy_study):
+    study = toy_study()
+    study.toy.write("notes/toy.md", "Keep it plain.")
+    study.run()
+    for purpose in ("gaps", "directions", "novelty", "generation", "paper"):
+        assert "Keep it plain." in study.prompts(purpose)[0]

@@ -32,7 +32,9 @@ class Run:
         self.jobs = Jobs(setup, recorder, self.solvers, pool, self.in_flight)
         self.experiments = Experiments(setup, frozen, pool, self.in_flight)
         self.models = Client(setup.choice, self._budget(), setup.settings.call_budget, blobs, self.record)
-        self.development = Observer(setup, frozen, recorder.state.race, self.past, self.solvers)
+        self.development = Observer(
+            setup, frozen, recorder.state.race, self.past, self.solvers, blobs, self.clock
+        )
 
     @property
     def state(self) -> RunState:

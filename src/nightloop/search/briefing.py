@@ -18,6 +18,23 @@ class LabTerms:
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """How solvers are measured tonight, as far as that is known yet."""
+
+    processor: str = ""
+    versions: tuple[str, ...] = ()
+    min_effect: float = 0
+    noise: float | None = None
+    """The standard deviation of one pair's gain."""
+    noise_from: str = ""
+    """What that estimate rests on."""
+    smallest_gain: float | None = None
+    """The smallest gain that tonight's confirmation is likely to confirm."""
+    too_short: bool = False
+    """The run cannot confirm any gain reliably."""
+
+
+@dataclass(frozen=True)
 class Briefing:
     problem: str
     brief: str
@@ -36,6 +53,7 @@ class Briefing:
     """None if the model has to answer in one reply."""
     problem_notes: str = ""
     """The user's notes on this problem alone. `notes` are those for the whole workspace."""
+    conditions: Conditions = Conditions()
 
     @property
     def uses_numba(self) -> bool:

@@ -20,6 +20,8 @@ class KnownSolver:
     """False if it needs a sandbox and the run has none."""
     profiles: tuple[TargetProfile, ...] = ()
     """How it has done tonight on each development target."""
+    output: str = ""
+    """What it printed in one of those cells."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class Development:
     """Where each of tonight's candidates came from, in order."""
     iterations: int = 0
     """How many times the models have been asked for a candidate."""
+    unmeasured: tuple[Attempt, ...] = ()
+    """Tonight's candidates that wait for their first result, except the tuner's."""
+    ranking: tuple[str, ...] = ()
+    """Tonight's solvers that are ahead of the champion, in the race's order, with the best first."""
 
     @property
     def memory(self) -> Memory:

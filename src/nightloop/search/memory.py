@@ -1,9 +1,10 @@
 """What the search knows of its past: a bounded digest that holds development results only."""
 
+import math
 from collections.abc import Iterable
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from nightloop.search.quoting import clip, one_line
 
@@ -16,12 +17,19 @@ MAX_DEAD_ENDS = 16
 MAX_NEAR_MISSES = 6
 MAX_OBSERVATIONS = 200
 MAX_NOTES = 200
+MAX_ARCHIVED = 300
 MAX_TARGETS = 40
+MAX_COUNTERS = 6
 MAX_KIND_BYTES = 40
 MAX_SENTENCE_BYTES = 400
 MAX_LESSON_BYTES = 700
 MAX_NOTE_BYTES = 1200
 MAX_RETROSPECTIVE_BYTES = 3000
+MAX_DIFF_BYTES = 6000
+MAX_OUTPUT_BYTES = 1500
+
+FAIR_TRIAL_CELLS = 6
+"""With fewer cells than this, only a clear loss makes an idea a dead end."""
 
 
 class _Frozen(BaseModel):
@@ -63,6 +71,16 @@ class Attempt(_Frozen):
     lesson: str = ""
     blocked: bool = False
     """A review objected to it, so its gain is no reason to build on it."""
+    interval: tuple[float, float] | None = None
+    """The 95% interval of `gain`. One cell gives none, and the first release stored none."""
+    margins: dict[str, float | None] = Field(default_factory=dict)
+    """Half the width of the interval on each target, or None where it had only one cell."""
+    counter_ratios: dict[str, float] = Field(default_factory=dict)
+    """Each of its counters as a multiple of the champion's, on the same instances and seeds."""
+    racing: bool = False
+    """The race is still giving it cells."""
+    iteration: int | None = None
+    """The iteration in which a model wrote it, if one did."""
 
     @property
     def trusted_gain(self) -> float | None:
@@ -82,6 +100,16 @@ class Tally(_Frozen):
     failed: int = 0
     ahead: int = 0
     best_gain: float | None = None
+    best_interval: tuple[float, float] | None = None
+
+
+class Archived(_Frozen):
+    """An attempt with the details that the `history` tool can show."""
+
+    attempt: Attempt
+    diff: str = ""
+    """The change from its first parent."""
+    output: str = ""
 
 
 class Memory(_Frozen):
@@ -97,6 +125,8 @@ class Memory(_Frozen):
     retrospective: str = ""
     notes: tuple[str, ...] = ()
     """What authors have written down in the lab. The newest comes first."""
+    archive: tuple[Archived, ...] = ()
+    """The attempts of earlier nights, except the tuner's. The oldest comes first."""
 
 
 def remember(memory: Memory, attempt: Attempt) -> Memory:
@@ -105,7 +135,8 @@ def remember(memory: Memory, attempt: Attempt) -> Memory:
     attempt = _trimmed(attempt.replace(lesson=lesson))
     recent = _put(memory.recent, attempt)
     dead_ends = _put(memory.dead_ends, attempt)
-    observations = _put(memory.observations, attempt.replace(idea="", outcome="", lesson="", gains={}))
+    bare = attempt.replace(idea="", outcome="", lesson="", gains={}, margins={}, counter_ratios={})
+    observations = _put(memory.observations, bare)
     return memory.replace(
         recent=recent[-MAX_RECENT:],
         earlier=_tally(memory.earlier, recent[:-MAX_RECENT]),
@@ -118,6 +149,12 @@ def remember(memory: Memory, attempt: Attempt) -> Memory:
 def with_retrospective(memory: Memory, text: str) -> Memory:
     """An empty reply does not erase the last retrospective."""
     return memory.replace(retrospective=clip(text.strip(), MAX_RETROSPECTIVE_BYTES) or memory.retrospective)
+
+
+def archived(attempt: Attempt, diff: str, output: str) -> Archived:
+    return Archived(
+        attempt=_trimmed(attempt), diff=clip(diff, MAX_DIFF_BYTES), output=clip(output, MAX_OUTPUT_BYTES)
+    )
 
 
 def roll_up(memory: Memory) -> list[Tally]:
@@ -149,13 +186,16 @@ def _trimmed(attempt: Attempt) -> Attempt:
         outcome=one_line(attempt.outcome, MAX_SENTENCE_BYTES),
         lesson=one_line(attempt.lesson, MAX_LESSON_BYTES),
         gains=dict(sorted(attempt.gains.items())[:MAX_TARGETS]),
+        margins=dict(sorted(attempt.margins.items())[:MAX_TARGETS]),
     )
 
 
 def _is_dead_end(attempt: Attempt) -> bool:
     """A crash says nothing about the idea, and one poor tuning says nothing about tuning."""
     lost = attempt.trusted_gain is not None and attempt.trusted_gain <= 0
-    return attempt.blocked or (lost and attempt.kind != TUNING_KIND)
+    is_clear = attempt.interval is not None and attempt.interval[1] <= 0
+    is_settled = not attempt.racing and (is_clear or attempt.cells >= FAIR_TRIAL_CELLS)
+    return attempt.blocked or (lost and is_settled and attempt.kind != TUNING_KIND)
 
 
 def _nearest(attempts: Iterable[Attempt], champion: str) -> tuple[Attempt, ...]:
@@ -170,7 +210,12 @@ def _tally(start: Iterable[Tally], attempts: Iterable[Attempt]) -> tuple[Tally, 
     for attempt in attempts:
         gain = attempt.trusted_gain
         tally = Tally(
-            kind=attempt.kind, tried=1, failed=int(attempt.failed), ahead=int((gain or 0) > 0), best_gain=gain
+            kind=attempt.kind,
+            tried=1,
+            failed=int(attempt.failed),
+            ahead=int((gain or 0) > 0),
+            best_gain=gain,
+            best_interval=None if gain is None else attempt.interval,
         )
         _merge(tallies, attempt.kind, tally)
     while len(tallies) > MAX_KINDS:
@@ -182,10 +227,7 @@ def _tally(start: Iterable[Tally], attempts: Iterable[Attempt]) -> tuple[Tally, 
 
 def _merge(tallies: dict[str, Tally], kind: str, more: Tally) -> None:
     old = tallies.pop(kind, Tally(kind=kind))
-    tallies[kind] = Tally(
-        kind=kind,
-        tried=old.tried + more.tried,
-        failed=old.failed + more.failed,
-        ahead=old.ahead + more.ahead,
-        best_gain=max((gain for gain in (old.best_gain, more.best_gain) if gain is not None), default=None),
+    best = max((old, more), key=lambda tally: -math.inf if tally.best_gain is None else tally.best_gain)
+    tallies[kind] = best.replace(
+        kind=kind, tried=old.tried + more.tried, failed=old.failed + more.failed, ahead=old.ahead + more.ahead
     )

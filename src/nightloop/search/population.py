@@ -29,8 +29,8 @@ class Parents:
 
 def leader(attempts: Sequence[Attempt], champion: str) -> str:
     """Returns the best candidate that is ahead of this champion, or else the champion."""
-    ranked = _ranked(attempts, champion)
-    return ranked[0].solver if ranked and _merit(ranked[0]) > 0 else champion
+    best = ranked(attempts, champion)
+    return best[0].solver if best and _merit(best[0]) > 0 else champion
 
 
 def choose_parents(
@@ -40,10 +40,10 @@ def choose_parents(
     if islands < 1 or size < 1:
         raise ValueError(f"islands and size must be at least 1, not {islands} and {size}")
     visit, island = divmod(iteration, islands)
-    ranked = _ranked(attempts, champion)
-    distinct = best_of_each_design(ranked)
-    specialists = _specialists(ranked)
-    top = max([0.0, *map(_merit, ranked)])
+    field = ranked(attempts, champion)
+    distinct = best_of_each_design(field)
+    specialists = _specialists(field)
+    top = max([0.0, *map(_merit, field)])
 
     def residents(number: int) -> list[Attempt]:
         own = [attempt for attempt in distinct if attempt.island % islands == number % islands]
@@ -80,7 +80,8 @@ def _usable(attempts: Sequence[Attempt], champion: str) -> list[Attempt]:
     return [each for each in latest if each.trusted_gain is not None and each.solver not in barred]
 
 
-def _ranked(attempts: Sequence[Attempt], champion: str) -> list[Attempt]:
+def ranked(attempts: Sequence[Attempt], champion: str) -> list[Attempt]:
+    """Returns the usable attempts against this champion, with the best first."""
     current = [attempt for attempt in _usable(attempts, champion) if attempt.champion == champion]
     return sorted(current, key=lambda attempt: (-_merit(attempt), attempt.solver))
 
@@ -91,14 +92,14 @@ def _from_earlier_champions(attempts: Sequence[Attempt], champion: str) -> list[
     return [attempt for attempt in usable if attempt.champion != champion and _merit(attempt) > 0]
 
 
-def _specialists(ranked: Sequence[Attempt]) -> list[Attempt]:
+def _specialists(field: Sequence[Attempt]) -> list[Attempt]:
     """Returns the candidates that beat the champion and every other candidate on some target."""
     best: dict[str, Attempt] = {}
-    for attempt in ranked:
+    for attempt in field:
         for target, gain in attempt.gains.items():
             if gain > (best[target].gains[target] if target in best else 0):
                 best[target] = attempt
-    return [attempt for attempt in ranked if attempt in best.values()]
+    return [attempt for attempt in field if attempt in best.values()]
 
 
 def _mates(first: str, offered: Sequence[Attempt], attempts: Sequence[Attempt]) -> list[str]:

@@ -5,7 +5,7 @@ An unusable reply is sent back to be corrected. Answers are kept in a log, so no
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
 from nightloop.errors import NightloopError
@@ -16,10 +16,14 @@ from nightloop.models.client import MAX_CALLS_PER_QUESTION, Client, check_call_b
 from nightloop.models.guard import Guard
 from nightloop.models.roles import Task
 from nightloop.models.transports.contract import Request
+from nightloop.search.briefing import joined
+from nightloop.search.prompts import notes_sections
 from nightloop.search.replies import parse_prose
+from nightloop.search.user_notes import read_notes
 from nightloop.store.events import CallEnded
 from nightloop.store.formats import Fact
 from nightloop.store.log import Log
+from nightloop.store.workspace import Workspace
 from nightloop.study.asking_prompts import SYSTEM, correction
 
 ATTEMPTS = 3
@@ -68,6 +72,12 @@ class Question:
 class Answer(Generic[T]):
     value: T
     by: Called
+
+
+def with_notes(question: Question, workspace: Workspace, problem: str) -> Question:
+    """Add the user's notes. The key stays the same, so editing them never has an answer paid for again."""
+    notes = notes_sections(read_notes(workspace.notes), read_notes(workspace.problem_notes(problem)))
+    return replace(question, prompt=joined(question.prompt, notes))
 
 
 def spent_usd(log: Log) -> float:

@@ -18,7 +18,7 @@ from nightloop.store.formats import Fact
 from nightloop.store.log import Log
 from nightloop.store.workspace import RunFolder, Workspace
 from nightloop.study import options
-from nightloop.study.asking import Answer, Asker, Question
+from nightloop.study.asking import Answer, Asker, Question, with_notes
 from nightloop.study.folder import StudyFolder
 from nightloop.study.paper.build import kept_for_prose
 from nightloop.study.state import StudyState
@@ -60,6 +60,7 @@ class Study:
 
     def ask(self, question: Question, read: Callable[[str], T]) -> Answer[T]:
         self.obey_control()
+        question = with_notes(question, self.workspace, self.state.opened.problem)
         return self.asker.ask(question, read, self.guard, keep=kept_for_prose(self.asker))
 
     def obey_control(self) -> None:

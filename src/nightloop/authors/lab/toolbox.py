@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from nightloop.authors.lab.contract import A, Lab, Tool, ToolError, ToolResult
 from nightloop.authors.lab.tools.ask import Ask
 from nightloop.authors.lab.tools.give_up import GiveUp
+from nightloop.authors.lab.tools.history import History
 from nightloop.authors.lab.tools.note import Note
 from nightloop.authors.lab.tools.profile import Profile
 from nightloop.authors.lab.tools.shell import Shell
@@ -22,7 +23,7 @@ from nightloop.search.quoting import clip, one_line
 
 MAX_OUTPUT_BYTES = 12_000
 
-_ALL: tuple[Tool[Any], ...] = (Shell(), Try(), Sweep(), Profile(), Note(), Ask(), GiveUp())
+_ALL: tuple[Tool[Any], ...] = (Shell(), Try(), Sweep(), Profile(), History(), Note(), Ask(), GiveUp())
 TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _ALL}
 
 

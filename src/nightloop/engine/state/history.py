@@ -6,7 +6,16 @@ from typing import Any
 from pydantic import Field
 
 from nightloop.problem.solver import sha256
-from nightloop.search.memory import MAX_NOTE_BYTES, MAX_NOTES, Attempt, Memory, remember, with_retrospective
+from nightloop.search.memory import (
+    MAX_ARCHIVED,
+    MAX_NOTE_BYTES,
+    MAX_NOTES,
+    Archived,
+    Attempt,
+    Memory,
+    remember,
+    with_retrospective,
+)
 from nightloop.search.quoting import one_line
 from nightloop.store.events import ConfirmationOpened, Frozen, Proposed
 from nightloop.store.formats import Fact
@@ -34,6 +43,7 @@ class Lessons(Fact):
     """What one run leaves behind."""
 
     attempts: tuple[Attempt, ...] = ()
+    archive: tuple[Archived, ...] = ()
     retrospective: str = ""
     verdicts: dict[str, str] = Field(default_factory=dict)
     families: dict[str, str] = Field(default_factory=dict)
@@ -50,7 +60,8 @@ class History:
         self.blobs = self._journal.blobs
 
     def memory(self) -> Memory:
-        return Memory.model_validate(self._get("memory") or {}).replace(notes=self.notes())
+        kept_apart = {"notes": self.notes(), "archive": self._get("archive") or ()}
+        return Memory.model_validate((self._get("memory") or {}) | kept_apart)
 
     def notes(self) -> tuple[str, ...]:
         """The latest notes that authors have kept, with the newest first."""
@@ -185,6 +196,9 @@ def _learn(index: Index, lessons: Lessons) -> None:
     for attempt in lessons.attempts:
         memory = remember(memory, attempt)
     index.put("memory", "", with_retrospective(memory, lessons.retrospective).model_dump(mode="json"))
+    if lessons.archive:
+        added = [entry.model_dump(mode="json") for entry in lessons.archive]
+        index.put("archive", "", [*(index.get("archive") or ()), *added][-MAX_ARCHIVED:])
     for key, verdict in lessons.verdicts.items():
         index.put("verdict", key, verdict)
     for solver, family in lessons.families.items():

@@ -1,6 +1,5 @@
 """When to ask for more candidates, and when to stop asking."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,20 +10,13 @@ from nightloop.authors.model import ModelAuthor
 from nightloop.authors.tuner import TunerAuthor
 from nightloop.engine.lab.limits import kept_for_review
 from nightloop.engine.run import Run
-from nightloop.engine.steps import calls, intake, replies
+from nightloop.engine.steps import calls, intake, pacing, replies
 from nightloop.engine.steps.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import GENERATION
 from nightloop.search.briefing import Briefing
 from nightloop.search.development import Development
 from nightloop.store.events import ProposingEnded
-
-CELLS_IN_HAND = 2
-"""More candidates are asked for when only this many cells per worker are left to run."""
-
-PROFILE_SECONDS = 300.0
-PROFILE_SHARE = 0.1
-"""The first prompt waits for a profile at most this long, or this share of the time to propose."""
 
 
 def advance(run: Run) -> None:
@@ -35,7 +27,7 @@ def advance(run: Run) -> None:
         return
     if ending := _reason_to_end(run):
         run.record(ending)
-    elif _workers_need_more(run) and not _awaits_profile(run):
+    elif pacing.is_time_to_propose(run):
         ending = _propose(run)
         if ending:
             run.record(ending)
@@ -45,7 +37,7 @@ def _propose(run: Run) -> ProposingEnded | None:
     """Give each author its turn, or say why proposing has to end."""
     has_models = bool(run.frozen.authors)
     tuner_is_due = not has_models or (run.settings.tuner and _tunings(run) < run.state.iterations)
-    if tuner_is_due and _leader_is_known(run):
+    if tuner_is_due and pacing.leader_is_known(run):
         ending = _give_turn(run, TunerAuthor(run.frozen.run_id, has_reviewer=has_models))
         if not has_models:
             return ending
@@ -93,30 +85,6 @@ def _assign(run: Run, assignment: Assignment, write: Callable[[Briefing], str]) 
 
 def _tunings(run: Run) -> int:
     return sum(candidate.proposal.origin == "tuner" for candidate in run.state.candidates.values())
-
-
-def _leader_is_known(run: Run) -> bool:
-    """Whether the challengers and the user's files have had their first cells."""
-    early = list(run.state.candidates.values())[: len(run.frozen.entrants)]
-    return all(one.verdict or len(one.gains) >= run.state.race.rule.screen for one in early)
-
-
-def _workers_need_more(run: Run) -> bool:
-    """Ask early enough to keep the workers busy, and late enough to have results to show."""
-    while_waiting = min(run.clock.reply_seconds() / run.clock.cell_seconds(), run.state.race.rule.full)
-    return run.state.race.backlog(closed=False) <= run.jobs.workers() * (CELLS_IN_HAND + while_waiting)
-
-
-def _awaits_profile(run: Run) -> bool:
-    """Whether to wait for the champion's first cells. They improve the prompt, and the race needs them."""
-    state, workers = run.state, max(run.jobs.workers(), 1)
-    if not run.frozen.authors or state.iterations or run.past.champion_cells:
-        return False
-    unknown = sum(position not in state.race.champion_cells for position in range(len(run.frozen.targets)))
-    wait = math.ceil(unknown / workers) * run.clock.cell_seconds()
-    return 0 < wait <= min(
-        PROFILE_SECONDS, PROFILE_SHARE * run.clock.left_to_propose(workers)
-    ) and run.clock.fits(1)
 
 
 def _reason_to_end(run: Run) -> ProposingEnded | None:

@@ -42,7 +42,15 @@ def ask(run: Run) -> None:
             POSTMORTEM, loser.name
         ):
             parent, solver = run.solvers.get(attempt.parents[0]), run.solvers.get(attempt.solver)
-            write = partial(prompts.postmortem_prompt, parent=parent, loser=solver, attempt=attempt)
+            profiles, output = run.development.profiles(solver.hash), run.development.output(solver.hash)
+            write = partial(
+                prompts.postmortem_prompt,
+                parent=parent,
+                loser=solver,
+                attempt=attempt,
+                profiles=profiles,
+                output=output,
+            )
             _ask_analyst(run, POSTMORTEM, loser, write, subject=loser.name)
     write = partial(prompts.retrospective_prompt, attempts=attempts, previous=run.past.memory.retrospective)
     _ask_analyst(run, RETROSPECTIVE, raced[-1], write)

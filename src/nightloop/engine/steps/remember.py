@@ -12,6 +12,8 @@ from nightloop.engine.state.history import (
 )
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation
+from nightloop.search.diffs import diff
+from nightloop.search.memory import TUNING_KIND, Archived, Attempt, archived
 from nightloop.store.events import Promoted, Proposed
 from nightloop.store.measurements import Pair
 
@@ -22,7 +24,7 @@ def remember(run: Run) -> None:
     state, frozen = run.state, run.frozen
     if frozen.mode != "research":
         return
-    attempts = run.development.attempts()
+    attempts = [attempt.replace(racing=False) for attempt in run.development.attempts()]
     # Only a solver that can still be a parent, or show in a prompt as a diff, is worth keeping.
     for miss in run.development.snapshot().memory.near_misses:
         for solver in filter(run.solvers.has, (miss.solver, miss.champion, *miss.parents)):
@@ -30,6 +32,7 @@ def remember(run: Run) -> None:
     champion_cells = [cell for by_class in state.race.champion_cells.values() for cell in by_class.values()]
     lessons = Lessons(
         attempts=tuple(attempts),
+        archive=tuple(_archived(run, attempt) for attempt in attempts if attempt.kind != TUNING_KIND),
         retrospective=state.retrospective,
         verdicts={
             _key(run, one): f"{one.verdict.status} in run {frozen.run_id}"
@@ -55,6 +58,14 @@ def remember(run: Run) -> None:
         ),
     )
     run.past.history.add(frozen, lessons)
+
+
+def _archived(run: Run, attempt: Attempt) -> Archived:
+    parent = attempt.parents[0] if attempt.parents else attempt.champion
+    changes = (
+        diff(run.solvers.get(parent), run.solvers.get(attempt.solver)) if run.solvers.has(parent) else ""
+    )
+    return archived(attempt, run.setup.guard.scrub(changes), run.development.output(attempt.solver))
 
 
 def _key(run: Run, candidate: Candidate) -> str:

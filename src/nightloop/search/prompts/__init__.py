@@ -5,8 +5,10 @@ from nightloop.search.prompts.building import (
     LAB_SYSTEM,
     MAX_PROMPT_BYTES,
     SYSTEM,
+    Aim,
     generation_prompt,
     memory_sections,
+    notes_sections,
     postmortem_prompt,
     question_prompt,
     repair_prompt,
@@ -14,17 +16,20 @@ from nightloop.search.prompts.building import (
     review_prompt,
     revision_prompt,
 )
-from nightloop.search.prompts.findings import TargetProfile, informative_losers
+from nightloop.search.prompts.findings import informative_losers
+from nightloop.search.prompts.profiles import TargetProfile
 
 __all__ = [
     "LAB_SYSTEM",
     "MAX_PROMPT_BYTES",
     "SYSTEM",
+    "Aim",
     "Briefing",
     "TargetProfile",
     "generation_prompt",
     "informative_losers",
     "memory_sections",
+    "notes_sections",
     "postmortem_prompt",
     "question_prompt",
     "repair_prompt",

@@ -1,19 +1,21 @@
 """Gives each of a run's templates the values that it shows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal
 
 from nightloop.problem.solver import Solver
 from nightloop.search.briefing import MAX_BRIEF_BYTES, Briefing, joined
 from nightloop.search.diffs import changed_paths, diff
-from nightloop.search.memory import MAX_RETROSPECTIVE_BYTES, MAX_SENTENCE_BYTES, Attempt, Memory
-from nightloop.search.prompts.findings import (
-    TargetProfile,
-    best_first,
-    describe,
-    gains_line,
-    profile_table,
-    recollect,
+from nightloop.search.memory import (
+    MAX_OUTPUT_BYTES,
+    MAX_RETROSPECTIVE_BYTES,
+    MAX_SENTENCE_BYTES,
+    Attempt,
+    Memory,
 )
+from nightloop.search.prompts.figures import gains_line, size
+from nightloop.search.prompts.findings import best_first, describe, recollect
+from nightloop.search.prompts.profiles import TargetProfile, convergence_lines, counter_lines, profile_table
 from nightloop.search.prompts.renderer import Templates
 from nightloop.search.quoting import fenced, one_line
 from nightloop.search.user_notes import MAX_NOTES_BYTES
@@ -21,10 +23,20 @@ from nightloop.search.user_notes import MAX_NOTES_BYTES
 MAX_PROMPT_BYTES = 80_000
 """This does not count the solvers that a prompt is about or a review's diff, because those are never cut."""
 
-_TEMPLATES = Templates("nightloop.search.prompts", gains_line=gains_line, profile_table=profile_table)
+Aim = Literal["improve", "start_line", "continue_line"]
+
+_TEMPLATES = Templates(
+    "nightloop.search.prompts",
+    gains_line=gains_line,
+    profile_table=profile_table,
+    convergence_lines=convergence_lines,
+    counter_lines=counter_lines,
+    size=size,
+)
 _LIMITS = {
     "MAX_BRIEF_BYTES": MAX_BRIEF_BYTES,
     "MAX_NOTES_BYTES": MAX_NOTES_BYTES,
+    "MAX_OUTPUT_BYTES": MAX_OUTPUT_BYTES,
     "MAX_RETROSPECTIVE_BYTES": MAX_RETROSPECTIVE_BYTES,
     "MAX_SENTENCE_BYTES": MAX_SENTENCE_BYTES,
 }
@@ -40,6 +52,9 @@ def generation_prompt(
     memory: Memory,
     champion: str,
     load: Callable[[str], Solver],
+    *,
+    output: str = "",
+    aim: Aim = "improve",
 ) -> str:
     """Asks for a change to the first parent. If there is a second, the model is asked to borrow from it."""
     first, *others = parents
@@ -56,11 +71,13 @@ def generation_prompt(
         "current": current,
         "others": borrowed,
         "profiles": profiles,
+        "output": output,
+        "aim": aim,
         "memory": recollect(memory, champion, {parent.hash for parent in parents}, load),
         "has_markers": _has_markers(first),
     }
     room = MAX_PROMPT_BYTES + sum(len(str(parent["code"]).encode()) for parent in (current, *borrowed))
-    for squeeze in (1, 2, 4):  # If the parts are too long together, those about the past get less room.
+    for squeeze in (1, 2, 4, 8):  # If the parts are too long together, those about the past get less room.
         prompt = _prompt("generation.md", briefing, squeeze=squeeze, **values)
         if len(prompt.encode()) <= room:
             break
@@ -88,9 +105,24 @@ def revision_prompt(briefing: Briefing, solver: Solver, objection: str, gains: M
     )
 
 
-def postmortem_prompt(briefing: Briefing, parent: Solver, loser: Solver, attempt: Attempt) -> str:
+def postmortem_prompt(
+    briefing: Briefing,
+    parent: Solver,
+    loser: Solver,
+    attempt: Attempt,
+    profiles: Sequence[TargetProfile] = (),
+    output: str = "",
+) -> str:
     result = describe(attempt, attempt.champion)
-    return _prompt("postmortem.md", briefing, result=result, diff=diff(parent, loser))
+    return _prompt(
+        "postmortem.md",
+        briefing,
+        result=result,
+        diff=diff(parent, loser),
+        code=_listing(briefing, loser, changed_paths(parent, loser)),
+        profiles=profiles,
+        output=output,
+    )
 
 
 def retrospective_prompt(briefing: Briefing, attempts: Sequence[Attempt], previous: str) -> str:
@@ -113,6 +145,12 @@ def memory_sections(memory: Memory, champion: str, load: Callable[[str], Solver]
 def task_sections(briefing: Briefing) -> str:
     """Returns the user's notes, the problem and the rules. The notes lead, because a client may cut this."""
     return joined(*(_prompt(f"parts/{part}.md", briefing).strip() for part in ("notes", "problem", "rules")))
+
+
+def notes_sections(notes: str, problem_notes: str) -> str:
+    """Returns only the part of a prompt that holds the user's notes. A study shows this too."""
+    briefing = {"notes": notes, "problem_notes": problem_notes, "role_prompt": ""}
+    return _TEMPLATES.render("parts/notes.md", briefing=briefing, **_LIMITS).lstrip("\n")
 
 
 def _prompt(template: str, briefing: Briefing, **values: object) -> str:

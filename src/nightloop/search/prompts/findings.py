@@ -1,6 +1,6 @@
 """Chooses the measurements and memories that a prompt shows, and writes each as lines of text."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -12,31 +12,18 @@ from nightloop.search.memory import (
     MAX_LESSON_BYTES,
     MAX_NOTE_BYTES,
     MAX_SENTENCE_BYTES,
-    MAX_TARGETS,
     TUNING_KIND,
     Attempt,
     Memory,
     roll_up,
 )
+from nightloop.search.prompts.figures import gains_line, with_interval
 from nightloop.search.quoting import one_line
 from nightloop.search.user_notes import MAX_NOTES_BYTES
 
 RECENT_SHOWN = 10
 TUNINGS_SHOWN = 2
 MISSES_SHOWN = 2
-
-
-@dataclass(frozen=True)
-class TargetProfile:
-    """How a solver behaves on one development target."""
-
-    target: str
-    value: float | None
-    gap: float | None
-    """The distance to the best known value, as a fraction."""
-    seconds_used: float
-    seconds_to_best: float | None
-    improvements: float
 
 
 @dataclass(frozen=True)
@@ -50,6 +37,7 @@ class NearMiss:
 class Recollection:
     """The part of the memory that a prompt shows."""
 
+    racing: list[str]
     recent: list[str]
     families: list[str]
     dead_ends: list[str]
@@ -58,36 +46,27 @@ class Recollection:
     retrospective: str
 
 
-def percent(fraction: float | None) -> str:
-    return "unknown" if fraction is None else f"{100 * fraction:+.3g}%"
-
-
-def gains_line(gains: Mapping[str, float]) -> str:
-    shown = sorted(gains.items())[:MAX_TARGETS]
-    return one_line(", ".join(f"{target} {percent(gain)}" for target, gain in shown), 1000)
-
-
 def describe(attempt: Attempt, champion: str, *, by_target: bool = True) -> str:
     result = "failed to run" if attempt.failed else "not measured"
     if not attempt.failed and attempt.gain is not None:
         against = "" if attempt.champion == champion else " against an earlier champion"
-        result = f"gain {percent(attempt.gain)}{against} in {attempt.cells} runs"
+        pairs = "one pair" if attempt.cells == 1 else f"{attempt.cells} pairs"
+        result = f"gain {with_interval(attempt.gain, attempt.interval)}{against} in {pairs}"
     if attempt.blocked:
         result += ", blocked by review"
     lines = [
-        f"- [{one_line(attempt.kind, MAX_KIND_BYTES)}] {one_line(attempt.idea, MAX_SENTENCE_BYTES)}",
+        f"- {one_line(attempt.label, 100)} [{one_line(attempt.kind, MAX_KIND_BYTES)}] "
+        f"{one_line(attempt.idea, MAX_SENTENCE_BYTES)}",
         f"  {result}: {one_line(attempt.outcome, MAX_SENTENCE_BYTES)}",
     ]
     if by_target and attempt.gains:
-        lines.append(f"  by target: {gains_line(attempt.gains)}")
+        lines.append(f"  by target: {gains_line(attempt.gains, attempt.margins)}")
+    if attempt.counter_ratios:
+        ratios = ", ".join(f"{name} x{ratio:.3g}" for name, ratio in attempt.counter_ratios.items())
+        lines.append(f"  counters, against the champion's: {one_line(ratios, MAX_SENTENCE_BYTES)}")
     if attempt.lesson:
         lines.append(f"  lesson: {one_line(attempt.lesson, MAX_LESSON_BYTES)}")
     return "\n".join(lines)
-
-
-def profile_table(profiles: Sequence[TargetProfile]) -> str:
-    header = "target | value | gap to best known | seconds used | seconds to best | improvements"
-    return "\n".join([header, *map(_profile_row, profiles[:MAX_TARGETS])])
 
 
 def recollect(
@@ -97,17 +76,23 @@ def recollect(
     misses = [
         miss
         for miss in memory.near_misses
-        if miss.solver != champion and miss.solver not in parents and miss.kind != TUNING_KIND
+        if miss.solver != champion
+        and miss.solver not in parents
+        and miss.kind != TUNING_KIND
+        and not miss.racing
     ][:MISSES_SHOWN]
-    recent = _recent(memory)
+    racing = _newest([attempt for attempt in memory.recent if attempt.racing])
+    recent = _newest([attempt for attempt in memory.recent if not attempt.racing])
     told = {attempt.solver for attempt in (*recent, *misses)}
     dead_ends = [attempt for attempt in reversed(memory.dead_ends) if attempt.solver not in told]
     families = [
-        f"{tally.kind}: {tally.tried} tried, {tally.ahead} ahead, {tally.failed} failed to run, "
-        f"best gain {percent(tally.best_gain)}"
+        f"{tally.kind}: {tally.tried} tried, {tally.ahead} with a mean above zero, "
+        f"{tally.failed} failed to run, "
+        f"best gain {with_interval(tally.best_gain, tally.best_interval)}"
         for tally in roll_up(memory)
     ]
     return Recollection(
+        racing=[describe(attempt, champion, by_target=False) for attempt in racing],
         recent=[describe(attempt, champion) for attempt in recent],
         families=families,
         dead_ends=[describe(attempt, champion, by_target=False) for attempt in dead_ends],
@@ -142,18 +127,9 @@ def best_first(attempt: Attempt) -> tuple[bool, float]:
     return attempt.trusted_gain is None, -(attempt.trusted_gain or 0.0)
 
 
-def _profile_row(profile: TargetProfile) -> str:
-    value = "no answer" if profile.value is None else f"{profile.value:.10g}"
-    to_best = "-" if profile.seconds_to_best is None else f"{profile.seconds_to_best:.2f}"
-    return (
-        f"{profile.target} | {value} | {percent(profile.gap)} | {profile.seconds_used:.2f} | {to_best} | "
-        f"{profile.improvements:.0f}"
-    )
-
-
-def _recent(memory: Memory) -> list[Attempt]:
+def _newest(attempts: Sequence[Attempt]) -> list[Attempt]:
     """The tuner makes many attempts, so only a few of them are shown and the ideas keep their room."""
-    newest = memory.recent[::-1]
+    newest = attempts[::-1]
     surplus = [attempt for attempt in newest if attempt.kind == TUNING_KIND][TUNINGS_SHOWN:]
     return [attempt for attempt in newest if attempt not in surplus][:RECENT_SHOWN]
 

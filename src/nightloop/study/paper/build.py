@@ -8,9 +8,10 @@ from nightloop.files import write_tree
 from nightloop.models import roles
 from nightloop.models.guard import Guard
 from nightloop.problem.solver import sha256
+from nightloop.search.user_notes import MAX_NOTES_BYTES
 from nightloop.stats.confirmation import wealth_path
 from nightloop.stats.gain import finite
-from nightloop.study.asking import Asker, NoMoney, Question, Unusable
+from nightloop.study.asking import Asker, NoMoney, Question, Unusable, with_notes
 from nightloop.study.asking_prompts import SYSTEM
 from nightloop.study.paper import prose
 from nightloop.study.paper.document import escaped, markdown
@@ -25,7 +26,7 @@ CALLS_IN_HAND = 2
 
 def kept_for_prose(asker: Asker) -> float:
     """Enough for the prose and a correction, at their worst."""
-    size = len(SYSTEM) + prose.MAX_PROMPT_BYTES
+    size = len(SYSTEM) + prose.MAX_PROMPT_BYTES + 2 * MAX_NOTES_BYTES
     dearest = max(asker.client.worst_case(name, size) for name in asker.client.choice.authors)
     return CALLS_IN_HAND * dearest
 
@@ -33,6 +34,7 @@ def kept_for_prose(asker: Asker) -> float:
 def ask_for_prose(subject: Subject, asker: Asker, guard: Guard) -> prose.Prose:
     prompt = prose.prompt(subject)
     question = Question(f"paper/{sha256(prompt.encode())[:16]}", roles.PAPER, prompt)
+    question = with_notes(question, guard.workspace, subject.problem)
     try:
         answer = asker.ask(question, lambda reply: prose.read_sections(reply, subject), guard)
     except NoMoney:

@@ -1,0 +1,46 @@
+"""Starts a new line of solvers when the search has stalled, and keeps it going while it is behind.
+
+A first version of another method seldom beats a polished leader, so the islands alone would drop it at once.
+A line is an island of its own. Its number is negative, and says in which iteration it started.
+"""
+
+from collections.abc import Sequence
+
+from nightloop.search.memory import TUNING_KIND, Attempt
+from nightloop.search.population import Parents, leader, ranked
+
+PATIENCE = 6
+"""A new line starts after this many iterations without a new leader."""
+LINE_ITERATIONS = 4
+"""A line gets this many iterations, its first included."""
+
+
+def is_line(island: int) -> bool:
+    return island < 0
+
+
+def starts_line(parents: Parents, iteration: int) -> bool:
+    return parents.island == _island(iteration)
+
+
+def line_parents(
+    tonight: Sequence[Attempt], eligible: Sequence[Attempt], champion: str, iteration: int
+) -> Parents | None:
+    """Returns the parent if this iteration starts a line or goes on with one. It has to be `eligible`."""
+    written = [attempt for attempt in tonight if attempt.iteration is not None]
+    for start in range(max(iteration - 2 * LINE_ITERATIONS, 0), iteration):
+        members = [attempt for attempt in written if attempt.island == _island(start)]
+        usable = ranked([member for member in members if member in eligible], champion)
+        if usable and len({member.iteration for member in members}) < LINE_ITERATIONS:
+            return Parents((usable[0].solver,), _island(start))
+    best = leader([attempt for attempt in eligible if attempt.kind != TUNING_KIND], champion)
+    news = [each.iteration or 0 for each in written if each.solver == best or is_line(each.island)]
+    stalled = iteration - max(news, default=-1) - 1
+    # If a reply starts no line, because it cannot be used, the next try is as long in coming as the first.
+    if stalled > 0 and stalled % PATIENCE == 0:
+        return Parents((leader(eligible, champion),), _island(iteration))
+    return None
+
+
+def _island(start: int) -> int:
+    return -1 - start
