@@ -95,6 +95,7 @@ async def test_bad_calls_get_errors_and_no_output_holds_anything_private(tmp_pat
         shown = await call(client, "read", path="more.txt")
         assert "x" * 20_000 in shown and not any(each in shown for each in ("hidden-two", KEY, str(toy.root)))
         await call(client, "note", text="Eight is not the least.")
+        assert "Eight is not the least." in await call(client, "history", query="eight")
     assert "Eight is not the least." in (toy.root / "memory/toy/journal.jsonl").read_text()
     assert not toy.prompts("one", "generation") and not list(toy.root.glob("memory/toy/outside/submission-*"))
 
@@ -133,6 +134,7 @@ async def test_a_draft_and_a_submission_outlive_a_killed_server(tmp_path):
         assert await call(client, "read") == solver(10)
         assert toy.run("--iters", 0, "--json").statuses == ["promoted"]
         assert await call(client, "read") == TUNABLE
+        assert "Halve the excess." in await call(client, "history", query="halve")
 
 
 @pytest.mark.slow
