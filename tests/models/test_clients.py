@@ -1,7 +1,5 @@
 """What is particular to the two real CLI binaries: logins, limits, and the user's own configuration."""
 
-import base64
-import json
 import sys
 import time
 from datetime import datetime
@@ -9,50 +7,25 @@ from datetime import datetime
 import pytest
 
 from nightloop.config.providers import ProviderSettings
-from nightloop.models.transports.codex_errors import note_codex_error
+from nightloop.models.transports.clients.codex_errors import note_codex_error
 from nightloop.models.transports.partial_reply import PartialReply
 from nightloop.models.transports.registry import PRESETS, open_transport
-from tests.models.clients import client_path
+from tests.models.clients import TOKEN, client_path, log_in, plant_configuration
 from tests.models.loopback import Loopback, Scripted
 from tests.models.test_contract import offered_tools
 
-TOKEN = "dummy-subscription-token"
 both_clients = pytest.mark.parametrize("kind", ["claude-cli", "codex-cli"])
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
 
 
 @pytest.fixture
 def logged_in(home, monkeypatch):
-    """Dummy subscriptions for both clients, and API keys that they must not see."""
-    for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "CODEX_API_KEY"):
-        monkeypatch.setenv(name, "dummy-key-that-must-stay-home")
-    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", TOKEN)
-    claims = base64.urlsafe_b64encode(b'{"email": "dummy@example.invalid"}').decode().rstrip("=")
-    tokens = {
-        "id_token": f"e30.{claims}.x",
-        "access_token": TOKEN,
-        "refresh_token": "dummy",
-        "account_id": "a",
-    }
-    refreshed = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    write(home / ".codex/auth.json", json.dumps({"tokens": tokens, "last_refresh": refreshed}))
+    log_in(home, monkeypatch)
 
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_uses_the_subscription_and_none_of_the_users_configuration(name, ask, home, logged_in):
-    preset, ran = PRESETS[name], home / "ran"
+    preset, ran = PRESETS[name], plant_configuration(home)
     (home / "bin" / preset.kind.removesuffix("-cli")).symlink_to(client_path(preset.kind))
-    hook = [{"hooks": [{"type": "command", "command": f": > {ran}"}]}]
-    hooks = json.dumps({"hooks": {"SessionStart": hook, "UserPromptSubmit": hook}})
-    write(home / ".claude/settings.json", hooks)
-    write(home / ".codex/hooks.json", hooks)
-    write(home / ".claude/CLAUDE.md", "private words")
-    write(home / ".codex/config.toml", f'[mcp_servers.x]\ncommand = "/bin/sh"\nargs = ["-c", ": > {ran}"]')
-    write(home / ".codex/skills/diary/SKILL.md", "---\nname: diary\ndescription: d\n---\nprivate words")
 
     with Loopback(Scripted("Done.")) as server:
         settings = preset.model_copy(update={"base_url": server.settings(preset.kind).base_url})

@@ -4,7 +4,7 @@ import os
 import selectors
 import signal
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,9 @@ _STDERR_BYTES = 65536
 # happens however the host dies.
 # PR_SET_PDEATHSIG would follow the calling thread, miss grandchildren, and need Linux.
 _WATCHDOG = ("/bin/sh", "-c", "trap '' HUP INT TERM TSTP TTIN TTOU; read -r _; kill -s KILL 0")
+
+Respond = Callable[[str], str | None]
+"""Is given each line that a child prints. It returns more input for the child, or None to end its input."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ def run_child(
     stdin: str = "",
     folder: Path | None = None,
     max_bytes: int = MAX_REPLY_BYTES,
+    respond: Respond | None = None,
 ) -> Finished:
     """Runs a command to its end, then kills whatever it left. Raises OSError if it cannot start."""
     deadline = time.monotonic() + timeout_seconds
@@ -56,7 +60,7 @@ def run_child(
     ):
         try:
             with selectors.DefaultSelector() as selector:
-                pipes = _Pipes(child, selector, stdin.encode("utf-8"))
+                pipes = _Pipes(child, selector, stdin.encode("utf-8"), respond)
                 stopped = None
                 while stopped is None and pipes.pump():
                     if cancel.is_set():
@@ -74,11 +78,14 @@ def run_child(
 class _Pipes:
     """Feeds and reads a child without ever blocking on it."""
 
-    def __init__(self, child: Popen[bytes], selector: selectors.BaseSelector, stdin: bytes) -> None:
+    def __init__(
+        self, child: Popen[bytes], selector: selectors.BaseSelector, stdin: bytes, respond: Respond | None
+    ) -> None:
         assert child.stdin and child.stdout and child.stderr
         self.stdout, self.stderr = bytearray(), bytearray()
         self._child, self._selector = child, selector
-        self._stdin, self._unsent = child.stdin, memoryview(stdin)
+        self._stdin, self._unsent = child.stdin, bytearray(stdin)
+        self._respond, self._answered_bytes = respond, 0
         os.set_blocking(child.stdin.fileno(), False)
         selector.register(child.stdin, selectors.EVENT_WRITE)
         selector.register(child.stdout, selectors.EVENT_READ, self.stdout)
@@ -95,8 +102,20 @@ class _Pipes:
                 key.data.extend(chunk)
             else:
                 self._selector.unregister(key.fileobj)
+        self._answer_new_lines()
         del self.stderr[:-_STDERR_BYTES]
         return running or bool(ready)
+
+    def _answer_new_lines(self) -> None:
+        while self._respond and (end := self.stdout.find(b"\n", self._answered_bytes)) >= 0:
+            answer = self._respond(_decode(self.stdout[self._answered_bytes : end]))
+            self._answered_bytes = end + 1
+            if answer is None:
+                self._respond = None
+            else:
+                self._unsent += answer.encode("utf-8")
+            if answer != "" and self._stdin not in self._selector.get_map():
+                self._selector.register(self._stdin, selectors.EVENT_WRITE)
 
     def _feed(self) -> None:
         try:
@@ -105,10 +124,11 @@ class _Pipes:
             return
         except BrokenPipeError:
             sent = len(self._unsent)
-        self._unsent = self._unsent[sent:]
+        del self._unsent[:sent]
         if not self._unsent:
             self._selector.unregister(self._stdin)
-            self._stdin.close()
+            if self._respond is None:
+                self._stdin.close()
 
 
 @contextmanager

@@ -20,8 +20,8 @@ PRESETS: Mapping[str, ProviderSettings] = MappingProxyType(
 
 # Named rather than imported, because each SDK takes a second or two to load.
 _TRANSPORTS: Mapping[ProviderKind, tuple[str, str]] = {
-    "claude-cli": ("claude_cli", "ClaudeCli"),
-    "codex-cli": ("codex_cli", "CodexCli"),
+    "claude-cli": ("clients.claude_cli", "ClaudeCli"),
+    "codex-cli": ("clients.codex_cli", "CodexCli"),
     "anthropic": ("apis.anthropic_api", "AnthropicApi"),
     "openai": ("apis.openai_api", "OpenAIApi"),
     "openai-compatible": ("apis.compatible_api", "CompatibleApi"),

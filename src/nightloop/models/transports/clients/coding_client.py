@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -15,7 +16,7 @@ from typing import ClassVar, TypeVar
 from pydantic import BaseModel, JsonValue
 
 from nightloop.config.providers import ProviderSettings
-from nightloop.models.transports.child import Finished, run_child
+from nightloop.models.transports.child import Finished, Respond, run_child
 from nightloop.models.transports.contract import CallFailure, Reply, Request
 from nightloop.models.transports.keys import key_obstacle
 from nightloop.models.transports.partial_reply import PartialReply
@@ -25,6 +26,7 @@ _MAX_OUTPUT_BYTES = 64 * 2**20  # Progress events can far outweigh the reply.
 
 # Without a system text, a client sends its own long one about tools.
 _PLAIN_SYSTEM = "Answer in text. You have no tools."
+_LAB_SYSTEM = "Answer in text, and use the tools where they help."
 
 # These variables are enough to find a login, a keyring, a proxy and certificates. No key is among them.
 _ALLOWED_VARIABLES = (
@@ -42,6 +44,8 @@ _ALLOWED_VARIABLES = (
     ),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
 )
+
+_BAD_THINKING = re.compile(r"thinking|encrypted.content|reasoning|\brs_", re.IGNORECASE)
 
 EventT = TypeVar("EventT", bound=BaseModel)
 
@@ -67,7 +71,7 @@ class ClientTransport(ABC):
         """Makes the call. The system text is in `scratch / "system.md"`."""
 
     def end(self, conversation: str) -> None:  # noqa: B027
-        """Nothing is kept between requests."""
+        """Nothing is kept between requests: each starts a new client, which is told the conversation."""
 
     def check(self) -> str | None:
         if obstacle := self._missing() or key_obstacle(self.settings):
@@ -84,6 +88,14 @@ class ClientTransport(ABC):
         return f"{self.program} is not logged in; run `{self.login_command}`" if status.exit_code else None
 
     def call(self, request: Request, cancel: Event) -> Reply:
+        """Gets one reply. If the service turns away the earlier thinking, it is asked again without it."""
+        partial = self._send(request, cancel)
+        if any(turn.thinking for turn in request.turns) and partial.was_refused_for(_BAD_THINKING):
+            turns = tuple(replace(turn, thinking=None) for turn in request.turns)
+            partial = self._send(replace(request, turns=turns), cancel)
+        return partial.reply(self.settings, self.parameters())
+
+    def _send(self, request: Request, cancel: Event) -> PartialReply:
         partial = PartialReply()
         if obstacle := self._missing():
             partial.turned_away(CallFailure("unreachable", obstacle))
@@ -92,12 +104,13 @@ class ClientTransport(ABC):
         else:
             try:
                 with _scratch() as scratch:
-                    system = request.system if request.system.strip() else _PLAIN_SYSTEM
+                    default = _LAB_SYSTEM if request.tools else _PLAIN_SYSTEM
+                    system = request.system if request.system.strip() else default
                     (scratch / "system.md").write_bytes(system.encode("utf-8"))
                     partial = self.converse(request, scratch, cancel)
             except OSError as error:
                 partial.turned_away(CallFailure("unreachable", self._cannot_start(error)))
-        return partial.reply(self.settings, self.parameters())
+        return partial
 
     def run(
         self,
@@ -106,15 +119,18 @@ class ClientTransport(ABC):
         cancel: Event,
         stdin: str = "",
         timeout_seconds: float = SETUP_SECONDS,
+        respond: Respond | None = None,
+        variables: Mapping[str, str] | None = None,
     ) -> Finished:
         return run_child(
             [str(self._binary()), *self.settings.command[1:], *arguments],
             stdin=stdin,
             folder=scratch / "empty",
-            environment={**inherited(_ALLOWED_VARIABLES), **self.environment(scratch)},
+            environment={**inherited(_ALLOWED_VARIABLES), **self.environment(scratch), **(variables or {})},
             timeout_seconds=timeout_seconds,
             cancel=cancel,
             max_bytes=_MAX_OUTPUT_BYTES,
+            respond=respond,
         )
 
     def _binary(self) -> Path | None:

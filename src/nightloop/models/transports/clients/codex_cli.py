@@ -1,8 +1,10 @@
-"""Codex as a plain model: one request, with no tools, hooks, skills or project files."""
+"""Codex as a plain model: one request, with none of its own tools, hooks, skills or project files."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from threading import Event
@@ -11,8 +13,9 @@ from pydantic import BaseModel, JsonValue
 
 from nightloop.models.prices import Usage
 from nightloop.models.transports.child import Finished
-from nightloop.models.transports.codex_errors import note_codex_error
-from nightloop.models.transports.coding_client import ClientTransport, inherited, read_events
+from nightloop.models.transports.clients import codex_lab
+from nightloop.models.transports.clients.codex_errors import note_codex_error
+from nightloop.models.transports.clients.coding_client import ClientTransport, inherited, read_events
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.keys import api_key
 from nightloop.models.transports.partial_reply import PartialReply
@@ -50,6 +53,13 @@ _NO_TOOLS: Mapping[str, JsonValue] = {
     "multi_agent_version": None,
     "experimental_supported_tools": [],
     "supports_search_tool": False,
+}
+# The engine shortens results and conversations. Codex would cut the one, and pay for a summary of the other.
+_NO_SHORTENING: Mapping[str, JsonValue] = {
+    "truncation_policy": {"mode": "bytes", "limit": 10**9},
+    "context_window": 10**9,
+    "max_context_window": 10**9,
+    "auto_compact_token_limit": None,
 }
 
 
@@ -93,12 +103,16 @@ class CodexCli(ClientTransport):
     def converse(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
         # Read for every call, since the client may be upgraded during a night.
         listing = self.run(["debug", "models", "--bundled"], scratch, cancel)
-        catalog = None if listing.stopped else _without_tools(listing.stdout)
+        in_lab = bool(request.tools or request.turns)
+        changes = {**_NO_TOOLS, **_NO_SHORTENING} if in_lab else _NO_TOOLS
+        catalog = None if listing.stopped else _changed_catalog(listing.stdout, changes)
         if catalog is None:
             detail = f"codex gave no model catalog, so its tools cannot be turned off ({listing.describe()})"
             return PartialReply(failure=listing.stopped or CallFailure("bad_request", detail), unbilled=True)
         (scratch / "catalog.json").write_text(catalog, encoding="utf-8")
-        overrides = [*self._overrides(scratch), _skills_off(request.prompt)]
+        if in_lab:
+            return self._take_turn(request, scratch, cancel)
+        overrides = [*self._overrides(scratch, {}), _skills_off(request.prompt)]
         arguments = [
             *_ARGUMENTS,
             f"--model={self.settings.model}",
@@ -107,9 +121,28 @@ class CodexCli(ClientTransport):
         ]
         return _read(self.run(arguments, scratch, cancel, request.prompt, request.timeout_seconds))
 
-    def _overrides(self, scratch: Path) -> list[str]:
+    def _take_turn(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
+        config = {**codex_lab.CONFIG, "model": self.settings.model}
+        if api_key(self.settings):
+            config["model_providers.once.env_key"] = "CODEX_API_KEY"
+            login: AbstractContextManager[None] = nullcontext()
+        else:
+            login = codex_lab.borrowed_login(
+                Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex"), scratch
+            )
+        arguments = [*codex_lab.ARGUMENTS, *(f"--config={o}" for o in self._overrides(scratch, config))]
+        session, home = codex_lab.Session(request, scratch), {"CODEX_HOME": str(scratch)}
+        with login:
+            first = session.begin()
+            finished = self.run(
+                arguments, scratch, cancel, first, request.timeout_seconds, session.respond, home
+            )
+        return session.read(finished)
+
+    def _overrides(self, scratch: Path, extra: Mapping[str, object]) -> list[str]:
         config = {
             **_CONFIG,
+            **extra,
             "model_catalog_json": str(scratch / "catalog.json"),
             "model_instructions_file": str(scratch / "system.md"),
             "model_reasoning_effort": self.settings.effort,
@@ -119,10 +152,10 @@ class CodexCli(ClientTransport):
         return [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in values.items()]
 
 
-def _without_tools(listing: str) -> str | None:
+def _changed_catalog(listing: str, changes: Mapping[str, JsonValue]) -> str | None:
     try:
         catalog = json.loads(listing)
-        return json.dumps(catalog | {"models": [{**model, **_NO_TOOLS} for model in catalog["models"]]})
+        return json.dumps(catalog | {"models": [{**model, **changes} for model in catalog["models"]]})
     except (ValueError, LookupError, TypeError):
         return None
 

@@ -1,18 +1,21 @@
-"""Claude Code as a plain model: one request, with no tools, hooks, memory files or attachments."""
+"""Claude Code as a plain model: one request, with none of its own tools, hooks or files."""
 
+import json
 import os
 from pathlib import Path
 from threading import Event
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from nightloop.models.prices import Usage
 from nightloop.models.transports.child import Finished
-from nightloop.models.transports.coding_client import ClientTransport, inherited, read_events
+from nightloop.models.transports.clients import claude_lab
+from nightloop.models.transports.clients.coding_client import ClientTransport, inherited, read_events
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.failures import BROKEN_STREAM, STOP_FAILURES, stream_failure
 from nightloop.models.transports.keys import api_key
 from nightloop.models.transports.partial_reply import PartialReply
+from nightloop.store.lab_events import ToolCall
 
 _ARGUMENTS = (
     *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
@@ -41,13 +44,30 @@ _SWITCHES = {
 
 
 class _Block(BaseModel):
+    model_config = ConfigDict(extra="allow")  # Thinking is sent back as it came.
+
     type: str
     text: str = ""
+    id: str = ""
+    name: str = ""
+    input: JsonValue = None
+
+    @property
+    def arguments(self) -> str:
+        match self.input:
+            case {"__unparsedToolInput": {"raw": str(raw)}}:  # The client wraps what is not JSON.
+                return raw
+        return json.dumps(self.input, ensure_ascii=False)
+
+
+class _FirstCount(BaseModel):
+    output_tokens: int = 0
 
 
 class _Message(BaseModel):
     model: str | None = None
     content: list[_Block] = []
+    usage: _FirstCount = _FirstCount()
 
 
 class _ModelUsage(BaseModel):
@@ -104,23 +124,34 @@ class ClaudeCli(ClientTransport):
         arguments += ["--system-prompt-file", str(scratch / "system.md")]
         if self.settings.effort:
             arguments.append(f"--effort={self.settings.effort}")
-        # A leading slash makes the prompt a command, even with slash commands off.
-        prompt = f"Task:\n{request.prompt}" if request.prompt.lstrip().startswith("/") else request.prompt
-        return _read(self.run(arguments, scratch, cancel, prompt, request.timeout_seconds))
+        seconds = request.timeout_seconds
+        if request.tools or request.turns:
+            extra, first = claude_lab.prepare(request, str(self.settings.model), scratch)
+            respond = claude_lab.ToolServer(request.tools).respond
+            finished = self.run(
+                arguments + extra, scratch, cancel, first, seconds, respond, claude_lab.SWITCHES
+            )
+        else:
+            finished = self.run(arguments, scratch, cancel, claude_lab.not_a_command(request.prompt), seconds)
+        return _read(finished, self.settings.max_output_tokens)
 
 
-def _read(finished: Finished) -> PartialReply:
+def _read(finished: Finished, max_output_tokens: int) -> PartialReply:
     partial = PartialReply()
-    result, resets_at = None, None
+    result, resets_at, first_count = None, None, 0
+    blocks: list[_Block] = []
     for event in read_events(finished.stdout, _Event):
         if event.type == "assistant" and event.message and event.message.model != "<synthetic>":
             partial.model = event.message.model
-            partial.thought |= any("thinking" in block.type for block in event.message.content)
-            partial.add("".join(block.text for block in event.message.content))
+            blocks += event.message.content
+            first_count = event.message.usage.output_tokens
         elif event.rate_limit_info and event.rate_limit_info.status == "rejected":
             resets_at = event.rate_limit_info.resets_at
         elif event.type == "result":
             result = event
+    _read_blocks(blocks, partial)
+    if result and result.stop_reason is None and partial.calls:
+        result.stop_reason = _lost_stop_reason(result, first_count, max_output_tokens)
     if result is None:
         partial.failure = finished.stopped or CallFailure(
             "server", f"claude ended with {finished.describe()}"
@@ -134,6 +165,28 @@ def _read(finished: Finished) -> PartialReply:
     else:
         _read_success(result, partial)
     return partial
+
+
+def _lost_stop_reason(result: _Event, first_count: int, max_output_tokens: int) -> str | None:
+    """The client may reach its cap while it declines a call, and then omits why the reply stopped.
+
+    A stream that ended properly has raised the count of output tokens that it began with.
+    """
+    output = sum(usage.output for usage in result.usage_by_model.values())
+    if output <= first_count:
+        return None
+    return "max_tokens" if output >= max_output_tokens else "tool_use"
+
+
+def _read_blocks(blocks: list[_Block], partial: PartialReply) -> None:
+    thinking: list[JsonValue] = []
+    for block in blocks:
+        partial.add(block.text)
+        if "thinking" in block.type:
+            thinking.append(block.model_dump(exclude_unset=True))
+        elif block.type == "tool_use":
+            partial.calls.append(ToolCall(id=block.id, name=block.name, arguments=block.arguments))
+    partial.thought, partial.thinking = bool(thinking), thinking or None
 
 
 def _read_success(result: _Event, partial: PartialReply) -> None:
