@@ -16,9 +16,10 @@ WAYS = {
     "openai-compatible": ("openai-compatible", {}, "{}"),
     "text-form": ("openai-compatible", {"tool_calls": False}, "{}"),
     "command": ("command", {"turns": 8}, "{}"),
+    "claude-cli": ("claude-cli", {}, "{}"),
+    "codex-cli": ("codex-cli", {}, "{}"),
 }
 RUN = ("run", "--problem", "toy", "--run-id", "night", "--iters", 1, "--budget", 50)
-ENVIRONMENT = {KEY_VARIABLE: KEY}
 START = """EXCESS = 10
 
 
@@ -80,6 +81,11 @@ class Author:
         return Scripted(text, thinking=f"Thought {step}.", calls=calls)
 
 
+def environment(server):
+    """As a proxy, the server refuses everything, which keeps the coding clients on this machine."""
+    return {KEY_VARIABLE: KEY, "HTTPS_PROXY": server.url, "NO_PROXY": "127.0.0.1"}
+
+
 def workspace(folder, server, author):
     toy = Toy(folder, start=START)
     settings = server.settings(author.kind, **author.settings).model_dump(exclude_unset=True)
@@ -111,7 +117,7 @@ def test_an_author_profiles_edits_tries_sweeps_and_is_promoted(way, tmp_path):
     author = Author(way)
     with Loopback(author) as server:
         toy = workspace(tmp_path, server, author)
-        result = toy.loop(*RUN, **ENVIRONMENT).json
+        result = toy.loop(*RUN, **environment(server)).json
 
     assert_it_worked(toy, author, result)
     assert author.asked == author.answered
@@ -128,7 +134,7 @@ def test_a_run_that_is_killed_at_every_turn_asks_for_no_finished_turn_again(way,
         for turn in range(1, len(STEPS) + 1):
             author.replies_left = 1
             server.waiting.clear()
-            process = toy.start(*RUN, **ENVIRONMENT)
+            process = toy.start(*RUN, **environment(server))
 
             def is_time(turn=turn, process=process):
                 taken = len(toy.events("night", "turn_taken")) >= turn
@@ -142,7 +148,7 @@ def test_a_run_that_is_killed_at_every_turn_asks_for_no_finished_turn_again(way,
             killed = finish(process)
             assert killed.code == -signal.SIGKILL, killed.stderr
         author.replies_left = float("inf")
-        result = toy.loop(*RUN, **ENVIRONMENT).json
+        result = toy.loop(*RUN, **environment(server)).json
 
     assert_it_worked(toy, author, result)
     assert author.asked == sorted(author.asked)
