@@ -41,11 +41,12 @@ class InlinePool:
 
     def _run(self, cell):
         self.cells.append(cell)
-        instance, names = orjson.loads(cell.instance.data.partition(b"\n")[0])["values"], {}
+        header, names = orjson.loads(cell.instance.data.partition(b"\n")[0]), {}
+        keywords = {"start": header["start"]} if "start" in header else {}
         answers, failure = (), None
         try:
             exec(cell.solver.source, names)
-            solution = names["solve"](instance, cell.seconds, cell.seed)
+            solution = names["solve"](header["values"], cell.seconds, cell.seed, **keywords)
             answers = () if solution is None else (Answer(0.01, orjson.dumps(solution)),)
         except Exception as error:  # noqa: BLE001 - a worker reports whatever a solver raises
             failure = Failure("crash", f"{type(error).__name__}: {error}")

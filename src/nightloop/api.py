@@ -247,7 +247,8 @@ def solve_watched(
     settings = workspace.config.overridden({**values, "workers": 1})
     targets = workspace.targets(workspace.problem(problem))
     loaded = load_instance(targets, instance, distances)
-    return solve_instance(workspace, targets, loaded, settings, seed, on_note, solver)
+    target = instance if isinstance(instance, str) else None
+    return solve_instance(workspace, targets, loaded, settings, seed, on_note, solver, target)
 
 
 class _Arguments(Table):

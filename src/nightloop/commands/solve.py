@@ -14,12 +14,15 @@ from nightloop.commands.solver_files import read_given_solver
 from nightloop.config.run import RunSettings
 from nightloop.engine.cells.instances import Loaded
 from nightloop.engine.cells.isolation import open_workers, require_isolation
+from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.resolve import promoted_champion
-from nightloop.errors import NightloopError
+from nightloop.errors import DamagedError, NightloopError
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.solutions import display_value
 from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets
+from nightloop.store.best_solutions import BestSolution
+from nightloop.store.measurements import gain_between
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import Cell
 from nightloop.workers.scoring import score
@@ -56,7 +59,9 @@ def solve_instance(
     seed: int,
     on_note: Callable[[str], None],
     solver_path: Path | None = None,
+    target: str | None = None,
 ) -> Solved:
+    """`target` is the name of the instance, if it has one. A record hunt starts from its best solution."""
     problem, about = targets.problem, description(targets, instance)
     if about:
         on_note(about)
@@ -65,27 +70,41 @@ def solve_instance(
     else:
         name, solver = _best_solver(workspace, problem)
     seconds = settings.time or problem.manifest.seconds
+    task = Keeper(workspace, problem).task(solver, target, Loaded.of(instance))
     with closing(open_workers(workspace, problem, settings, on_note)) as pool:
         if not pool.environment.isolated and not settings.allow_unisolated:
             require_isolation(problem, [(name, solver)])
         on_note(f"Solving with {name} for {seconds:g} s in {pool.environment.sandbox}.")
-        (outcome,) = pool.submit(
-            [Cell(problem.runnable(solver), Loaded.of(instance).packed, seconds, seed)]
-        ).result()
+        (outcome,) = pool.submit([Cell(problem.runnable(solver), task.packed, seconds, seed)]).result()
     scored = score(problem, instance, seed, outcome)
-    if scored.value is None:
+    start, value = task.start, scored.value
+    if start and gain_between(problem.manifest.metric, start.value, value) <= 0:
+        cause = f" It failed ({scored.failure.kind}): {scored.failure.detail}" if scored.failure else ""
+        on_note(f"Nothing better was found by {name}, so this is the stored best solution.{cause}")
+        # The stored value is not believed either.
+        solution, value = start.solution, _value_of_stored(problem, instance, start)
+    elif value is not None:
+        solution = orjson.loads(outcome.answers[-1].json)
+    else:
         cause = (
             f"{scored.failure.kind}: {scored.failure.detail}" if scored.failure else "Try a longer --time."
         )
         raise NightloopError(f"No solution was found by {name} in {seconds:g} s. {cause}")
     result = SolveResult(
-        value=display_value(problem, instance, scored.value),
+        value=display_value(problem, instance, value),
         solver_hash=solver.hash,
         seconds=seconds,
         instance=about,
-        solution=orjson.loads(outcome.answers[-1].json),
+        solution=solution,
     )
-    return Solved(result, problem, instance, scored.value)
+    return Solved(result, problem, instance, value)
+
+
+def _value_of_stored(problem: Problem, instance: Instance, best: BestSolution) -> float:
+    try:
+        return problem.evaluate(instance, best.solution)
+    except ValueError as error:
+        raise DamagedError(f"The stored solution of {best.target} is not feasible: {error}") from error
 
 
 def _best_solver(workspace: Workspace, problem: Problem) -> tuple[str, Solver]:

@@ -13,6 +13,7 @@ from nightloop.commands.solver_files import read_given_solver
 from nightloop.engine.cells.benches import bench_for
 from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import open_workers, require_isolation
+from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.resolve import promoted_champion
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import read_records
@@ -51,7 +52,7 @@ def try_solver(
         if not pool.environment.isolated and not settings.allow_unisolated:
             require_isolation(problem, [(str(path), solver), (str(against or "the champion"), other)])
         on_note(f"Comparing in {pool.environment.sandbox}, with {seconds:g} s for each cell.")
-        bench = bench_for(problem, instances, development, records, seconds, pool)
+        bench = bench_for(problem, instances, development, records, seconds, pool, Keeper(workspace, problem))
         return compare(bench, solver, other, seed=seed, pairs=pairs, on_pair=on_pair)
 
 

@@ -54,6 +54,11 @@ class Problem:
         self.name = folder.name
         self.manifest = manifest or read_table(Manifest, folder / "problem.toml")
 
+    @property
+    def hunts_records(self) -> bool:
+        """Whether the goal is the best solution of each target, and not the best solver on average."""
+        return self.manifest.goal == "solution"
+
     @cached_property
     def hooks(self) -> Hooks:
         return Hooks(self.folder, self.manifest.verifier_seconds)

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from nightloop.config.tables import Table
 
+Goal = Literal["solver", "solution"]
+
 
 class TargetLists(Table):
     name: str = ""
@@ -25,6 +27,7 @@ class Manifest(Metric):
     seconds: float = Field(gt=0)
     targets: TargetLists
     public: TargetLists | None = None
+    goal: Goal = "solver"
     any_target: bool = False
     title: str = ""
     requirements: tuple[str, ...] = ()

@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
+import orjson
 from pydantic import JsonValue
 
 from nightloop.errors import DamagedError, ProblemError
 from nightloop.files import write_atomically
 from nightloop.problem.manifest import Metric
+from nightloop.problem.solver import Solver
 from nightloop.store.chain import is_sealed, sealed
 from nightloop.store.champions import Champions
+from nightloop.store.finders import Finders
 from nightloop.store.formats import Document, NewerFormatError
 from nightloop.store.measurements import gain_between
+from nightloop.store.titles import Credit
 
 
 class BestSolution(Document):
@@ -25,6 +29,13 @@ class BestSolution(Document):
     solver: str
     run_id: str
     solution: JsonValue
+    found_at: float = 0
+    credit: Credit | None = None
+    """Only a record hunt sets this, and it then keeps the solver in finders/."""
+
+    @property
+    def answer(self) -> bytes:
+        return orjson.dumps(self.solution)
 
     def to_bytes(self) -> bytes:
         return sealed(self.model_dump_json().encode())
@@ -56,27 +67,35 @@ class BestSolutions:
         """Check against the value in memory, so that most cells need neither the lock nor the disk."""
         return gain_between(metric, self._to_beat.get(target), value) > 0
 
-    def offer(self, metric: Metric, new: BestSolution, evaluate: Callable[[object], float]) -> None:
-        """Keep `new` if it is the best so far.
+    def offer(
+        self,
+        metric: Metric,
+        new: BestSolution,
+        evaluate: Callable[[object], float],
+        finder: Solver | None = None,
+    ) -> None:
+        """Keep `new` if it is the best so far, and with it the `finder`, if that is given.
 
         A damaged file is left for `loop verify` to report, so that it does not end a night.
         """
         with self._champions.locked(), suppress(DamagedError, NewerFormatError):
             stored = self.get(new.target)
-            best = _under_rules_of(new, stored, evaluate) if stored else None
+            best = under_rules(stored, new.instance, new.rules_hash, evaluate) if stored else None
             if best is None or gain_between(metric, best.value, new.value) > 0:
                 best = new
             if best != stored:
                 self._champions.protect_line_ends()
+                if finder and best is new:  # It goes first, so that no solution is ever without it.
+                    Finders(self._champions).keep(finder)
                 write_atomically(self.path(new.target), best.to_bytes())
             self._to_beat[new.target] = best.value
 
 
-def _under_rules_of(
-    new: BestSolution, stored: BestSolution, evaluate: Callable[[object], float]
+def under_rules(
+    stored: BestSolution, instance: str, rules_hash: str, evaluate: Callable[[object], float]
 ) -> BestSolution | None:
     """If the problem has changed, value the stored solution again. Return None if it is now refused."""
-    rules = {"instance": new.instance, "rules_hash": new.rules_hash}
+    rules = {"instance": instance, "rules_hash": rules_hash}
     if stored.model_dump(include=set(rules)) == rules:
         return stored
     try:

@@ -40,6 +40,9 @@ class CellRecord(Fact):
     seconds_held: float = 0
     host: str = ""
     host_class: str = ""
+    start: str | None = None
+    """The hash of the solution that the solver was given to start from, if it was given one."""
+    start_value: float | None = None
     reused: bool = False
     """Whether an earlier run measured it."""
 

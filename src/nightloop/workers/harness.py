@@ -181,8 +181,11 @@ def load_solver(job: SimpleNamespace, cache: bytearray) -> ModuleType:
     return solver
 
 
-def receive_instance(handover: int) -> tuple[dict[str, Any], float, int]:
-    """Reads what `nightloop.problem.packing.pack` wrote, after a line with the time and the seed."""
+def receive_instance(handover: int) -> tuple[tuple[dict[str, Any], float, int], dict[str, Any]]:
+    """Reads what `nightloop.problem.packing.pack` wrote, after a line with the time and the seed.
+
+    Returns the arguments and the keywords for `solve`.
+    """
     data = read_message(handover)
     first = data.index(b"\n")
     offset = data.index(b"\n", first + 1) + 1
@@ -195,7 +198,7 @@ def receive_instance(handover: int) -> tuple[dict[str, Any], float, int]:
         for step in path[:-1]:
             parent = parent[step]
         parent[path[-1]] = array
-    return header["values"], seconds, seed
+    return (header["values"], seconds, seed), {"start": header["start"]} if "start" in header else {}
 
 
 def solutions(result: object) -> Iterator[object]:
@@ -261,7 +264,8 @@ def run_solver(job: SimpleNamespace, cache: bytearray, handover: int) -> NoRetur
     encode = json.JSONEncoder(allow_nan=False, default=from_numpy, separators=(",", ":")).encode
     say("ready")
     with failing_as("crash"):
-        for solution in solutions(solver.solve(*receive_instance(handover))):
+        arguments, keywords = receive_instance(handover)
+        for solution in solutions(solver.solve(*arguments, **keywords)):
             with failing_as("bad_answer"):
                 text = encode(solution)
             say("answer", text)

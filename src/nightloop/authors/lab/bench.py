@@ -11,6 +11,7 @@ from threading import Event
 from nightloop.problem.manifest import Metric
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.solver import Solver
+from nightloop.problem.start import takes_start
 from nightloop.workers.pool import Cell, Outcome, Pool
 from nightloop.workers.scoring import Score
 
@@ -56,6 +57,8 @@ class Bench:
     """Picks the solver's own files out of a draft. It raises BadProposal if they may not be run."""
     runnable: Callable[[Solver], Solver]
     """Gives the files that a worker needs in order to run a solver."""
+    with_start: Callable[[str], PackedInstance] | None = None
+    """In a record hunt, this gives a target's instance together with its best solution so far."""
     allowance: float = math.inf
     """How many seconds of the workers' time it may use."""
     deadline: float = math.inf
@@ -122,6 +125,16 @@ class Bench:
                 self.seconds_spent += time.monotonic() - unfinished.started
         return [finished[index] for index in takewhile(finished.__contains__, count())]
 
+    def targets_with_starts(self) -> Mapping[str, PackedInstance]:
+        return (
+            {target: self.with_start(target) for target in self.targets} if self.with_start else self.targets
+        )
+
+    def instance(self, trial: Trial) -> PackedInstance:
+        if self.with_start and takes_start(trial.solver):
+            return self.with_start(trial.target)
+        return self.targets[trial.target]
+
     def _may_start(self, cells: Sequence[Cell], running: Collection[_Job]) -> bool:
         # A long queue would keep the race's cells waiting behind it.
         if len(running) >= max(self.pool.capacity(), 1):
@@ -130,4 +143,4 @@ class Bench:
         return sum(cell.seconds for cell in cells) <= min(self.allowance - promised, self.seconds_left())
 
     def _cell(self, trial: Trial) -> Cell:
-        return Cell(self.runnable(trial.solver), self.targets[trial.target], trial.seconds, trial.seed)
+        return Cell(self.runnable(trial.solver), self.instance(trial), trial.seconds, trial.seed)

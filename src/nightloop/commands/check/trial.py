@@ -4,6 +4,7 @@ from nightloop.commands.check.examiner.messages import Finding
 from nightloop.problem.folder import Problem
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.solver import Solver
+from nightloop.problem.start import takes_start, with_start
 from nightloop.workers.pool import Cell, Pool
 
 SLACK_SECONDS = 2
@@ -12,8 +13,8 @@ SLACK_SECONDS = 2
 _WITH_ITS_OWN_TIME = """
 
 if "solve" in globals():
-    def solve(instance, seconds, seed, _solve=solve):
-        return _solve(instance, {seconds!r}, seed)
+    def solve(instance, seconds, seed, _solve=solve, **keywords):
+        return _solve(instance, {seconds!r}, seed, **keywords)
 """
 _WATCH_THE_CLOCK = "Yield a first solution early, watch time.monotonic(), and stop before `seconds` is up."
 
@@ -24,6 +25,8 @@ def try_solver(
     """Run the starting solver once. Return what it did, and its last answer as JSON."""
     limit = 1.5 * seconds + SLACK_SECONDS
     solver = Solver.from_source(problem.starting_solver.source + _WITH_ITS_OWN_TIME.format(seconds=seconds))
+    if problem.hunts_records and takes_start(problem.starting_solver):
+        instance = with_start(instance, None)
     (outcome,) = pool.submit([Cell(solver, instance, limit, seed=1)]).result()
     if outcome.failure:
         cause = " | ".join(line.strip() for line in outcome.failure.detail.splitlines()[-4:])

@@ -14,6 +14,7 @@ from nightloop.commands.mcp.workers import LazyPool
 from nightloop.config.tables import did_you_mean
 from nightloop.engine.cells.benches import bench_for
 from nightloop.engine.cells.instances import Instances
+from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.setup.resolve import RunRequest, promoted_champion, resolve
 from nightloop.engine.state.development import briefing
@@ -26,12 +27,15 @@ from nightloop.problem.records import read_records
 from nightloop.problem.solver import Solver
 from nightloop.search.development import Development, KnownSolver
 from nightloop.search.quoting import one_line
+from nightloop.store.events import OUTSIDE
 from nightloop.store.outside import Drafts, Submissions
+from nightloop.store.titles import Credit
 from nightloop.store.workspace import Workspace
 
 _NEED_A_RUN = ("ask", "literature")
 _WITHOUT_MODELS = {"provider": "tuner", "model": None, "mission": None}
 _CLOSING_SECONDS = 1.0
+_CREDIT = Credit(provider="submitted", idea="a draft that was tried through loop mcp", family=OUTSIDE)
 
 
 class Session:
@@ -117,7 +121,10 @@ class Session:
         setup = self.setup()
         parent, draft = self._parent_and_draft(setup)
         targets = setup.chosen.development
-        bench = bench_for(setup.problem, setup.instances, targets, setup.records, setup.seconds, self._pool)
+        keeper = Keeper(setup.workspace, setup.problem)
+        bench = bench_for(
+            setup.problem, setup.instances, targets, setup.records, setup.seconds, self._pool, keeper, _CREDIT
+        )
         bench.cancelled = cancelled
         return Lab(parent, draft, bench, self._known(setup), secrets.randbelow(2**31), self._keep_note)
 

@@ -1,13 +1,17 @@
 """Setting up a bench for experiments. It is given the development instances, and no others."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from nightloop.authors.lab.bench import Bench, Trial
 from nightloop.engine.cells.instances import Instances
+from nightloop.engine.cells.keeper import Keeper
 from nightloop.problem.folder import Problem
+from nightloop.problem.packing import PackedInstance
 from nightloop.problem.records import Record
 from nightloop.problem.solver import Solver
 from nightloop.search.proposal import BadProposal
+from nightloop.store.titles import Credit
 from nightloop.workers.pool import Outcome, Pool
 from nightloop.workers.scoring import Score, score
 
@@ -19,12 +23,26 @@ def bench_for(
     records: Mapping[str, Record],
     seconds: float,
     pool: Pool,
+    keeper: Keeper,
+    credit: Credit | None = None,
+    run_id: str = "",
 ) -> Bench:
+    """With a `credit`, a record hunt keeps any better solution that an experiment comes across."""
     loaded = {target: instances.named(target) for target in development}
     known_records = {target: records.get(target) for target in development}
 
     def verify(trial: Trial, outcome: Outcome) -> Score:
-        return score(problem, loaded[trial.target].values, trial.seed, outcome, known_records[trial.target])
+        instance = loaded[trial.target]
+        scored = score(problem, instance.values, trial.seed, outcome, known_records[trial.target])
+        if credit and problem.hunts_records and scored.value is not None and not scored.failure:
+            answer = outcome.answers[-1].json
+            keeper.offer(trial.target, instance, answer, scored.value, trial.solver, credit, run_id)
+        return scored
+
+    @cache
+    def with_start(target: str) -> PackedInstance:
+        """A target's start stays the same for the whole experiment, so that its cells can be compared."""
+        return keeper.task_with_start(target, loaded[target]).packed
 
     def solver_in(draft: Solver) -> Solver:
         solver = problem.solver_in(draft)
@@ -33,4 +51,13 @@ def bench_for(
         return solver
 
     targets = {target: instance.packed for target, instance in loaded.items()}
-    return Bench(pool, targets, problem.manifest.metric, seconds, verify, solver_in, problem.runnable)
+    return Bench(
+        pool,
+        targets,
+        problem.manifest.metric,
+        seconds,
+        verify,
+        solver_in,
+        problem.runnable,
+        with_start if problem.hunts_records else None,
+    )

@@ -3,18 +3,16 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
-import orjson
-
 from nightloop.engine.cells.in_flight import InFlight
 from nightloop.engine.cells.instances import Loaded
+from nightloop.engine.cells.keeper import Keeper, Task
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.recorder import Recorder
 from nightloop.engine.state.solvers import Solvers
 from nightloop.errors import MachineError
-from nightloop.store.best_solutions import BestSolution, BestSolutions
-from nightloop.store.champions import Champions
 from nightloop.store.events import JobFaulted, JobStarted
 from nightloop.store.measurements import CellRecord, Draw
+from nightloop.store.titles import Credit
 from nightloop.workers.pool import Cell, Outcome, Pool
 from nightloop.workers.scoring import score
 
@@ -34,7 +32,7 @@ class Jobs:
         self._solvers = solvers
         self._pool = pool
         self._in_flight = in_flight
-        self._best_solutions = BestSolutions(Champions(setup.workspace, setup.problem.name))
+        self._keeper = Keeper(setup.workspace, setup.problem)
 
     def workers(self) -> int:
         return self._pool.capacity()
@@ -66,7 +64,11 @@ class Jobs:
         """Run the solvers in turn on one worker. After a machine fault, the step simply asks again."""
         instance = self._setup.instances.drawn(draw)
         programs = [self._setup.problem.runnable(self._solvers.get(solver)) for solver in solvers]
-        cells = [Cell(program, instance.packed, self._frozen.seconds, draw.seed) for program in programs]
+        tasks = [self._keeper.task(program, draw.target, instance) for program in programs]
+        cells = [
+            Cell(program, task.packed, self._frozen.seconds, draw.seed)
+            for program, task in zip(programs, tasks, strict=True)
+        ]
 
         def finish(future: Future[list[Outcome]]) -> None:
             try:
@@ -74,8 +76,13 @@ class Jobs:
             except MachineError as error:
                 self._note_fault(job, error)
             else:
-                results = zip(solvers, outcomes, strict=True)
-                on_done([self._verified(solver, outcome, draw, instance) for solver, outcome in results])
+                results = zip(solvers, outcomes, tasks, strict=True)
+                on_done(
+                    [
+                        self._verified(solver, outcome, draw, instance, task)
+                        for solver, outcome, task in results
+                    ]
+                )
 
         self._recorder.record(JobStarted(job=job))
         self._in_flight.add(_PREFIX + job, self._pool.submit(cells, host_class), finish)
@@ -102,7 +109,9 @@ class Jobs:
         if sum(fault.job == job for fault in self._recorder.state.faults) % MAX_FAULTS_PER_JOB == 0:
             raise error
 
-    def _verified(self, solver: str, outcome: Outcome, draw: Draw, instance: Loaded) -> CellRecord:
+    def _verified(
+        self, solver: str, outcome: Outcome, draw: Draw, instance: Loaded, task: Task
+    ) -> CellRecord:
         blobs, storable = self._recorder.folder.blobs, self._setup.guard.storable
         record = self._frozen.records.get(draw.target or "")
         scored = score(self._setup.problem, instance.values, draw.seed, outcome, record)
@@ -123,24 +132,18 @@ class Jobs:
             seconds_held=round(outcome.seconds_held, 3),
             host=outcome.host,
             host_class=outcome.host_class,
+            start=blobs.put(task.start.answer) if task.start else None,
+            start_value=task.start.value if task.start else None,
         )
-        if answer and not cell.failure:
-            self._offer_as_best(cell, instance, answer)
+        if answer and draw.target and cell.value is not None and not cell.failure:
+            finder, credit = self._solvers.get(solver), self._credit(solver)
+            self._keeper.offer(draw.target, instance, answer, cell.value, finder, credit, self._frozen.run_id)
         return cell
 
-    def _offer_as_best(self, cell: CellRecord, instance: Loaded, answer: bytes) -> None:
-        target, metric = cell.draw.target, self._frozen.metric
-        if not target or cell.value is None:
-            return
-        if self._best_solutions.could_improve(metric, target, cell.value):
-            best = BestSolution(
-                target=target,
-                instance=cell.instance,
-                rules_hash=self._frozen.rules_hash,
-                value=cell.value,
-                solver=cell.solver,
-                run_id=self._frozen.run_id,
-                solution=orjson.loads(answer),
-            )
-            problem = self._setup.problem
-            self._best_solutions.offer(metric, best, lambda old: problem.evaluate(instance.values, old))
+    def _credit(self, solver: str) -> Credit:
+        for one in self._recorder.state.candidates.values():
+            if one.proposal.solver == solver and not one.proposal.refused:
+                return Credit(
+                    provider=one.proposal.provider, idea=one.proposal.idea, family=one.proposal.family
+                )
+        return Credit(provider="champion", idea="an earlier champion")

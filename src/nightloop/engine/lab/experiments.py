@@ -7,9 +7,11 @@ from nightloop.authors.lab.bench import Bench
 from nightloop.authors.lab.contract import ToolResult
 from nightloop.engine.cells.benches import bench_for
 from nightloop.engine.cells.in_flight import InFlight
+from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.preflight import Setup
 from nightloop.problem.code import in_background
 from nightloop.store.events import Frozen
+from nightloop.store.titles import Credit
 from nightloop.workers.pool import Pool
 
 
@@ -28,11 +30,21 @@ class Experiments:
     def is_running(self, question: int) -> bool:
         return question in self._benches
 
-    def bench(self, cell_seconds: float = 0, seconds: float = 0) -> Bench:
+    def bench(self, cell_seconds: float = 0, seconds: float = 0, credit: Credit | None = None) -> Bench:
         """Make a bench that may use so much of the workers' time, within the next so many seconds."""
         setup, frozen = self._setup, self._frozen
-        targets = list(frozen.targets)
-        bench = bench_for(setup.problem, setup.instances, targets, frozen.records, frozen.seconds, self._pool)
+        targets, keeper = list(frozen.targets), Keeper(setup.workspace, setup.problem)
+        bench = bench_for(
+            setup.problem,
+            setup.instances,
+            targets,
+            frozen.records,
+            frozen.seconds,
+            self._pool,
+            keeper,
+            credit,
+            frozen.run_id,
+        )
         bench.allowance, bench.deadline = cell_seconds, time.monotonic() + seconds
         return bench
 

@@ -20,6 +20,7 @@ from nightloop.search.replies.drafts import edited
 from nightloop.search.replies.parsing import stated_idea
 from nightloop.store.events import CallEnded
 from nightloop.store.lab_events import LabEnded, ToolCall, ToolStarted, ToolUsed, TurnEnded, TurnTaken
+from nightloop.store.titles import Credit
 
 MOST_FAULTS_IN_A_ROW = 3
 MOST_TOOLS_IN_A_TURN = 10
@@ -92,7 +93,9 @@ def _start_tool(run: Run, exchange: Exchange, call: ToolCall) -> None:
     question, left = exchange.question, limits.left(run, exchange)
     identity = f"{run.frozen.uid}/{question.id}/{len(exchange.turns)}/{len(exchange.turns[-1].results)}"
     history, storable = run.past.history, run.setup.guard.storable
-    bench = run.experiments.bench(left.cell_seconds, left.seconds)
+    family = run.frozen.models[exchange.provider].family
+    credit = Credit(provider=exchange.provider, idea="a draft that was tried in the lab", family=family)
+    bench = run.experiments.bench(left.cell_seconds, left.seconds, credit)
     lab = Lab(
         parent=run.solvers.get(question.parents[0]),
         draft=run.solvers.get(exchange.draft),

@@ -108,7 +108,7 @@ def _sampled_run(trial: Trial, lab: Lab) -> list[str]:
     # The script builds the draft again, and the spare second is for the bench's own look at its deadline.
     seconds = min(WARM_UP_SECONDS + trial.seconds + LEAST_SECONDS, bench.seconds_left() - 1)
     order = {"cell_seconds": trial.seconds, "least_seconds": LEAST_SECONDS}
-    runnable, instance = bench.runnable(trial.solver), bench.targets[trial.target]
+    runnable, instance = bench.runnable(trial.solver), bench.instance(trial)
     cell = Cell(runnable, instance, seconds, trial.seed, script("profile", order))
     finished = bench.run([[cell]]) if seconds > max(trial.seconds, LEAST_SECONDS) else []
     if not finished:

@@ -73,7 +73,7 @@ class Shell:
         except BadProposal as objection:
             solver = lab.parent
             notes.append(f"Before this command: {objection} Anything that was built is the parent's.")
-        instances = _bundle(lab.bench.targets)
+        instances = _bundle(lab.bench.targets_with_starts())
         # The spare second is for the time that passes before the bench looks at its deadline.
         seconds = min(MAX_SECONDS, lab.bench.seconds_left() - _SECONDS_TO_REPORT - 1)
         if seconds < 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from pathlib import Path
 from types import GeneratorType
@@ -16,6 +17,15 @@ SECONDS: float = _ORDER["cell_seconds"]
 
 def instance(target: str = TARGETS[0]) -> Any:
     """Load a development instance, as `solve` gets it."""
+    return _load(target)["values"]
+
+
+def start(target: str = TARGETS[0]) -> Any:
+    """The target's best solution so far in a record hunt, or else None."""
+    return _load(target).get("start")
+
+
+def _load(target: str) -> Any:
     if target not in TARGETS:
         raise KeyError(f"there is no development target {target!r}; there are: {', '.join(TARGETS)}")
     path = _FOLDER / "instances" / str(TARGETS.index(target))
@@ -30,14 +40,17 @@ def instance(target: str = TARGETS[0]) -> Any:
             for step in steps[:-1]:
                 parent = parent[step]
             parent[steps[-1]] = array
-    return header["values"]
+    return header
 
 
 def run(target: str = TARGETS[0], seconds: float = SECONDS, seed: int = 0) -> Any:
     """Warm up the draft's solver.py, run it, and return its last solution. Nothing verifies that."""
     solver = __import__("solver")
     getattr(solver, "warm_up", lambda: None)()
-    result = solver.solve(instance(target), seconds, seed)
+    loaded = _load(target)
+    takes_start = "start" in loaded and "start" in inspect.signature(solver.solve).parameters
+    keywords = {"start": loaded["start"]} if takes_start else {}
+    result = solver.solve(loaded["values"], seconds, seed, **keywords)
     if not isinstance(result, GeneratorType):
         return result
     last = None

@@ -32,8 +32,8 @@ _COMPILERS = ("cc", "gcc", "c++", "g++", "clang", "clang++", "gfortran")
 _FROM_CHILD = SCRIPT / "from-child.json"
 
 
-def solve(instance: dict[str, Any], seconds: float, seed: int) -> dict[str, Any]:
-    order = read_order()
+def solve(instance: dict[str, Any], seconds: float, seed: int, **keywords: Any) -> dict[str, Any]:
+    order = read_order() | {"keywords": keywords}
     reading_end, writing_end = os.pipe()
     if not (pid := os.fork()):
         _be_the_child(instance, seed, order, writing_end)
@@ -167,10 +167,10 @@ def _solve_for_long_enough(solver: Any, instance: dict[str, Any], seed: int, ord
     signal.signal(signal.SIGALRM, stop)
     enough = time.monotonic() + order["least_seconds"]
     while time.monotonic() < enough:
-        copy = deepcopy(instance)
+        copy, keywords = deepcopy((instance, order["keywords"]))
         with contextlib.suppress(_TimeIsUp):
             signal.setitimer(signal.ITIMER_REAL, order["cell_seconds"])
-            result = solver.solve(copy, order["cell_seconds"], seed)
+            result = solver.solve(copy, order["cell_seconds"], seed, **keywords)
             for _ in result if isinstance(result, GeneratorType) else ():
                 pass
             signal.setitimer(signal.ITIMER_REAL, 0)
