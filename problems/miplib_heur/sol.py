@@ -1,43 +1,42 @@
-"""Solution files: MIPLIB's, and the same layout as Gurobi, SCIP and HiGHS write it."""
+"""Solution files: MIPLIB's layout, which Gurobi and SCIP share, and the other solvers' own."""
 
-import math
 import re
 
-from .textfile import number
+from .sol_layouts import Listing, finite, read_own_layout
 
 STATED = re.compile(r"(?:=obj=|#\s*objective value\s*=|objective value:|objective)\s*(\S+)", re.IGNORECASE)
 NOTES = ("#", "solution status:")
-HIGHS_FIRST_LINE = "Model status"
-HIGHS_COLUMNS, HIGHS_ROWS = re.compile(r"# Columns \d+"), re.compile(r"# Rows \d+")
 
 
 def parse(lines: list[str], names: list[str]) -> tuple[list[float], float | None]:
-    """The value of each column, zero where the file gives none, and the objective that it states."""
-    known = set(names)
-    values: dict[str, float] = {}
-    stated, in_highs_header = None, False
-    for line_number, raw in enumerate(lines, 1):
+    """The value of each column, and the objective that the file states."""
+    filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
+    listing = Listing(names)
+    if not read_own_layout(filled, listing):
+        _read_pairs(filled, listing)
+    return listing.point(), listing.stated
+
+
+def _read_pairs(lines: list[tuple[int, str]], listing: Listing) -> None:
+    # Gurobi's MIP start leaves out the continuous columns, whatever their values.
+    listing.omits_zeros = not (lines and lines[0][1] == "# MIP start")
+    for line_number, raw in lines:
         line = raw.partition("(obj:")[0].strip()
-        if HIGHS_ROWS.fullmatch(line):
-            break
-        in_highs_header = (in_highs_header or line == HIGHS_FIRST_LINE) and not HIGHS_COLUMNS.fullmatch(line)
         name, *word = line.rsplit(maxsplit=1) or [""]
-        try:
-            if name in values:
-                raise ValueError(f"column {name} appears twice")
-            if name in known and word and not in_highs_header:
-                values[name] = _finite(word[0])
-            elif match := STATED.fullmatch(line):
-                stated = _finite(match[1])
-            elif line.lower() == "=infeas=":
-                raise ValueError("the file says that the model is infeasible, and holds no solution")
-            elif line and not line.lower().startswith(NOTES) and not in_highs_header:
-                raise ValueError(f"expected a column of the model and its value, got {line[:60]!r}")
-        except ValueError as error:
-            raise ValueError(f"line {line_number}: {error}") from None
-    if not values and stated is None:
+        line = " ".join(line.split())
+        if name in listing.known and word:
+            listing.add(line_number, name, word[0])
+        elif match := STATED.fullmatch(line):
+            listing.stated = finite(line_number, match[1])
+        elif line.lower() == "=infeas=":
+            cause = "the file says that the model is infeasible, and holds no solution"
+            raise ValueError(f"line {line_number}: {cause}")
+        elif line and not line.lower().startswith(NOTES):
+            raise ValueError(
+                f"line {line_number}: expected a column of the model and its value, got {line[:60]!r}"
+            )
+    if not listing.values and listing.stated is None:
         raise ValueError("the file holds no solution")
-    return [values.get(name, 0.0) for name in names], stated
 
 
 def render(names: list[str], values: list[float], objective: float) -> str:
@@ -46,10 +45,3 @@ def render(names: list[str], values: list[float], objective: float) -> str:
         *((name, value) for name, value in zip(names, values, strict=True) if value),
     ]
     return "".join(f"{name} {repr(float(value)).removesuffix('.0')}\n" for name, value in pairs)
-
-
-def _finite(word: str) -> float:
-    value = number(word)
-    if math.isinf(value):
-        raise ValueError(f"{word[:40]!r} is not a finite number")
-    return value

@@ -1,0 +1,6 @@
+# Solution for model shop
+# Objective value = -21
+a 2
+idle 0
+a_rather_long_column_name 2
+c 1
