@@ -1,5 +1,6 @@
 """MATPOWER case files, version 2. A solution file is the same case with its operating point filled in."""
 
+import re
 from dataclasses import astuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from .verifier import Point
 
 MAX_COST_TERMS = 10
 TOO_LARGE = 1e20
+PGLIB_CASE = re.compile(r"\bfunction\s+mpc\s*=\s*pglib_opf_")
 # The fewest columns a table may have, and how many hold input; any further ones are results.
 WIDTHS = {"bus": (13, 13), "gen": (10, 21), "branch": (11, 13), "gencost": (4, Cost.FIRST + MAX_COST_TERMS)}
 LIMIT_COLUMNS = {
@@ -37,6 +39,8 @@ def parse_case(text: str) -> Case:
     case = _case(tables)
     _check_buses(case, tables["bus"])
     _check_generators(case, tables["gen"])
+    if not PGLIB_CASE.search(text):  # in PGLib's model, every generator is an ordinary one
+        _refuse_dispatchable_loads(case, tables["gen"])
     _check_branches(case, tables["branch"])
     _check_costs(case, tables["gencost"])
     return case
@@ -141,10 +145,15 @@ def _check_generators(case: Case, table: Table) -> None:
     _refuse(table, live & (gen[Gen.PMIN] > gen[Gen.PMAX]), "Pmax is below Pmin", gen[Gen.PMIN])
     _refuse(table, live & (gen[Gen.QMIN] > gen[Gen.QMAX]), "Qmax is below Qmin", gen[Gen.QMIN])
     _refuse(table, live & (gen[Gen.PC1] != gen[Gen.PC2]), "capability curves (Pc1, Pc2) are not supported")
-    load = (gen[Gen.PMIN] < 0) & (gen[Gen.PMAX] == 0) & ((gen[Gen.QMIN] == 0) != (gen[Gen.QMAX] == 0))
-    _refuse(table, live & load, "dispatchable loads with a fixed power factor are not supported")
     if not live.any():
         raise ValueError(f"line {table.line}: no generator is in service")
+
+
+def _refuse_dispatchable_loads(case: Case, table: Table) -> None:
+    """A load draws both kinds of power. A pump that supplies reactive power is not taken for one."""
+    gen = case.gen.T
+    load = (gen[Gen.PMIN] < 0) & (gen[Gen.PMAX] == 0) & (gen[Gen.QMIN] < 0) & (gen[Gen.QMAX] == 0)
+    _refuse(table, case.live_gens & load, "dispatchable loads with a fixed power factor are not supported")
 
 
 def _check_branches(case: Case, table: Table) -> None:

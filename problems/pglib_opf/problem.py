@@ -32,10 +32,14 @@ def describe(instance: Instance) -> str:
     case = Case.of(instance)
     idle = sum(int((~live).sum()) for live in (case.live_buses, case.live_gens, case.live_branches))
     buses, generators, branches = (len(instance[key]) for key in ("pd", "gen_bus", "from_bus"))
+    drawing = (instance["pmin"] < 0) & (instance["pmax"] == 0)
+    pumps = (drawing & ((instance["qmin"] == 0) != (instance["qmax"] == 0))).sum()
+    convention = f"; no fixed power factor, as in PGLib, for generators that only draw power ({pumps})"
     return (
         f"{buses:,} buses, {generators:,} generators, {branches:,} branches"
         f"{f' ({idle:,} more parts out of service)' if idle else ''}, "
         f"{instance['pd'].sum() * case.base_mva:,.1f} MW of load; tolerance {verifier.TOLERANCE:g} per unit"
+        f"{convention if pumps else ''}"
     )
 
 
