@@ -3,13 +3,17 @@
 import json
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from nightloop.problem.packing import pack
+from nightloop.problem.repository import in_sandbox
+from nightloop.problem.solver import Solver
 from nightloop.workers.counters import MAX_COUNTERS, counters_in
 from nightloop.workers.local import open_pool
-from nightloop.workers.pool import Answer, ImageSpec, Outcome
+from nightloop.workers.pool import Answer, Cell, ImageSpec, Outcome
 from nightloop.workers.scoring import score
 from tests.toy import solver
 from tests.workers.cells import run
@@ -73,3 +77,31 @@ def test_a_run_records_counters_and_does_not_believe_them(inline_toy, monkeypatc
     assert cells and all(
         cell["counters"] == {"value": 0, "gain": 9} and cell["value"] > 100 for cell in cells
     )
+
+
+def test_counters_outlast_any_amount_of_later_output():
+    body = """
+    print('{"iterations": 1, "restarts": 2}')
+    print('{"iterations": 7}')
+    for n in range(3000):
+        print("chatter " * 10)
+    return 1
+    """
+    with closing(open_pool(ImageSpec(), sandbox="process", workers=1, on_note=print)) as pool:
+        outcome = run(pool, body)
+    assert counters_in(outcome.log) == {"iterations": 7, "restarts": 2}
+    assert len(outcome.log) < 9000
+
+
+def test_a_benchmarks_stderr_gives_counters_and_stays_out_of_its_answer():
+    command = """echo '{"nodes": 7}' >&2; yes chatter | head -n 5000 >&2; echo '{"cost": 3}'"""
+    files = {
+        "solver.py": Path(in_sandbox.__file__).read_bytes(),
+        "plan.json": b'{"links": {}}',
+        "tree/a": b"",
+    }
+    cell = Cell(Solver(files), pack({"command": command, "seed_variable": "SEED"}), 60, 0)
+    with closing(open_pool(ImageSpec(), sandbox="process", workers=1, on_note=print)) as pool:
+        (outcome,) = pool.submit([cell]).result()
+    assert json.loads(outcome.answers[-1].json)["output"] == '{"cost": 3}\n'
+    assert score(problem(is_repository=True), {}, 0, outcome).counters == {"nodes": 7, "cost": 3}

@@ -21,6 +21,20 @@ class Draw(Fact):
         return self.target or "generated"
 
 
+class ProcessorTime(Fact):
+    """How a cell's core was shared, in seconds. The sandbox's supervisor measures it, not the solver."""
+
+    ran: float
+    withheld: float
+    """How long the solver was ready to run while other work had the core."""
+    crowded: float = 0
+    """How long its threads waited for each other, and for work done on its behalf."""
+
+    @property
+    def wanted(self) -> float:
+        return self.ran + self.withheld
+
+
 class CellRecord(Fact):
     solver: str
     draw: Draw
@@ -38,6 +52,7 @@ class CellRecord(Fact):
     improvements: int = 0
     seconds_used: float = 0
     seconds_held: float = 0
+    processor: ProcessorTime | None = None
     host: str = ""
     host_class: str = ""
     start: str | None = None

@@ -1,6 +1,9 @@
 """The host's end of a harness's streams: whole lines, a bounded log, and a clock that notices sleep."""
 
 import contextlib
+import json
+import re
+import secrets
 import threading
 import time
 from collections import deque
@@ -8,6 +11,7 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 
 from nightloop.errors import MachineError
+from nightloop.workers.counters import MAX_LINE_CHARACTERS
 from nightloop.workers.pool import Failure
 from nightloop.workers.sandbox import Box
 
@@ -19,6 +23,7 @@ MAX_STALL_SECONDS = 3.0
 MAX_LATE_SECONDS = 0.5
 
 _CANCEL_CHECK_SECONDS = 0.05
+_COUNTER_LINE = re.compile(rb"^[ \t]*\{.{0,%d}\}[ \t\r]*\n" % MAX_LINE_CHARACTERS, re.MULTILINE)
 _SMALL_READ = 16_000
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
@@ -42,12 +47,16 @@ class Line:
 
 class Channel:
     def __init__(self, box: Box, cancel: threading.Event, max_line: int) -> None:
+        self.password = secrets.token_hex(16).encode()
+        """Only the supervisor is told it, so no solver can forge the readings that follow it."""
+        self.readings: dict[str, float] = {}
         self._box = box
         self._cancel = cancel
         self._max_line = max_line
         self._lines: deque[bytes] = deque()
         self._partial = bytearray()
         self._log = b""
+        self._earlier_counters = b""
         self._log_ended = False
         self._printed = 0
         self._read_at = now()
@@ -56,7 +65,8 @@ class Channel:
 
     @property
     def log(self) -> str:
-        return self._log.decode(errors="replace")
+        """The end of what was printed, after the last lines of counters that came before it."""
+        return (self._earlier_counters + self._log).decode(errors="replace")
 
     def send(self, *parts: bytes) -> float:
         """Send one message, and return the time just before its last byte was sent.
@@ -116,8 +126,13 @@ class Channel:
 
     def _keep_log(self, data: bytes) -> None:
         before, end, after = (self._log + data).partition(LOG_END)
-        self._log = (before + after)[-LOG_TAIL:]
-        self._log_ended |= bool(end)
+        if end:
+            self._log_ended = True
+            before, password, readings = before.partition(self.password)
+            if password:
+                self.readings = json.loads(readings)
+        dropped, self._log = _cut(before + after)
+        _, self._earlier_counters = _cut(self._earlier_counters + b"".join(_COUNTER_LINE.findall(dropped)))
         self._printed += len(data)
 
     def _split(self, data: bytes) -> None:
@@ -129,3 +144,12 @@ class Channel:
         if others:
             self._lines.extend(filter(None, [bytes(self._partial), *others[:-1]]))
             self._partial = bytearray(others[-1])
+
+
+def _cut(text: bytes) -> tuple[bytes, bytes]:
+    """Split off the tail that is kept, without cutting through a line that could hold counters."""
+    cut = len(text) - LOG_TAIL
+    if cut <= 0:
+        return b"", text
+    cut = text.find(b"\n", cut - 1, cut + MAX_LINE_CHARACTERS) + 1 or cut
+    return text[:cut], text[cut:]

@@ -5,15 +5,18 @@ import contextlib
 import json
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from nightloop.errors import MachineError
 from nightloop.problem.solver import Solver
+from nightloop.store.measurements import ProcessorTime
 from nightloop.workers import seccomp
 from nightloop.workers.answers import AnswerSample
 from nightloop.workers.channel import LOG_END, MB, Channel, Line, SolverFailed, now
 from nightloop.workers.pool import Answer, Cell
+from nightloop.workers.processor import processor_time
 from nightloop.workers.sandbox import MAX_PROCESSES, Box, harness_message, scratch_mb
 
 MAX_ANSWER = 8 * MB
@@ -48,6 +51,7 @@ class Conversation:
     def __init__(self, box: Box, terms: Terms, cancel: threading.Event, *, build_only: bool = False) -> None:
         self.answers = AnswerSample()
         self.seconds_used = 0.0
+        self._host_seconds = 0.0
         self._box = box
         self._terms = terms
         self._build_only = build_only
@@ -57,6 +61,10 @@ class Conversation:
     @property
     def log(self) -> str:
         return self._without_paths(self._channel.log)
+
+    @property
+    def processor(self) -> ProcessorTime | None:
+        return processor_time(self._channel.readings, self._host_seconds)
 
     def build(self, solver: Solver) -> bytes:
         with self._keeping_last_prints(), self._noticing_silent_end():
@@ -70,10 +78,12 @@ class Conversation:
             started = self._channel.send(
                 json.dumps([cell.seconds, cell.seed]).encode(), b"\n", cell.instance.data
             )
+            host_before = time.thread_time()
             try:
                 self._collect_answers(started, started + cell.seconds)
             finally:
                 self.seconds_used = min(now() - started, cell.seconds)
+                self._host_seconds = time.thread_time() - host_before
 
     def _open(
         self, solver: Solver, cache: bytes, seconds: float, needs_numpy: bool, script: Solver | None = None
@@ -91,6 +101,7 @@ class Conversation:
         self._channel.send(harness_message(compiled=self._box.has_our_python))
         self._channel.send(json.dumps(job).encode())
         self._channel.send(cache)
+        self._channel.send(self._channel.password)
         line = self._channel.next_line(now() + START_SECONDS)
         if line is None or line.word != b"hello":
             self._finish_log()

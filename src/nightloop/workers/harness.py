@@ -1,11 +1,13 @@
-"""The program inside a sandbox. It arrives on stdin, so it imports nothing of ours.
+"""The program inside a sandbox. It arrives on stdin, so it imports nothing of ours but the meter,
+whose text the host puts in place of the import.
 
 It is two processes. The supervisor runs no solver code, alone reads stdin, and kills everything when the
 host says so or goes away. Its child confines itself and runs the solver.
 
-In, each preceded by its length: the job, the compile cache, the instance, and an empty message to stop.
+In, each preceded by its length: the job, the compile cache, a password, the instance, and an empty
+message to stop.
 Out, a line each: hello, then cache or ready, answers, and one of done, failed, exited or stopped.
-Prints go to stderr, which the supervisor ends with the job's `log_end`.
+Prints go to stderr, which the supervisor ends with the password, its readings and the job's `log_end`.
 """
 # Importing pathlib would add milliseconds to every cell.
 # ruff: noqa: PTH102, PTH103, PTH109, PTH116, PTH120, PTH123, PTH208
@@ -24,6 +26,8 @@ import sys
 import time
 from collections.abc import Iterator
 from types import GeneratorType, ModuleType, SimpleNamespace
+
+from nightloop.workers.meter import Meter
 
 TYPE_CHECKING = False  # typing is as slow to import
 if TYPE_CHECKING:
@@ -66,7 +70,7 @@ def prctl(*arguments: int) -> None:
 # The supervisor
 
 
-def supervise(job: SimpleNamespace, child: int, handover: int) -> tuple[str, str]:
+def supervise(job: SimpleNamespace, child: int, handover: int, meter: Meter) -> tuple[str, str]:
     """Pass the instance on and watch the solver. Returns the last line to say."""
     os.set_blocking(handover, False)
     unsent = memoryview(b"")
@@ -77,6 +81,7 @@ def supervise(job: SimpleNamespace, child: int, handover: int) -> tuple[str, str
             message = read_message(0)
             if not message:
                 return "stopped", ""
+            meter.start()
             message[:0] = len(message).to_bytes(8, "big")
             unsent = memoryview(message)
             del message
@@ -87,6 +92,7 @@ def supervise(job: SimpleNamespace, child: int, handover: int) -> tuple[str, str
             return "failed", f"memory it used more than {job.memory_mb} MB"
         elif job.scratch_mb and megabytes_in_files() > job.scratch_mb:
             return "failed", "scratch_limit it wrote too much"
+        meter.sample()
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
                 return "exited", str(os.waitstatus_to_exitcode(ended[1]))
@@ -291,8 +297,11 @@ def main() -> None:
         os.close(handover)
         run_solver(job, cache, receiving_end)
     cache.clear()
+    meter = Meter(child)
     try:
-        last_line = supervise(job, child, handover)
+        password = read_message(0)  # after the fork, so that the solver's memory never holds it
+        last_line = supervise(job, child, handover, meter)
+        readings = meter.read()
     finally:
         for target in (child, -1 if os.getpid() == 1 else -child):
             with contextlib.suppress(OSError):
@@ -300,7 +309,7 @@ def main() -> None:
     for descriptor in (HOST, 2):
         os.set_blocking(descriptor, True)  # the solver shared it
     say(*last_line)
-    os.write(2, job.log_end.encode())
+    os.write(2, password + (json.dumps(readings) + job.log_end).encode())
 
 
 if __name__ == "__main__":

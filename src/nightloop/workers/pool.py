@@ -7,6 +7,7 @@ from typing import Protocol
 
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.solver import Solver
+from nightloop.store.measurements import ProcessorTime
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Outcome:
     host: str
     host_class: str
     """It is the same for hosts whose results can be compared."""
+    processor: ProcessorTime | None = None
 
 
 class Pool(Protocol):

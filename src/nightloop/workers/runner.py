@@ -71,6 +71,7 @@ class Runner:
             log=conversation.log,
             host=self.host,
             host_class=self.host_class,
+            processor=conversation.processor,
         )
 
     def _build(self, solver: Solver, core: int, cancel: threading.Event) -> bytes | FailedBuild:

@@ -42,7 +42,11 @@ def scratch_mb(memory_mb: int) -> int:
 
 @cache
 def harness_source() -> str:
-    return Path(__file__).with_name("harness.py").read_text(encoding="utf-8")
+    """The harness as one text, with meter.py in place of the line that imports it."""
+    harness, meter = (
+        Path(__file__).with_name(name).read_text("utf-8") for name in ("harness.py", "meter.py")
+    )
+    return harness.replace("from nightloop.workers.meter import Meter\n", meter)
 
 
 @cache

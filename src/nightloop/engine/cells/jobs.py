@@ -130,6 +130,7 @@ class Jobs:
             improvements=outcome.answer_count,
             seconds_used=round(outcome.seconds_used, 3),
             seconds_held=round(outcome.seconds_held, 3),
+            processor=outcome.processor,
             host=outcome.host,
             host_class=outcome.host_class,
             start=blobs.put(task.start.answer) if task.start else None,

@@ -24,17 +24,22 @@ def warm_up() -> None:
 
 
 def solve(instance: dict[str, Any], seconds: float, seed: int) -> dict[str, Any]:
-    output = _run("benchmark", instance["command"], {instance["seed_variable"]: str(seed)})
+    output, errors = _run("benchmark", instance["command"], {instance["seed_variable"]: str(seed)})
+    sys.stderr.write(_last_lines(errors))  # The log may hold counters, but never the metric.
+    return {"seed": seed, "output": _last_lines(output)}
+
+
+def _last_lines(output: bytes) -> str:
     if len(output) > MAX_OUTPUT_BYTES:
         output = output[-MAX_OUTPUT_BYTES:].partition(b"\n")[2]
-    return {"seed": seed, "output": output.decode(errors="replace")}
+    return output.decode(errors="replace")
 
 
 def _tree() -> Path:
     return Path(os.environ["LOOP_CACHE"]) / "tree"
 
 
-def _run(step: str, command: str, variables: dict[str, str]) -> bytes:
+def _run(step: str, command: str, variables: dict[str, str]) -> tuple[bytes, bytes]:
     environment = {**os.environ, **variables}
     done = subprocess.run(
         ["sh", "-c", command], cwd=_tree(), env=environment, capture_output=True, check=False
@@ -43,4 +48,4 @@ def _run(step: str, command: str, variables: dict[str, str]) -> bytes:
         said = (done.stdout[-700:] + done.stderr[-700:]).decode(errors="replace").strip()
         sys.tracebacklimit = 0  # this file's lines would mean nothing to the command's author
         raise RuntimeError(f"{said}\nthe {step} command exited with status {done.returncode}")
-    return done.stdout
+    return done.stdout, done.stderr
