@@ -8,6 +8,7 @@ from typing import Protocol
 
 from nightloop.engine.results.verify import stored_problems
 from nightloop.errors import NightloopError
+from nightloop.report import machine
 from nightloop.report.outline import Outline, moment, read_outlines
 from nightloop.report.publication.standing import standing
 from nightloop.report.resuming import night_advice, resume_command
@@ -142,7 +143,12 @@ def morning(workspace: Workspace, night: Night | None, problem: str | None = Non
         spent_usd=round(sum(run.spent_usd for run in runs) + sum(slot.spent_usd for slot in unrecorded), 8),
         changed=list(_changes(runs, promotions)),
         failed=[*damage, *found.unreadable, *_failures(runs, unrecorded)],
-        decisions=[*_holdups(workspace, night), *approvals, *_open_ends(runs, of_the_night)],
+        decisions=[
+            *_holdups(workspace, night),
+            *approvals,
+            *_open_ends(runs, of_the_night),
+            *_busy_machine(runs),
+        ],
     )
 
 
@@ -223,6 +229,13 @@ def _open_ends(runs: list[Outline], of_the_night: set[tuple[str, str]]) -> Itera
         if run.held:
             look = f"loop show {run.run_id} {run.held[0]} {where}"
             yield f"{run.problem}: {', '.join(run.held)} held back as suspect or by a review: {look}"
+
+
+def _busy_machine(runs: list[Outline]) -> Iterator[str]:
+    """One line serves for all the runs, since they shared the machine."""
+    shares = {run.problem: run.low_share for run in runs if run.low_share is not None}
+    if shares:
+        yield f"{', '.join(shares)}: {machine.busy(sum(shares.values()) / len(shares))}"
 
 
 def _cut(lines: list[str], most: int) -> list[str]:

@@ -12,7 +12,7 @@ from pydantic import ValidationError, field_validator
 from nightloop.engine.results.result import result_of
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import NightloopError
-from nightloop.report import verdict
+from nightloop.report import machine, verdict
 from nightloop.report.candidates import cells_of_champion
 from nightloop.report.text import counted, number, short
 from nightloop.report.values import Display
@@ -53,6 +53,8 @@ class Outline(Fact):
     cell_seconds: float
     values: list[dict[str, float]]
     """The champion's mean value on each development target, then its successor's."""
+    low_share: float | None = None
+    """How much of a core its cells got, if the machine was busy."""
 
     @field_validator("found")
     @classmethod
@@ -145,6 +147,7 @@ def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, runn
         last_at=state.last.at,
         cell_seconds=state.frozen.seconds,
         values=_values(state),
+        low_share=machine.share_of_run(state),
     )
 
 

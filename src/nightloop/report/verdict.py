@@ -6,6 +6,7 @@ from nightloop.engine.results.result import RunResult
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
+from nightloop.report import machine
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision
 from nightloop.store.events import OUTSIDE, Proposed, Resumed, Reviewed
@@ -135,7 +136,8 @@ def _why_not(state: RunState) -> str:
 def _scope(state: RunState, confirmation: Confirmation) -> str:
     frozen, earlier = state.frozen, confirmation.opened.earlier_confirmations
     reuse = f" Those targets have served {counted(earlier, 'earlier confirmation')}." if earlier else ""
-    return f"The claim covers {frozen.population.describe()}, at {frozen.seconds:g} s a cell.{reuse}"
+    time_per_cell = machine.time_per_cell(state, confirmation)
+    return f"The claim covers {frozen.population.describe()}, at {time_per_cell}.{reuse}"
 
 
 def _wide_interval(decision: Decision) -> list[str]:
@@ -213,7 +215,7 @@ def _cautions(state: RunState) -> list[str]:
         )
     if empty := sum(cell.value is None and not cell.failure for cell in cells):
         lines.append(f"{counted(empty, 'cell')} found nothing in time, which counts as the worst score.")
-    lines += attention(state)
+    lines += [*attention(state), *machine.cautions(state)]
     if state.winner and state.winner.review and not state.winner.review.independent:
         lines.append("Its review was not independent: the author's own family gave it.")
     if (

@@ -11,6 +11,7 @@ from nightloop.problem.records import Record
 from nightloop.stats.confirmation import Decision, Plan
 from nightloop.store.formats import Fact
 from nightloop.store.lab_events import LabEvent, ToolCall
+from nightloop.store.machine_events import OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
 
 CHAMPION = "champion"
@@ -382,6 +383,8 @@ Event = Annotated[
     | ProposingEnded
     | JobStarted
     | JobFaulted
+    | Starved
+    | OldCellsChecked
     | Raced
     | Measured
     | Judged

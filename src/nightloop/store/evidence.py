@@ -48,6 +48,8 @@ class ConfirmationEvidence(Fact):
     decision: Decision
     one_sided_pairs: int
     """Pairs in which only one side had an answer. Each counts as the capped gain for that side."""
+    core_share: float | None = None
+    """The part of a core that its cells got, on average, while they wanted one. None if it is not known."""
 
 
 class Evidence(Document):

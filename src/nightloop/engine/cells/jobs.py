@@ -6,11 +6,13 @@ from concurrent.futures import Future
 from nightloop.engine.cells.in_flight import InFlight
 from nightloop.engine.cells.instances import Loaded
 from nightloop.engine.cells.keeper import Keeper, Task
+from nightloop.engine.cells.starvation import may_rerun, starved_beside
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.recorder import Recorder
 from nightloop.engine.state.solvers import Solvers
 from nightloop.errors import MachineError
 from nightloop.store.events import JobFaulted, JobStarted
+from nightloop.store.machine_events import Starved
 from nightloop.store.measurements import CellRecord, Draw
 from nightloop.store.titles import Credit
 from nightloop.workers.pool import Cell, Outcome, Pool
@@ -97,12 +99,24 @@ class Jobs:
     ) -> None:
         """Run both cells on one worker, one straight after the other, so that no drift favours either.
 
-        `on_done` is given the champion's cell and then the candidate's, whichever ran first.
+        `on_done` is given the champion's cell and then the candidate's, whichever ran first. If the machine
+        starved one of them, it is not called, and the step simply asks again.
         """
+
+        def finish(champions: CellRecord, candidates: CellRecord) -> None:
+            state = self._recorder.state
+            shares = starved_beside(champions, candidates, state) or starved_beside(
+                candidates, champions, state
+            )
+            if shares and may_rerun(job, state):
+                self._recorder.record(Starved(job=job, cells=(champions, candidates), shares=shares))
+            else:
+                on_done(champions, candidates)
+
         if champion_first:
-            self.start(job, [self._frozen.champion, candidate], draw, lambda cells: on_done(*cells))
+            self.start(job, [self._frozen.champion, candidate], draw, lambda cells: finish(*cells))
         else:
-            self.start(job, [candidate, self._frozen.champion], draw, lambda cells: on_done(*reversed(cells)))
+            self.start(job, [candidate, self._frozen.champion], draw, lambda cells: finish(*reversed(cells)))
 
     def _note_fault(self, job: str, error: MachineError) -> None:
         self._recorder.record(JobFaulted(job=job, detail=self._setup.guard.storable(str(error))))

@@ -2,6 +2,7 @@
 
 import math
 
+from nightloop.engine.cells.starvation import mean_share
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.store.evidence import CandidateEvidence, ConfirmationEvidence, Evidence
@@ -54,4 +55,7 @@ def _confirmation(state: RunState, confirmation: Confirmation) -> ConfirmationEv
         pairs=tuple(confirmation.pairs),
         decision=state.decision(confirmation),
         one_sided_pairs=sum(map(math.isinf, state.gains(confirmation))),
+        core_share=mean_share(
+            cell for pair in confirmation.pairs for cell in (pair.champion, pair.candidate)
+        ),
     )

@@ -14,6 +14,7 @@ from nightloop.stats.racing import RaceRule
 from nightloop.store import events
 from nightloop.store import lab_events as lab
 from nightloop.store.ledger import Entry, Ledger
+from nightloop.store.machine_events import OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
 from nightloop.store.workspace import RunFolder
 
@@ -49,6 +50,8 @@ class RunState:
         self.cells = 0
         self.seconds_held = 0.0
         self.faults: list[events.JobFaulted] = []
+        self.starved: list[Starved] = []
+        self.old_cells: dict[str, OldCellsChecked] = {}
         self.concluded: events.Concluded | None = None
         self.concluded_at: Entry | None = None
         self.promoted: events.Promoted | None = None
@@ -89,6 +92,10 @@ class RunState:
                 self.proposing_ended = event
             case events.JobFaulted():
                 self.faults.append(event)
+            case Starved():
+                self._set_aside(event)
+            case OldCellsChecked():
+                self.old_cells[event.host_class] = event
             case events.Raced():
                 self.race.add(event)
                 self._count(event.cell)
@@ -213,6 +220,10 @@ class RunState:
             self.candidates[event.candidate].lesson = event.text
         else:
             self.retrospective = event.text
+
+    def _set_aside(self, event: Starved) -> None:
+        self.starved.append(event)
+        self._count(*event.cells)
 
     def _count(self, *cells: CellRecord) -> None:
         fresh = [cell for cell in cells if not cell.reused]

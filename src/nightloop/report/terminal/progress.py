@@ -13,10 +13,10 @@ from rich.text import Text
 
 from nightloop.engine.state.recorder import Watcher
 from nightloop.engine.state.run_state import RunState
-from nightloop.report import verdict
+from nightloop.report import machine, verdict
 from nightloop.report.notebook import call_in_words, doing, ending_of, lab_name, labs
 from nightloop.report.text import counted, duration, money, one_line, percent, plain
-from nightloop.store import events, lab_events
+from nightloop.store import events, lab_events, machine_events
 
 MAX_ROWS = 15
 _STYLES = {
@@ -47,6 +47,7 @@ class Lines:
 
     def __init__(self, console: Console) -> None:
         self._console = console
+        self._busy = machine.BusyWarning()
 
     def note(self, text: str) -> None:
         with suppress(OSError):  # a log that cannot be written must not end the night
@@ -57,11 +58,14 @@ class Lines:
             self.note("\n".join(verdict.header(state)))
         elif line := describe(state, state.last.event):
             self.note(f"{time.strftime('%H:%M:%S')} {line}")
+        if warning := self._busy.due(state):
+            self.note(f"{time.strftime('%H:%M:%S')} {warning}")
 
 
 class LiveTable:
     def __init__(self, live: Live) -> None:
         self._live = live
+        self._busy = machine.BusyWarning()
         self._spinner = Spinner("dots", style="cyan")
         self._table: RenderableType = ""
         self._doing = "Starting"
@@ -77,6 +81,8 @@ class LiveTable:
             self._live.console.print(Text("\n".join(verdict.header(state)) + "\n"))
         elif isinstance(event, events.JobFaulted | events.CallEnded | events.Unanswered) and event.detail:
             self.note(describe(state, event) or "")
+        if warning := self._busy.due(state):
+            self.note(warning)
         self._started, self._deadline = time.monotonic() - state.elapsed, time.monotonic() + seconds_left
         self._table, self._doing = candidates_table(state) if state.candidates else "", activity(state)
 
@@ -182,6 +188,8 @@ def describe(state: RunState, event: events.Event) -> str | None:
         case events.ConfirmationOpened():
             carried = f", carrying on from run {event.carried_from}" if event.carried_from else ""
             return f"confirming {event.candidate} on {state.frozen.population.describe()}{carried}"
+        case machine_events.Starved() | machine_events.OldCellsChecked():
+            return machine.news(event)
         case events.JobFaulted():
             return f"a worker failed, which counts against no solver: {one_line(event.detail, 200)}"
         case lab_events.TurnTaken() | lab_events.LabEnded():

@@ -1,0 +1,95 @@
+"""Runs on a busy machine. The workers are stand-ins, and their shares of a core are scripted."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from nightloop.engine.cells import starvation
+from nightloop.store.measurements import ProcessorTime
+from tests.toy import solver
+
+SECONDS = 5
+FULL = ProcessorTime(ran=5, withheld=0)
+STARVED = ProcessorTime(ran=2.25, withheld=2.75)
+
+
+def busy(toy, monkeypatch, processor):
+    """`processor` is told whether the cell is the champion's, whether it is in a pair, and its try."""
+    run_cell, tries = type(toy.pool)._run, Counter()
+
+    def run(cell):
+        tries[key := (cell.solver.hash, cell.instance.hash, cell.seed)] += 1
+        is_concealed = json.loads(cell.instance.data.partition(b"\n")[0])["values"]["base"] >= 110
+        spent = processor(cell.solver.source == solver(10), is_concealed, tries[key])
+        return replace(run_cell(toy.pool, cell), processor=spent, seconds_used=SECONDS)
+
+    monkeypatch.setattr(toy.pool, "_run", run)
+
+
+def night(toy, run_id, *arguments):
+    return toy.run("--iters", 0, "--run-id", run_id, *arguments)
+
+
+@pytest.mark.parametrize("champion_starves", [True, False])
+def test_both_cells_of_an_unequal_pair_run_again(inline_toy, monkeypatch, champion_starves):
+    toy = inline_toy(challenger=solver(5))
+    hits = iter([STARVED])
+    busy(
+        toy,
+        monkeypatch,
+        lambda own, paired, _: next(hits, FULL) if paired and own == champion_starves else FULL,
+    )
+    result = night(toy, "one")
+    (starved,) = toy.events("one", "starved")
+    assert result.json["promoted"] and starved["shares"] == [0.45, 1] and len(starved["cells"]) == 2
+    pairs = [event["pair"] for event in toy.events("one", "paired")]
+    assert starved["cells"][0]["draw"] in [pair["champion"]["draw"] for pair in pairs]
+    assert all(
+        pair[side]["processor"]["withheld"] == 0 for pair in pairs for side in ("champion", "candidate")
+    )
+    assert "one side got 45% of a core" in result.stdout + result.stderr
+    assert "the machine was busy" not in result.stdout + result.stderr
+    assert toy.loop("verify").code == 0
+
+
+def test_a_machine_that_is_always_busy_costs_no_rerun_and_is_named_everywhere(inline_toy, monkeypatch):
+    toy = inline_toy(challenger=solver(5))
+    busy(toy, monkeypatch, lambda *_: STARVED)
+    result = night(toy, "one")
+    said = " ".join((result.stdout + result.stderr).split())
+    assert result.json["promoted"] and not toy.events("one", "starved")
+    assert said.count("The run goes on.") == 1
+    assert "5 s a cell, of which about 45% on a core" in said
+    evidence = json.loads((toy.root / result.json["evidence_path"]).read_text())
+    assert evidence["confirmations"][0]["core_share"] == pytest.approx(0.45)
+    morning = " ".join(toy.loop("report").stdout.split())
+    assert "about 45% of their time on a core" in morning and "fewer --workers" in morning
+
+
+def test_reruns_run_out_on_a_machine_that_never_settles(inline_toy, monkeypatch):
+    toy = inline_toy(challenger=solver(5))
+    busy(toy, monkeypatch, lambda own, *_: FULL if own else STARVED)
+    result, starved = night(toy, "one").json, toy.events("one", "starved")
+    assert result["promoted"]
+    assert max(Counter(event["job"] for event in starved).values()) == starvation.RERUNS_PER_JOB
+    wasted = sum(len(event["cells"]) for event in starved)
+    assert wasted <= starvation.FREE_CELLS + 2 + starvation.WASTE * result["cells"]
+
+
+@pytest.mark.parametrize(
+    ("champions", "candidates"),
+    [
+        pytest.param(STARVED, ProcessorTime(ran=0.01, withheld=0), id="sleeping"),
+        pytest.param(STARVED, ProcessorTime(ran=1, withheld=0), id="pausing often"),
+        pytest.param(FULL, ProcessorTime(ran=0.3, withheld=0.4), id="finishing early"),
+        pytest.param(FULL, ProcessorTime(ran=5, withheld=0, crowded=35), id="threads on a quiet core"),
+        pytest.param(STARVED, ProcessorTime(ran=4.5, withheld=0.5, crowded=35), id="threads on a busy core"),
+    ],
+)
+def test_a_solvers_own_behaviour_buys_no_rerun(inline_toy, monkeypatch, champions, candidates):
+    toy = inline_toy(challenger=solver(5))
+    busy(toy, monkeypatch, lambda own, *_: champions if own else candidates)
+    assert night(toy, "one").json["promoted"]
+    assert not toy.events("one", "starved")
