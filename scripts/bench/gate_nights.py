@@ -34,6 +34,7 @@ class Night:
     candidates: int = 20
     targets: int = 8
     nights: int = 1
+    cells: float = math.inf  # what a night has time for, if it has a deadline
     slowing: float = 0.0  # the score lost to each cell that has run before
 
 
@@ -44,10 +45,12 @@ class World:
     night: Night
     random: Random
     cells: int = 0
+    champion: Solver = field(init=False)
     development: list[Instance] = field(init=False)
     concealed: list[Instance] = field(init=False)
 
     def __post_init__(self) -> None:
+        self.champion = self.night.champion
         self.development = [self._instance(number, True) for number in range(self.night.targets)]
         self.concealed = [self._instance(number, False) for number in range(2)]
 
@@ -64,9 +67,9 @@ class World:
     def pair(self, solver: Solver, instance: Instance) -> float:
         """The gain of one pair, its sides run in random order."""
         if self.random.random() < 0.5:
-            champion, candidate = self.cell(self.night.champion, instance), self.cell(solver, instance)
+            champion, candidate = self.cell(self.champion, instance), self.cell(solver, instance)
         else:
-            candidate, champion = self.cell(solver, instance), self.cell(self.night.champion, instance)
+            candidate, champion = self.cell(solver, instance), self.cell(self.champion, instance)
         return gain_between(champion, candidate)
 
     def fresh_instance(self) -> Instance:
@@ -102,6 +105,10 @@ def skewed(wins: int, *, same_unit: bool = False) -> Solver:
         return unit if world.random.randrange(wins + 1) else -wins * unit
 
     return score
+
+
+def rare_loser(loss: float, chance: float) -> Solver:
+    return lambda world, instance: SIGMA * (-loss if world.random.random() < chance else 1)
 
 
 def mostly_optimal(world: World, instance: Instance) -> float:
@@ -144,4 +151,7 @@ NIGHTS = [
     Night("Four alike, all 5% better", EQUAL, far_better, far_better, candidates=4, targets=6),
     Night("Skew 19 to 1, one candidate", FLAT, skewed(19), candidates=1),
     Night("Skew 19 to 1, twenty candidates", FLAT, skewed(19)),
+    Night("Gains 1, loses 40 on 5% of cells, 2,000 cells", FLAT, rare_loser(40, 0.05), cells=2000),
+    Night("Gains 1, loses 200 on 1% of cells, 2,000 cells", FLAT, rare_loser(200, 0.01), cells=2000),
+    Night("Noiseless, 10% better on one instance", FLAT, FLAT, exact(0.1), candidates=1, targets=1),
 ]

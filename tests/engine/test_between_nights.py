@@ -150,11 +150,12 @@ def test_a_division_is_not_taken_for_a_local_path():
     assert Workspace(Path("/size")).portable("total/size/2 in /size/x") == "total/size/2 in ./x"
 
 
-def test_a_gain_below_one_nights_minimum_effect_is_retired_for_that_minimum_alone(inline_toy):
+def test_a_gain_below_one_nights_minimum_effect_leads_until_a_run_accepts_it(inline_toy):
     toy = inline_toy(challenger=solver(5))
     strict = ("--iters", 0, "--min-effect", 0.5)
     assert "less than --min-effect" in toy.run(*strict).json["candidates"][0]["reason"]
-    assert toy.run(*strict).statuses == ["duplicate"]
+    again = toy.run(*strict).json
+    assert again["leader"]["hash"] == again["candidates"][0]["hash"] and again["confirmation"] is None
     assert toy.run("--iters", 0).statuses == ["promoted"]
 
 

@@ -123,7 +123,7 @@ def test_only_a_release_check_makes_a_run_publishable(inline_toy):
 def test_the_process_sandbox_runs_only_the_problems_own_code(inline_toy):
     toy = inline_toy(start=TUNABLE)
     toy.write("loop.toml", 'sandbox = "process"\n')
-    assert toy.run().code == 0
+    assert toy.run("--run-id", "first").code == 0  # The id seeds the tuner, which could otherwise reach 0.
     foreign = ("--iters", 0, "--candidate", toy.write("mine.py", solver(0)))
     refused = toy.run(*foreign)
     assert refused.code == 2 and "mine.py" in refused.stderr and "--allow-unisolated" in refused.stderr
@@ -163,5 +163,6 @@ def test_the_provenance_states_all_the_alpha_spent_against_the_old_champion(inli
     assert toy.run("--iters", 0).statuses == ["rejected"]
     result = toy.run("--iters", 0, "--candidate", toy.write("mine.py", solver(5)), "--run-id", "second")
     share = toy.events("second", "confirmation_opened")[0]["plan"]["alpha"]
-    assert f'"alpha_spent": {2 * share}' in (toy.root / "best/toy/confirmation.json").read_text()
+    assert share < 0.008, "each test against one champion gets less than the one before"
+    assert f'"alpha_spent": {0.008 + share}' in (toy.root / "best/toy/confirmation.json").read_text()
     assert "served 1 earlier confirmation" in result.stdout

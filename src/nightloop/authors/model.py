@@ -43,7 +43,10 @@ def _plan(known: Development, eligible: Sequence[Attempt]) -> tuple[Parents, Aim
         if line := line_parents(tonight, eligible, known.champion, known.iterations):
             return line, "start_line" if starts_line(line, known.iterations) else "continue_line"
     parents = choose_parents(eligible, known.champion, known.iterations)
-    return _with_best_challenger(parents, known, eligible), "improve"
+    first, *others = _with_best_challenger(parents, known, eligible).solvers
+    sure = known.to_build_on(first)
+    first = sure if known.solvers[sure].may_show else known.champion
+    return replace(parents, solvers=tuple(dict.fromkeys([first, *others]))), "improve"
 
 
 def _with_best_challenger(parents: Parents, known: Development, eligible: Sequence[Attempt]) -> Parents:

@@ -16,7 +16,10 @@ class TunerAuthor:
 
     def propose(self, known: Development) -> Offer | None:
         eligible = [each for each in known.possible_parents if self._may_build_on(known.solvers[each.solver])]
-        leader = population.leader(eligible, known.champion)
+        best = population.leader(eligible, known.champion)
+        leader = known.to_build_on(best)
+        if not self._may_build_on(known.solvers[leader]):
+            leader = best
         parent, count = known.solvers[leader], known.origins.count("tuner")
         seed = int(sha256(f"{self.run_id}/{count}".encode())[:8], 16)
         tuned = tuner.propose(parent.solver, [*known.past.observations, *known.tonight], known.untried, seed)

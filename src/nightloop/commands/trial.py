@@ -15,6 +15,7 @@ from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import open_workers, require_isolation
 from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.resolve import promoted_champion
+from nightloop.engine.setup.upgrade import problem_for_new_run
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import read_records
 from nightloop.problem.solver import Solver
@@ -58,4 +59,4 @@ def try_solver(
 
 def _champion(workspace: Workspace, problem: Problem) -> Solver:
     promoted = promoted_champion(workspace, problem)
-    return promoted.solver if promoted else problem.starting_solver
+    return promoted.solver if promoted else problem_for_new_run(workspace, problem).starting_solver

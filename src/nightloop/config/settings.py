@@ -101,6 +101,12 @@ class RunDeclarations:
     plateau: int = setting(0, "Limits", "End proposing after N candidates with no new leader.", "N", ge=0)
 
     alpha: float = setting(0.01, "Gate", "The chance of a wrong promotion.", "P", gt=0, le=0.5)
+    lifetime_alpha: float = setting(
+        0.05, "Gate", "The same, over all nights against one champion.", "P", gt=0, le=0.5
+    )
+    thorough_pairs: int = setting(
+        300, "Gate", "With a deadline, pairs that look for rare losses.", "N", ge=0, le=100_000
+    )
     min_effect: float = setting(
         1e-4, "Gate", "The least gain worth promoting.", "GAIN", ge=0, shown_default="1e-4"
     )

@@ -8,7 +8,8 @@ from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.report import machine
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
-from nightloop.stats.confirmation import Decision
+from nightloop.stats.confirmation import Decision, Plan
+from nightloop.stats.leading import unseen_loss
 from nightloop.store.events import OUTSIDE, Proposed, Resumed, Reviewed
 from nightloop.store.evidence import came_from_outside
 
@@ -62,7 +63,7 @@ def findings(state: RunState) -> list[str]:
         return [f"{replaced}, and is now {short(state.successor)}.", *_claims(state), *_cautions(state)]
     if winner is None:
         unchanged = f"The champion is still {short(state.frozen.champion)}."
-        return [f"{unchanged} {_why_not(state)}", *_claims(state), *_cautions(state)]
+        return [f"{unchanged} {_why_not(state)}", *_leader(state), *_claims(state), *_cautions(state)]
     confirmation = state.confirmations[-1]
     decision = state.decision(confirmation)
     opening = (
@@ -76,8 +77,10 @@ def findings(state: RunState) -> list[str]:
         f"over {decision.pairs} fresh pairs.",
         *_wide_interval(decision),
         _scope(state, confirmation),
+        *_promise(confirmation.opened.plan, decision),
         *outside_origin(winner.proposal, winner.review),
         *_branch(state),
+        *_leader(state),
         *_claims(state),
         *_cautions(state),
     ]
@@ -121,6 +124,8 @@ def _why_not(state: RunState) -> str:
             f"{label(candidate)} was not confirmed: "
             f"{one_line(candidate.verdict.reason if candidate.verdict else '', 200)}."
         )
+    if state.concluded and state.concluded.leader:
+        return "Nothing was far enough ahead to be confirmed tonight."
     ahead = [one for one in state.candidates.values() if (one.mean_gain or 0) > 0 and not one.failed_cell]
     if not ahead:
         return "No candidate got ahead of it." if any(one.cells for one in state.candidates.values()) else ""
@@ -138,6 +143,30 @@ def _scope(state: RunState, confirmation: Confirmation) -> str:
     reuse = f" Those targets have served {counted(earlier, 'earlier confirmation')}." if earlier else ""
     time_per_cell = machine.time_per_cell(state, confirmation)
     return f"The claim covers {frozen.population.describe()}, at {time_per_cell}.{reuse}"
+
+
+def _promise(plan: Plan, decision: Decision) -> list[str]:
+    rare = f"{unseen_loss(decision.pairs):.1%}"
+    lines = [f"A loss that strikes fewer than {rare} of cells, however large, could have gone unseen."]
+    if plan.lifetime_alpha is not None:
+        limit, used = f"{plan.lifetime_alpha * 100:g}%", f"{plan.spent_before + plan.alpha:.2%}"
+        lines.append(
+            f"Over all nights against the old champion, the chance of a wrong promotion was at most {limit} "
+            f"(--lifetime-alpha), of which {used} was used."
+        )
+    return lines
+
+
+def _leader(state: RunState) -> list[str]:
+    leader = state.concluded.leader if state.concluded else None
+    if leader is None:
+        return []
+    steps = [f"  {percent(step.gain)}  {step.provider}: {one_line(step.idea, 80)}" for step in leader.line]
+    return [
+        f"The leader is {short(leader.solver)}, about {percent(leader.gain)} ahead on development targets, "
+        "and unconfirmed. Later runs build on it. Its line, with what each step seems to add:",
+        *steps,
+    ]
 
 
 def _wide_interval(decision: Decision) -> list[str]:

@@ -45,6 +45,17 @@ class Development:
     """Tonight's candidates that wait for their first result, except the tuner's."""
     ranking: tuple[str, ...] = ()
     """Tonight's solvers that are ahead of the champion, in the race's order, with the best first."""
+    leader: str | None = None
+    """The leader from earlier nights, while it is still in the race."""
+    doubtful: frozenset[str] = frozenset()
+    """Solvers that have not been shown to be better than the leader, or without one than the champion."""
+
+    def to_build_on(self, wanted: str) -> str:
+        """Return the wanted parent, unless its lead may be luck. Then return the best that is sure."""
+        if wanted not in self.doubtful and (wanted != self.champion or not self.leader):
+            return wanted
+        sure = (digest for digest in self.ranking if digest not in self.doubtful and digest in self.solvers)
+        return next(sure, self.leader or self.champion)
 
     @property
     def memory(self) -> Memory:

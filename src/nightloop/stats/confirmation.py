@@ -10,11 +10,12 @@ Stored decisions are rechecked with `decide`. Any change to what it returns for 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Literal
 
-from nightloop.stats.gain import cap_for, clipped, finite, mean
+from nightloop.stats.gain import cap_for, clipped, finite, is_noiseless, mean
 from nightloop.stats.intervals import anytime_interval
 
 Verdict = Literal["confirmed", "rejected", "undecided"]
@@ -47,6 +48,13 @@ class Plan:
     """The finalist is rejected when its evidence score falls to this."""
     largest_stake: float = LARGEST_STAKE
     rule: str = RULE
+    thorough_pairs: int = 0
+    """It is not confirmed before this many pairs, so that a rare loss can show. It may be rejected sooner."""
+    lifetime_alpha: float | None = None
+    """The bound on the alphas of all confirmations against this champion. The first release had none."""
+    spent_before: float = 0
+    """How much of that bound earlier confirmations had taken."""
+    journal_entry: str = ""
 
     def __post_init__(self) -> None:
         if self.rule != RULE:
@@ -88,14 +96,22 @@ def alpha_share(run_alpha: float, spent: float) -> float:
 
 
 def plan_confirmation(
-    race_gains: Sequence[float], *, alpha: float, min_effect: float, seed_count: int, targets: int
+    race_gains: Sequence[float],
+    *,
+    alpha: float,
+    min_effect: float,
+    seed_count: int,
+    targets: int,
+    thorough_pairs: int = 0,
+    one_instance: bool = False,
 ) -> Plan:
     """Fit the cap and the stakes to the finalist's race.
 
     If the race was misleading, the test needs more pairs, but it stays valid.
     """
     cap = cap_for(race_gains)
-    min_pairs = max(FEWEST_PAIRS, FEWEST_GAINS - len(race_gains), seed_count)  # each pair is a new seed
+    fewest_gains = 0 if one_instance and is_noiseless(race_gains) else FEWEST_GAINS
+    min_pairs = max(FEWEST_PAIRS, fewest_gains - len(race_gains), seed_count)  # each pair is a new seed
     pairs_per_night = max(PAIRS_PER_NIGHT, seed_count * targets, min_pairs)
     best_stake = _best_stake([value / cap for value in clipped(race_gains, cap)])
     stakes = [min(LARGEST_STAKE, multiple * best_stake) for multiple in STAKE_MULTIPLES]
@@ -106,7 +122,8 @@ def plan_confirmation(
         min_effect=min_effect,
         min_pairs=min_pairs,
         pairs_per_night=pairs_per_night,
-        max_pairs=MOST_NIGHTS * pairs_per_night,
+        max_pairs=MOST_NIGHTS * max(pairs_per_night, thorough_pairs),
+        thorough_pairs=thorough_pairs,
         stakes=tuple(stakes),
     )
 
@@ -116,8 +133,9 @@ def decide(plan: Plan, gains: Sequence[float]) -> Decision:
     gains = finite(gains, plan.cap)
     verdict: Verdict = "undecided"
     pairs, score = 0, 1.0
+    widened = cache(partial(_widened_scores, plan, gains))
     for pairs, score in enumerate(_scores(gains, plan.cap, plan.stakes), start=1):
-        verdict = _verdict(plan, gains[:pairs], score)
+        verdict = _verdict(plan, gains, pairs, score, widened)
         if verdict != "undecided":
             break
     used = gains[:pairs]
@@ -153,24 +171,26 @@ def _scores(gains: Sequence[float], cap: float, stakes: Sequence[float]) -> Iter
         yield math.fsum(parts)
 
 
-def _verdict(plan: Plan, gains: Sequence[float], score: float) -> Verdict:
-    pairs = len(gains)
+def _verdict(
+    plan: Plan, gains: Sequence[float], pairs: int, score: float, widened: Callable[[float], list[float]]
+) -> Verdict:
+    """The verdict after the first so many of the gains."""
     if pairs < plan.min_pairs:
         return "undecided"
-    if score >= plan.threshold and mean(gains) >= plan.min_effect and _survives_its_losses(plan, gains):
-        return "confirmed"
+    may_confirm = score >= plan.threshold and pairs >= plan.thorough_pairs
+    if may_confirm and mean(gains[:pairs]) >= plan.min_effect:
+        worst_loss = -min(gains[:pairs])
+        if worst_loss <= plan.cap or widened(worst_loss)[pairs - 1] >= plan.threshold:
+            return "confirmed"
     if score <= plan.give_up_wealth or pairs >= plan.max_pairs:
         return "rejected"
-    if pairs % plan.pairs_per_night == 0 and anytime_interval(gains)[1] <= plan.min_effect:
+    if pairs % plan.pairs_per_night == 0 and anytime_interval(gains[:pairs])[1] <= plan.min_effect:
         return "rejected"
     return "undecided"
 
 
-def _survives_its_losses(plan: Plan, gains: Sequence[float]) -> bool:
-    """Whether similar bets would also have won with a cap that is wide enough for every loss so far."""
-    cap = -min(gains)
-    if cap <= plan.cap:
-        return True
+def _widened_scores(plan: Plan, gains: Sequence[float], cap: float) -> list[float]:
+    """The scores that similar bets would have given under a wider cap, which holds every loss so far."""
     cautious, *bolder = plan.stakes
     stakes = [cautious, *(min(plan.largest_stake, stake * cap / plan.cap) for stake in bolder)]
-    return list(_scores(gains, cap, stakes))[-1] >= plan.threshold
+    return list(_scores(gains, cap, stakes))

@@ -63,6 +63,11 @@ def mean(gains: Sequence[float]) -> float:
     return math.fsum(gains) / len(gains) if gains else 0.0
 
 
+def is_noiseless(gains: Sequence[float]) -> bool:
+    """Whether several seeds all gave exactly the same gain."""
+    return len(gains) > 1 and len(set(gains)) == 1
+
+
 def spread(gains: Sequence[float]) -> float:
     """The sample standard deviation of finite gains, or 0 if there are fewer than two."""
     count = len(gains)

@@ -17,7 +17,7 @@ from operator import attrgetter, sub
 from statistics import median
 from typing import Literal
 
-from nightloop.stats.gain import finite, mean, spread
+from nightloop.stats.gain import finite, is_noiseless, mean, spread
 
 Stage = Literal["screen", "first_seed", "replication"]
 
@@ -33,6 +33,7 @@ NEGLIGIBLE_SHARE = 0.15
 
 # Standard errors from the champion.
 CLEARLY_AHEAD = 2.5
+WORTH_A_TEST = 1.5
 WAIT_BEHIND = 1.8
 DROP_BEHIND = 3.5
 
@@ -181,6 +182,11 @@ def _gains_enough(rule: RaceRule, entry: _Entry) -> bool:
     return entry.totals[-1] > 0 and entry.totals[-1] >= rule.min_effect * entry.count
 
 
+def _is_worth_a_test(rule: RaceRule, entry: _Entry) -> bool:
+    error = math.sqrt(entry.count) * entry.spread
+    return _gains_enough(rule, entry) and entry.totals[-1] >= WORTH_A_TEST * error
+
+
 def _drop_reason(rule: RaceRule, entry: _Entry, noise: float) -> str | None:
     if entry.count >= rule.full and not any(entry.gains):
         return "ties with the champion everywhere"
@@ -191,7 +197,7 @@ def _drop_reason(rule: RaceRule, entry: _Entry, noise: float) -> str | None:
 
 def _may_beat_champion(rule: RaceRule, entry: _Entry, noise: float) -> bool:
     if entry.count == rule.checkpoints[-1]:
-        return _gains_enough(rule, entry)
+        return _is_worth_a_test(rule, entry)
     return not _falls_short(entry, rule.min_effect if entry.count >= rule.full else 0.0, noise, WAIT_BEHIND)
 
 
@@ -222,8 +228,10 @@ def _is_unproven(rule: RaceRule, entry: _Entry, arrivals: int) -> bool:
     The best of many candidates may only have been lucky enough to miss its rare losses. The race should find
     them, because the confirmation's cap has to be wide enough for them.
     """
+    if rule.targets == 1 and is_noiseless(entry.gains):
+        return not _gains_enough(rule, entry)
     never_lost = min(entry.gains) >= 0 and entry.count < UNBEATEN_POSITIONS * math.log(1 + arrivals)
-    return never_lost or not _gains_enough(rule, entry)
+    return never_lost or not _is_worth_a_test(rule, entry)
 
 
 def _contenders(hopeful: Sequence[_Entry], count: int, noise: float) -> list[_Entry]:

@@ -9,17 +9,19 @@ from nightloop.problem.floor import Floor
 from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record
 from nightloop.stats.confirmation import Decision, Plan
+from nightloop.stats.leading import Tally
 from nightloop.store.formats import Fact
 from nightloop.store.lab_events import LabEvent, ToolCall
 from nightloop.store.machine_events import OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
+from nightloop.store.race_events import RoundPlanned
 
 CHAMPION = "champion"
 OUTSIDE = "outside"
 """The family of code that was submitted through `loop mcp`, where the model that wrote it is not known."""
 
 Mode = Literal["research", "evaluation", "calibration"]
-Origin = Literal["bundled", "file", "tuner", "model", "remembered", "carried", "submitted"]
+Origin = Literal["bundled", "file", "tuner", "model", "remembered", "carried", "submitted", "leader"]
 NoAnswer = Literal["budget", "deadline", "provider_unavailable", "lost"]
 Status = Literal[
     "completed",
@@ -126,6 +128,11 @@ class Frozen(Fact):
     authors: tuple[str, ...] = Field(alias="seats")
     """The providers that are asked for a candidate in each iteration."""
     policy: str
+    leader: "Leader | None" = None
+    keeps_leader: bool = False
+    """Whether this run decides who leads next. A short run, or one that tests a hypothesis, does not."""
+    race_salt: str = ""
+    """If it is set, the race's seeds are this run's own. Otherwise they are the same on every night."""
 
     @property
     def is_short(self) -> bool:
@@ -226,6 +233,33 @@ class Proposed(Fact):
     revisions: int = 0
     refused: Verdict | None = None
     """Why it never gets a cell."""
+
+
+class LeaderStep(Fact):
+    """One change on the way from the champion to the leader."""
+
+    solver: str
+    run_id: str
+    provider: str
+    idea: str
+    gain: float
+    """What it seemed to add to its parent. It was chosen for that figure, so the figure flatters it."""
+
+
+class Leader(Fact):
+    """The best solver so far on development results. Nothing about it is confirmed."""
+
+    proposal: Proposed
+    gain: float
+    line: tuple[LeaderStep, ...]
+    tally: Tally = Tally()
+    """Its gains on the champion in the runs since the one that chose it."""
+    nights: int = 0
+    """How many runs have failed to improve on it."""
+
+    @property
+    def solver(self) -> str:
+        return self.line[-1].solver
 
 
 class ProposingEnded(Fact):
@@ -350,6 +384,9 @@ class Concluded(Fact):
     stop_reason: str
     detail: str = ""
     claims: Claims = Claims()
+    leader: Leader | None = None
+    out_of_alpha: bool = False
+    """--lifetime-alpha was set below what earlier confirmations had spent, so none could start."""
 
 
 class Promoted(Fact):
@@ -386,6 +423,7 @@ Event = Annotated[
     | Starved
     | OldCellsChecked
     | Raced
+    | RoundPlanned
     | Measured
     | Judged
     | FinalistNamed

@@ -4,7 +4,9 @@ import math
 
 from pydantic import Field
 
+from nightloop.problem.folder import Problem
 from nightloop.problem.manifest import Metric
+from nightloop.problem.records import Record
 from nightloop.stats.gain import gain
 from nightloop.store.formats import Fact
 
@@ -87,3 +89,9 @@ def gap_to_record(metric: Metric, record: float, value: float) -> float:
     """How far `value` is behind the record, as a share of the record. Negative if it is ahead."""
     behind = gain(metric.direction, value, record, scale=abs(record) or 1.0, resolution=metric.resolution)
     return behind + 0.0  # never -0.0
+
+
+def is_suspect(problem: Problem, record: Record, value: float) -> bool:
+    """Nothing beats a proven optimum, but published ones are rounded and now and then revised."""
+    margin = min(problem.manifest.suspect_margin, 1e-3) if record.proven else problem.manifest.suspect_margin
+    return gap_to_record(problem.manifest.metric, record.value, value) < -margin

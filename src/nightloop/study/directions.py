@@ -3,6 +3,7 @@
 from functools import partial
 
 from nightloop.engine.setup.resolve import promoted_champion
+from nightloop.engine.setup.upgrade import problem_for_new_run
 from nightloop.engine.state.history import History
 from nightloop.models import roles
 from nightloop.problem.solver import Solver
@@ -42,7 +43,9 @@ def register(study: Study) -> None:
 def _suggest(study: Study) -> Suggested:
     study.watcher.note("Asking for research directions.")
     promoted = promoted_champion(study.workspace, study.problem)
-    champion = promoted.solver if promoted else study.problem.starting_solver
+    champion = (
+        promoted.solver if promoted else problem_for_new_run(study.workspace, study.problem).starting_solver
+    )
     history, count = History(study.workspace, study.problem.name), study.options.directions
     memory = memory_sections(history.memory(), champion.hash, history.blobs.solver)
     prompt = prompts.directions(_background(study, memory), _source(champion), count)

@@ -8,7 +8,7 @@ import orjson
 
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.records import Record
-from nightloop.store.measurements import gap_to_record
+from nightloop.store.measurements import is_suspect
 from nightloop.workers.counters import counters_in
 from nightloop.workers.pool import Answer, Failure, Outcome
 
@@ -68,12 +68,6 @@ def _verified(
         with suppress(ValueError):  # only the last answer is scored
             curve.append((round(answer.seconds, 3), _value(problem, instance, seed, answer)))
     return Score(value, curve=(*curve, (round(last.seconds, 3), value)))
-
-
-def is_suspect(problem: Problem, record: Record, value: float) -> bool:
-    """Nothing beats a proven optimum, but published ones are rounded and now and then revised."""
-    margin = min(problem.manifest.suspect_margin, 1e-3) if record.proven else problem.manifest.suspect_margin
-    return gap_to_record(problem.manifest.metric, record.value, value) < -margin
 
 
 def _value(problem: Problem, instance: Instance, seed: int, answer: Answer) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from nightloop.problem.solver import sha256
+from nightloop.stats.weighing import Weighing
 from nightloop.store.events import Population
 from nightloop.store.measurements import Draw
 
@@ -10,10 +11,14 @@ SOLVER_SEEDS = 2**31
 GENERATOR_SEEDS = 2**32  # what every random number library accepts
 
 
-def race_draw(targets: Sequence[str], position: int) -> Draw:
-    """A position has the same target and seed on every night, so that the champion's cells can be reused."""
+def race_draw(
+    targets: Sequence[str], position: int, salt: str = "", weighing: Weighing | None = None
+) -> Draw:
+    """Without a salt, a position is the same on every night, so that the champion's cells can be reused."""
+    if weighing and position >= weighing.start:
+        return Draw(target=weighing.target(position), seed=_number(SOLVER_SEEDS, "long race", salt, position))
     seed_number, index = divmod(position, len(targets))
-    return Draw(target=targets[index], seed=_number(SOLVER_SEEDS, "race", targets[index], seed_number))
+    return Draw(target=targets[index], seed=_number(SOLVER_SEEDS, f"race{salt}", targets[index], seed_number))
 
 
 def pair_draw(population: Population, secret: str, index: int) -> Draw:

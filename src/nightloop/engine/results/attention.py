@@ -14,7 +14,7 @@ _LASTING = {
 
 
 def attention(state: RunState) -> list[str]:
-    return [*_dead_providers(state), *_unreviewed(state), *_suspects(state)]
+    return [*_dead_providers(state), *_unreviewed(state), *_suspects(state), *_out_of_alpha(state)]
 
 
 def _dead_providers(state: RunState) -> Iterator[str]:
@@ -34,3 +34,8 @@ def _unreviewed(state: RunState) -> Iterator[str]:
 def _suspects(state: RunState) -> Iterator[str]:
     if targets := sorted({cell.draw.label for cell in state.all_cells() if cell.failure == "suspect"}):
         yield f"Held as suspect, far beyond the record: a value on {', '.join(targets)}. Check the verifier."
+
+
+def _out_of_alpha(state: RunState) -> Iterator[str]:
+    if state.concluded and state.concluded.out_of_alpha:
+        yield "Earlier tests spent more than --lifetime-alpha, so nothing can be confirmed. Raise it."

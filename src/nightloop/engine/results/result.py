@@ -8,7 +8,7 @@ from nightloop.engine.results.attention import attention
 from nightloop.engine.results.evaluation import Drift, TargetResult, drift, target_results
 from nightloop.engine.state.run_state import RunState
 from nightloop.stats.confirmation import Decision
-from nightloop.store.events import Claims, Status
+from nightloop.store.events import Claims, LeaderStep, Status
 from nightloop.store.workspace import RunFolder, Workspace
 
 
@@ -23,7 +23,16 @@ class CandidateResult(BaseModel):
     race_gain: float | None
 
 
+class LeaderResult(BaseModel):
+    hash: str
+    gain: float
+    """Its gain on the champion on development targets. It is not confirmed."""
+    line: tuple[LeaderStep, ...]
+
+
 class RunResult(BaseModel):
+    """How a run ended and what it found. The attributes are the keys of `loop run --json`."""
+
     run_id: str
     problem: str
     status: Status
@@ -40,6 +49,7 @@ class RunResult(BaseModel):
     seconds: float = 0
     sandbox: str | None = None
     candidates: list[CandidateResult] = []
+    leader: LeaderResult | None = None
     confirmation: Decision | None = None
     claims: Claims = Claims()
     targets: list[TargetResult] = []
@@ -65,6 +75,7 @@ def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunRe
     """If the ledger has no `ended` event, the run was killed or is still at work."""
     frozen, concluded, winner = state.frozen, state.concluded, state.winner
     claims = concluded.claims if concluded else Claims()
+    leader = concluded.leader if concluded else None
     run_evidence = workspace.relative(folder.evidence) or str(folder.evidence)
     return RunResult(
         run_id=frozen.run_id,
@@ -96,6 +107,7 @@ def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunRe
             for one in state.candidates.values()
         ],
         confirmation=state.decision(state.confirmations[-1]) if state.confirmations else None,
+        leader=LeaderResult(hash=leader.solver, gain=leader.gain, line=leader.line) if leader else None,
         claims=claims,
         attention=attention(state),
         targets=target_results(state),

@@ -11,6 +11,7 @@ import orjson
 
 from nightloop.engine.cells.draws import pair_draw
 from nightloop.engine.cells.instances import Instances, Loaded
+from nightloop.engine.results.lifetime import flaw_in_promise
 from nightloop.engine.steps.floors import harmed_sibling, missed_floor
 from nightloop.errors import DamagedError, UsageError
 from nightloop.problem.folder import Problem
@@ -75,6 +76,12 @@ class _Verifier:
             raise DamagedError(f"{champion.folder} holds a promotion with no evidence.")
         if flaw := _flaw_in_decision(champion, evidence, predecessor):
             raise DamagedError(f"{champion.folder / EVIDENCE} does not support the promotion: {flaw}.")
+        journal = self._workspace.memory(self._found.problem) / "journal.jsonl"
+        test, beaten = evidence.confirmed, evidence.frozen.champion
+        if test and (flaw := flaw_in_promise(test.plan, beaten, journal)):
+            raise DamagedError(
+                f"{champion.folder / EVIDENCE} breaks the promise of --lifetime-alpha: {flaw}."
+            )
         for path in evidence.frozen.kept_files:
             with self._noting_faults():
                 read_checked(champion.folder / "problem" / path, evidence.frozen.problem_files[path])

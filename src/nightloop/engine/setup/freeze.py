@@ -9,12 +9,15 @@ from typing import Any
 from nightloop.config.declaring import flag_name
 from nightloop.config.run import RunSettings
 from nightloop.config.settings import RUN
+from nightloop.engine.cells.isolation import is_own
 from nightloop.engine.setup import submissions
 from nightloop.engine.setup.preflight import Setup
+from nightloop.engine.state.history import History, leader_key
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
 from nightloop.problem.solver import sha256
-from nightloop.store.events import Entrant, Frozen, Limits, Model
+from nightloop.store.blobs import Blobs
+from nightloop.store.events import OUTSIDE, Entrant, Frozen, Leader, Limits, Model
 from nightloop.store.workspace import RunFolder
 from nightloop.workers.pool import Pool
 
@@ -32,8 +35,10 @@ def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str],
         blobs.put_solver(solver)
     targets, population = setup.instance_hashes(setup.chosen.development), setup.population()
     records = setup.records
+    uid, (leader, keeps_leader) = uuid.uuid4().hex, _leader(setup, environment.isolated, blobs)
+    has_deadline = setup.settings.wall_minutes or setup.settings.deadline_epoch
     return Frozen(
-        uid=uuid.uuid4().hex,
+        uid=uid,
         run_id=folder.run_id,
         problem=problem.name,
         version=version("nightloop"),
@@ -63,6 +68,10 @@ def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str],
         models=_models(setup),
         authors=setup.choice.authors,
         policy=setup.choice.policy,
+        leader=leader,
+        keeps_leader=keeps_leader,
+        # A leader was chosen on earlier seeds, which flatter it. A deadline leaves time for fresh ones.
+        race_salt=uid if setup.mode == "research" and (leader or has_deadline) else "",
     )
 
 
@@ -102,6 +111,23 @@ def changed_settings(frozen: Frozen, settings: dict[str, Any]) -> list[str]:
 
 def _frozen_settings(setup: Setup) -> dict[str, Any]:
     return setup.settings.model_dump(mode="json", include=_FROZEN)
+
+
+def _leader(setup: Setup, isolated: bool, blobs: Blobs) -> tuple[Leader | None, bool]:
+    """The leader to start from, and whether this run may replace it. It may not if it cannot race it."""
+    if setup.mode != "research" or setup.mission or setup.seconds < (setup.champion_seconds or 0):
+        return None, False
+    history = History(setup.workspace, setup.problem.name)
+    leader = history.leader(leader_key(setup.champion.hash, setup.problem.rules_hash, setup.seconds))
+    if leader is None or not history.blobs.has_solver(leader.solver):
+        return None, True
+    solver = history.blobs.solver(leader.solver)
+    may_run = isolated or setup.settings.allow_unisolated or is_own(setup.problem, solver)
+    lacks_reviewer = leader.proposal.family not in (None, OUTSIDE) and not setup.choice.authors
+    if not may_run or lacks_reviewer:
+        return None, False
+    blobs.put_solver(solver)
+    return leader, True
 
 
 def _limits(settings: RunSettings) -> Limits:

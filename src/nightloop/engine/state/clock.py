@@ -2,13 +2,13 @@
 
 import math
 import time
+from itertools import pairwise
 
 from nightloop.engine.state.run_state import RunState
+from nightloop.stats.leading import CONFIRMATION_SHARE, cells_to_confirm
 
 ASSUMED_START_SECONDS = 1.0
-PLANNED_PAIRS = 80
-CELLS_PER_CANDIDATE = 8  # The race wants about this many more once no new candidate can come.
-CONFIRMATION_SHARE = 0.4
+CELLS_PER_CANDIDATE = 40  # The race wants about this many more once no new candidate can come.
 LAST_RACE_SHARE = 0.25
 
 
@@ -38,7 +38,8 @@ class Clock:
         """The time left until a finalist must be named, if it is still to be reviewed and confirmed."""
         if self._state.frozen.is_short:
             return self.left()
-        needed = self._work(2 * PLANNED_PAIRS, workers) + self.reply_seconds()
+        cells = cells_to_confirm(self._state.settings.thorough_pairs, math.inf)
+        needed = self._work(cells, workers) + self.reply_seconds()
         return self.left() - min(needed, CONFIRMATION_SHARE * self._total())
 
     def left_to_propose(self, workers: int) -> float:
@@ -51,8 +52,29 @@ class Clock:
         """How long the slowest of the latest calls took."""
         return max((call.seconds for call in self._state.conversation.calls[-4:]), default=0.0)
 
-    def _work(self, cells: int, workers: int) -> float:
-        return cells * self.cell_seconds() / max(workers, 1)
+    def cells_in(self, seconds: float, workers: int) -> float:
+        return max(seconds, 0) / self._work(1, workers)
+
+    def cells_left(self, workers: int) -> float:
+        """No pair starts unless it could use all of its time, so the last seconds hold no cells."""
+        return self.cells_in(self.left() - 2 * (self._state.frozen.seconds + ASSUMED_START_SECONDS), workers)
+
+    def cells_in_all(self, workers: int) -> float:
+        return self.cells_in(self._total(), workers)
+
+    def _work(self, cells: float, workers: int) -> float:
+        return cells * max(self.cell_seconds() / max(workers, 1), self._recent_pace())
+
+    def _recent_pace(self) -> float:
+        """The time from one cell to the next, which for short cells is mostly our own work.
+
+        The longest gaps are left out, because those are waits for a model.
+        """
+        times = self._state.cell_times
+        if len(times) < (times.maxlen or 0):
+            return 0.0
+        gaps = sorted(later - earlier for earlier, later in pairwise(times))[:-10]
+        return sum(gaps) / len(gaps)
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started

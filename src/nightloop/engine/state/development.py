@@ -69,6 +69,9 @@ class Observer:
         for attempt in (*self._past.memory.near_misses, *tonight, *unmeasured):
             hashes |= {attempt.solver, attempt.champion, *attempt.parents}
         waiting = [one.solver for one in candidates if one.proposal.solver and not one.gains]
+        leader = self._race.leader
+        sure = {one.solver for one in candidates if one.is_entrant and self._race.may_be_built_on(one)}
+        hashes |= sure
         return Development(
             briefing=self.briefing(),
             champion=self._frozen.champion,
@@ -80,6 +83,8 @@ class Observer:
             iterations=iterations,
             unmeasured=tuple(unmeasured),
             ranking=ranking(self._race),
+            leader=leader.solver if leader and not leader.verdict else None,
+            doubtful=frozenset(hashes - sure - {self._frozen.champion}),
         )
 
     def profiles(self, digest: str) -> tuple[TargetProfile, ...]:

@@ -1,7 +1,7 @@
 """What earlier runs of a problem left for this one, kept in the problem's journal."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
@@ -17,7 +17,8 @@ from nightloop.search.memory import (
     with_retrospective,
 )
 from nightloop.search.quoting import one_line
-from nightloop.store.events import ConfirmationOpened, Frozen, Proposed
+from nightloop.stats.leading import lifetime_share
+from nightloop.store.events import ConfirmationOpened, Frozen, Leader, Proposed
 from nightloop.store.formats import Fact
 from nightloop.store.journal import Index, Journal
 from nightloop.store.measurements import CellRecord
@@ -52,6 +53,15 @@ class Lessons(Fact):
     left_open: tuple[OpenConfirmation, ...] = Field((), alias="parked")
     unreviewed: dict[str, Proposed | None] = Field(default_factory=dict)
     """For each champion, the finalist that could not be reviewed."""
+    leaders: dict[str, Leader | None] = Field(default_factory=dict)
+
+
+class Spending(NamedTuple):
+    journal_entry: str
+    alpha: float
+    spent_before: float
+    earlier_confirmations: int
+    """How many confirmations before it drew from the same named targets."""
 
 
 class History:
@@ -94,13 +104,27 @@ class History:
         with self._journal.open() as journal:
             return list(map(OpenConfirmation.model_validate, journal.index.all(_OPEN)))
 
-    def spend_alpha(self, frozen: Frozen, candidate: str, alpha: float) -> int:
-        """Note a confirmation's start. Returns how many before it drew from the same named targets."""
-        targets = _digest(sorted(frozen.population.targets.values()))
-        entry = {"type": "opened", "champion": frozen.champion, "alpha": alpha, "targets": targets}
+    def lifetime_spent(self, champion: str) -> float:
+        """The alpha spent against this champion under --lifetime-alpha, which the first release lacked."""
+        return float(self._get("lifetime", champion) or 0)
+
+    def spend_alpha(self, frozen: Frozen, candidate: str, most: float, lifetime_alpha: float) -> Spending:
+        """Take a confirmation's alpha, under the lock. Asked again, it gives the same answer."""
+        identity, targets = (
+            f"{frozen.uid}/{candidate}/alpha",
+            _digest(sorted(frozen.population.targets.values())),
+        )
         with self._journal.open() as journal:
-            journal.add(f"{frozen.uid}/{candidate}", entry)
-            return int(journal.index.get("uses", targets)) - 1 if frozen.population.targets else 0
+            left = lifetime_share(lifetime_alpha, journal.index.get("lifetime", frozen.champion) or 0)
+            entry = {"type": "opened", "champion": frozen.champion, "targets": targets}
+            journal.add(identity, entry | {"alpha": min(most, left), "lifetime_alpha": lifetime_alpha})
+            alpha, spent_before = journal.index.get("spending", identity)
+            uses = int(journal.index.get("uses", targets)) - 1 if frozen.population.targets else 0
+        return Spending(identity, alpha, spent_before, uses)
+
+    def leader(self, key: str) -> Leader | None:
+        leader = self._get("leader", key)
+        return Leader.model_validate(leader) if leader else None
 
     def unreviewed(self, champion: str) -> Proposed | None:
         """The finalist against this champion that the last run with models could get no review for."""
@@ -146,6 +170,11 @@ def pair_setting(frozen: Frozen) -> str:
     return _digest([cell_setting(frozen), sorted(population.targets.items()), population.generated])
 
 
+def leader_key(champion: str, rules_hash: str, seconds: float) -> str:
+    """A leader leads only against one champion, under one set of rules and at one time per cell."""
+    return _digest([champion, rules_hash, float(seconds)])
+
+
 def verdict_key(frozen: Frozen, fingerprint: str) -> str:
     targets = sorted(frozen.targets.values())
     return _digest([fingerprint, frozen.champion, frozen.rules_hash, targets, frozen.seconds])
@@ -178,6 +207,10 @@ def _fold(index: Index, entry: dict[str, Any]) -> None:
                 "alpha", entry["champion"], (index.get("alpha", entry["champion"]) or 0) + entry["alpha"]
             )
             index.put("uses", entry["targets"], (index.get("uses", entry["targets"]) or 0) + 1)
+            if "lifetime_alpha" in entry:
+                before = index.get("lifetime", entry["champion"]) or 0
+                index.put("spending", entry["id"], [entry["alpha"], before])
+                index.put("lifetime", entry["champion"], before + entry["alpha"])
         case "taken":
             left_open = index.get(_OPEN, entry["secret"])
             index.put("taken", entry["run"], left_open)
@@ -209,6 +242,8 @@ def _learn(index: Index, lessons: Lessons) -> None:
     index.put("cells", lessons.setting, cells)
     for champion, proposal in lessons.unreviewed.items():
         index.put("unreviewed", champion, proposal and proposal.model_dump(mode="json"))
+    for key, leader in lessons.leaders.items():
+        index.put("leader", key, leader and leader.model_dump(mode="json"))
     for left_open in lessons.left_open:
         index.put(_OPEN, left_open.opened.secret, left_open.model_dump(mode="json"))
         index.put("verdict", left_open.verdict_key, "its confirmation is still open")

@@ -3,7 +3,7 @@
 from functools import cache, cached_property
 
 from nightloop.engine.setup.preflight import Setup
-from nightloop.engine.state.history import History, cell_setting
+from nightloop.engine.state.history import History, cell_setting, open_key
 from nightloop.models.guard import Guard, is_distinctive
 from nightloop.search.memory import Memory
 from nightloop.store.events import Frozen, Proposed
@@ -16,6 +16,7 @@ class Past:
         self._guard = setup.guard
         self._frozen = frozen
         self.family = cache(self.history.family)
+        self.is_being_confirmed = cache(lambda code: bool(self.history.verdict(open_key(frozen, code))))
 
     @cached_property
     def memory(self) -> Memory:
@@ -24,6 +25,10 @@ class Past:
     def notes(self) -> tuple[str, ...]:
         """These are read afresh each time, because tonight's authors add to them."""
         return tuple(map(self._guard.scrub, self.history.notes()))
+
+    @cached_property
+    def lifetime_spent(self) -> float:
+        return self.history.lifetime_spent(self._frozen.champion)
 
     @cached_property
     def champion_cells(self) -> list[CellRecord]:

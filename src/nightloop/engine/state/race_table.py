@@ -1,13 +1,17 @@
 """The race so far: candidates, their cells, and their gains on the champion."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from nightloop.problem.manifest import Metric
 from nightloop.stats import racing
 from nightloop.stats.gain import finite, mean
-from nightloop.store.events import CHAMPION, Proposed, Raced, Reviewed, Verdict
+from nightloop.stats.leading import catching_up, in_order_of_merit, is_clearly_better
+from nightloop.stats.weighing import Weighing
+from nightloop.store.events import CHAMPION, Leader, Proposed, Raced, Reviewed, Verdict
 from nightloop.store.measurements import CellRecord, Pair, gain_between
+from nightloop.store.race_events import RoundPlanned
 
 RETUNING_DISCOUNT = 0.9
 """What a retuned challenger's gains count for in the race while the challenger itself is still in it.
@@ -89,8 +93,14 @@ class Candidate:
 
 
 class RaceTable:
-    def __init__(self, rule: racing.RaceRule, metric: Metric) -> None:
+    def __init__(self, rule: racing.RaceRule, metric: Metric, leader: Leader | None = None) -> None:
         self.rule = rule
+        self.leader: Candidate | None = None
+        """The candidate that was the leader when the run began."""
+        self.weighing: Weighing | None = None
+        """It is set once the long race has begun."""
+        self._leading_solver = leader.solver if leader else None
+        self._round: dict[str, int] = {}
         self.candidates: dict[str, Candidate] = {}
         self.champion_cells: dict[int, dict[str, CellRecord]] = {}
         """They are kept by position and class of host, because cells are only compared within a class."""
@@ -102,11 +112,17 @@ class RaceTable:
         for parent in self.candidates.values():
             if proposal.origin == "tuner" and parent.proposal.solver in proposal.parents:
                 candidate.retunes = parent if parent.proposal.origin == "bundled" else parent.retunes
+        if candidate.is_entrant and proposal.solver == self._leading_solver:
+            self.leader = self.leader or candidate
         self.candidates[proposal.candidate] = candidate
         self._standings.clear()
 
     def judge(self, name: str, verdict: Verdict) -> None:
         self.candidates[name].verdict = verdict
+        self._standings.clear()
+
+    def plan_round(self, planned: RoundPlanned) -> None:
+        self.weighing, self._round = self.weighing or planned.weighing, planned.wanted
         self._standings.clear()
 
     def add(self, raced: Raced) -> None:
@@ -126,11 +142,34 @@ class RaceTable:
     def standings(self, *, closed: bool) -> dict[str, racing.Standing]:
         """Where each candidate without a verdict stands. `closed` means that no more candidates will come."""
         if closed not in self._standings:
-            self._standings[closed] = racing.standings(self.rule, *self._field(), closed=closed)
+            standings = racing.standings(self.rule, *self._field(), closed=closed)
+            leader = self.leader.name if self.leader else None
+            for name, wanted in (catching_up(self.rule, self.live_gains(), leader) | self._round).items():
+                if name in standings and wanted > standings[name].wanted:
+                    standings[name] = replace(standings[name], wanted=wanted, stage=self.rule.stage(wanted))
+            self._standings[closed] = standings
         return self._standings[closed]
 
-    def finalists(self) -> list[Candidate]:
-        return [self.candidates[name] for name in racing.finalists(self.rule, *self._field())]
+    def live_gains(self) -> dict[str, list[float]]:
+        gains, judged = self._field()
+        return {name: values for name, values in gains.items() if name not in judged}
+
+    def best_first(self, also: Collection[str] = ()) -> list[Candidate]:
+        """Those that are ahead of the champion and have no verdict, or are among `also`."""
+        gains, judged = self._field()
+        leader = self.leader.name if self.leader else None
+        weights = self.weighing.by_position if self.weighing else ()
+        names = in_order_of_merit(self.rule, gains, judged - set(also), leader, weights)
+        return [self.candidates[name] for name in names]
+
+    def may_be_built_on(self, candidate: Candidate) -> bool:
+        """Where nothing leads, a solver that the user or the problem supplied needs only to be ahead."""
+        incumbent = self.leader if self.leader and not self.leader.verdict else None
+        if candidate is incumbent or (
+            incumbent is None and candidate.proposal.origin not in ("model", "tuner")
+        ):
+            return True
+        return is_clearly_better(candidate.gains, incumbent.gains if incumbent else None)
 
     def backlog(self, *, closed: bool) -> int:
         """How many positions the candidates still want."""

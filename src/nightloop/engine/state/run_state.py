@@ -1,5 +1,6 @@
 """A run's state: a fold over its ledger, kept up to date one event at a time."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count, takewhile
@@ -16,6 +17,7 @@ from nightloop.store import lab_events as lab
 from nightloop.store.ledger import Entry, Ledger
 from nightloop.store.machine_events import OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
+from nightloop.store.race_events import RoundPlanned
 from nightloop.store.workspace import RunFolder
 
 
@@ -24,6 +26,8 @@ class Confirmation:
     opened: events.ConfirmationOpened
     finished: dict[int, Pair] = field(default_factory=dict)
     decision: Decision | None = None
+    so_far: tuple[int, Decision] | None = None
+    """The latest undecided state, with the number of pairs that had finished when it was worked out."""
 
     @property
     def pairs(self) -> list[Pair]:
@@ -40,7 +44,7 @@ class RunState:
         self.limits = self.frozen.limits
         self.started_at = first.at
         self.last = first
-        self.race = RaceTable(_race_rule(self.frozen, self.settings), self.frozen.metric)
+        self.race = RaceTable(_race_rule(self.frozen, self.settings), self.frozen.metric, self.frozen.leader)
         self.conversation = Conversation()
         self.iterations = 0
         self.proposing_ended: events.ProposingEnded | None = None
@@ -49,6 +53,8 @@ class RunState:
         self.retrospective = ""
         self.cells = 0
         self.seconds_held = 0.0
+        self.cell_times: deque[float] = deque(maxlen=100)
+        """When each of the latest cells was recorded."""
         self.faults: list[events.JobFaulted] = []
         self.starved: list[Starved] = []
         self.old_cells: dict[str, OldCellsChecked] = {}
@@ -99,6 +105,8 @@ class RunState:
             case events.Raced():
                 self.race.add(event)
                 self._count(event.cell)
+            case RoundPlanned():
+                self.race.plan_round(event)
             case events.Measured():
                 self.measurements.append(event)
                 self._count(event.cell)
@@ -174,7 +182,12 @@ class RunState:
         return [pair.gain(self.frozen.metric) for pair in confirmation.pairs]
 
     def decision(self, confirmation: Confirmation) -> Decision:
-        return confirmation.decision or decide(confirmation.opened.plan, self.gains(confirmation))
+        if confirmation.decision:
+            return confirmation.decision
+        finished = len(confirmation.finished)
+        if confirmation.so_far is None or confirmation.so_far[0] != finished:
+            confirmation.so_far = finished, decide(confirmation.opened.plan, self.gains(confirmation))
+        return confirmation.so_far[1]
 
     def status_of(self, candidate: Candidate) -> str:
         """How a candidate ended, or else the stage that it is in."""
@@ -228,6 +241,7 @@ class RunState:
     def _count(self, *cells: CellRecord) -> None:
         fresh = [cell for cell in cells if not cell.reused]
         self.cells += len(fresh)
+        self.cell_times += [self.elapsed] * len(fresh)
         self.seconds_held += sum(cell.seconds_held for cell in fresh)
 
 

@@ -3,12 +3,13 @@
 from nightloop.engine.results import evaluation
 from nightloop.engine.results.claims import claims
 from nightloop.engine.run import Run
+from nightloop.engine.state import leaders
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
 from nightloop.engine.steps import calls, confirm, measure, race, reflect, review
 from nightloop.models.roles import GENERATION
 from nightloop.stats.racing import Standing
-from nightloop.store.events import Concluded, Ended, Status, Verdict
+from nightloop.store.events import Concluded, Ended, Leader, Status, Verdict
 
 
 def when_research_is_done(run: Run) -> None:
@@ -44,11 +45,33 @@ def conclude(run: Run, stop_reason: str) -> None:
     if state.confirming:
         confirm.close(run, state.confirming)
     standings = state.race.standings(closed=state.field_closed).copy()
+    leader = leaders.next_leader(state)
+    out_of_alpha = run.frozen.mode == "research" and run.past.lifetime_spent >= run.settings.lifetime_alpha
     for candidate in state.candidates.values():
         if not candidate.verdict:
-            race.dismiss(run, candidate, _final_verdict(run, candidate, standings.get(candidate.name)))
+            standing = standings.get(candidate.name)
+            leads = leader and leader.solver == candidate.solver and not candidate.is_finalist
+            race.dismiss(
+                run,
+                candidate,
+                _as_leader(run, leader) if leader and leads else _final_verdict(run, candidate, standing),
+            )
     status, detail = _research_status(state) if run.frozen.mode == "research" else _rerun_status(state)
-    run.record(Concluded(status=status, stop_reason=stop_reason, detail=detail, claims=claims(run)))
+    run.record(
+        Concluded(
+            status=status,
+            stop_reason=stop_reason,
+            detail=detail,
+            claims=claims(run),
+            leader=leader,
+            out_of_alpha=out_of_alpha,
+        )
+    )
+
+
+def _as_leader(run: Run, leader: Leader) -> Verdict:
+    small = ", though it is ahead by less than --min-effect" if leader.gain < run.settings.min_effect else ""
+    return Verdict(status="runner_up", reason=f"it is the leader that later runs build on{small}")
 
 
 def _final_verdict(run: Run, candidate: Candidate, standing: Standing | None) -> Verdict:

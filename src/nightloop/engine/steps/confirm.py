@@ -1,5 +1,6 @@
 """The one test that can promote: finalist against champion, on pairs that the race never saw."""
 
+import math
 import secrets
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation
 from nightloop.engine.steps import floors, intake, race, review
 from nightloop.stats.confirmation import Decision, plan_confirmation
+from nightloop.stats.leading import thorough_pairs
 from nightloop.store.events import ConfirmationOpened, Decided, Paired, Verdict
 from nightloop.store.measurements import CellRecord, Pair
 
@@ -74,18 +76,32 @@ def describe(decision: Decision) -> str:
 
 
 def _open(run: Run, finalist: Candidate) -> None:
-    settings = run.settings
+    settings, frozen = run.settings, run.frozen
+    most = review.run_share_of_alpha(run)
+    spending = run.past.history.spend_alpha(frozen, finalist.name, most, settings.lifetime_alpha)
     plan = plan_confirmation(
         finalist.gains,
-        alpha=review.next_alpha(run),
+        alpha=spending.alpha,
         min_effect=settings.min_effect,
         seed_count=settings.seed_count,
-        targets=len(run.frozen.targets),
+        targets=len(frozen.targets),
+        thorough_pairs=thorough_pairs(settings.thorough_pairs, run.clock.cells_left(run.jobs.workers()) / 2),
+        one_instance=len(frozen.targets) == len(frozen.population.targets) == 1
+        and not frozen.population.generated,
     )
-    earlier = run.past.history.spend_alpha(run.frozen, finalist.name, plan.alpha)
-    secret = secrets.token_hex(16)
+    plan = replace(
+        plan,
+        lifetime_alpha=settings.lifetime_alpha,
+        spent_before=spending.spent_before,
+        journal_entry=spending.journal_entry,
+    )
     run.record(
-        ConfirmationOpened(candidate=finalist.name, plan=plan, secret=secret, earlier_confirmations=earlier)
+        ConfirmationOpened(
+            candidate=finalist.name,
+            plan=plan,
+            secret=secrets.token_hex(16),
+            earlier_confirmations=spending.earlier_confirmations,
+        )
     )
 
 
@@ -107,7 +123,10 @@ def _reopen(run: Run, earlier: OpenConfirmation) -> None:
 
 def _draw_pairs(run: Run, confirmation: Confirmation) -> None:
     opened = confirmation.opened
-    for index in range(len(confirmation.pairs), len(opened.carried) + opened.plan.pairs_per_night):
+    tonight = len(opened.carried) + opened.plan.pairs_per_night
+    for index in range(
+        len(confirmation.pairs), tonight if math.isinf(run.clock.left()) else opened.plan.max_pairs
+    ):
         if run.jobs.free_workers() <= 0 or not run.clock.fits(2):
             return
         if index not in confirmation.finished and not run.jobs.is_running(f"pair/{opened.candidate}/{index}"):

@@ -10,7 +10,7 @@ from nightloop.files import write_tree
 from nightloop.problem.solver import Solver
 from nightloop.search.fingerprint import fingerprint
 from nightloop.search.proposal import BadProposal
-from nightloop.store.events import Origin, Proposed, Verdict
+from nightloop.store.events import Leader, Origin, Proposed, Verdict
 
 
 def next_name(run: Run) -> str:
@@ -18,7 +18,7 @@ def next_name(run: Run) -> str:
 
 
 def admit_entrants(run: Run) -> None:
-    """Files, challengers and submissions enter first, and then a finalist that was left unreviewed."""
+    """Files, challengers and submissions enter first, then an unreviewed finalist, and then the leader."""
     entrants, entered = run.frozen.entrants, len(run.state.candidates)
     if entered < len(entrants):
         files = FileAuthor([(entrant, run.solvers.get(entrant.solver)) for entrant in entrants])
@@ -26,6 +26,18 @@ def admit_entrants(run: Run) -> None:
             accept(run, offer)
     elif entered == len(entrants) and not run.state.iterations and run.past.unreviewed:
         readmit(run, run.past.unreviewed, "remembered")
+    elif run.frozen.leader and _leader_is_due(run, run.frozen.leader):
+        readmit(run, run.frozen.leader.proposal, "leader")
+
+
+def _leader_is_due(run: Run, leader: Leader) -> bool:
+    """A leader whose confirmation is open is raced only if there will be someone to compare it with."""
+    candidates = run.state.candidates.values()
+    if run.state.race.leader or any(one.proposal.origin in ("leader", "carried") for one in candidates):
+        return False
+    if run.settings.iters or any(one.is_entrant for one in candidates):
+        return True
+    return not run.past.is_being_confirmed(leader.proposal.fingerprint or "")
 
 
 def withdraw_submissions(run: Run) -> None:
@@ -72,7 +84,7 @@ def admit(run: Run, proposal: Proposed, solver: Solver) -> None:
         tree = fingerprint(solver)
     except BadProposal as error:
         return refuse(run, proposal, f"{error.kind}: {error}")
-    twin = None if proposal.origin in ("file", "carried") else _twin(run, tree)
+    twin = None if proposal.origin in ("file", "carried", "leader") else _twin(run, tree)
     refused = Verdict(status="duplicate", reason=twin) if twin else None
     return run.record(proposal.model_copy(update={"fingerprint": tree, "refused": refused}))
 

@@ -17,8 +17,9 @@ PROFILE_SECONDS = 300.0
 PROFILE_SHARE = 0.1
 """The first prompt waits for a profile at most this long, or this share of the time to propose."""
 
+CHALLENGER_SECONDS = 600.0
 CHALLENGER_SHARE = 0.25
-"""The first prompt waits for the challengers at most this share of the time to propose."""
+"""The first prompt waits for the challengers at most this long, or this share of the time to propose."""
 
 
 def is_time_to_propose(run: Run) -> bool:
@@ -56,7 +57,7 @@ def _awaits_challengers(run: Run) -> bool:
     rule = run.state.race.rule
     positions = max(rule.targets, rule.screen)
     cells = sum(positions - len(one.gains) for one in _short_of(run, _challengers(run), positions))
-    return 0 < _seconds_for(run, cells) <= CHALLENGER_SHARE * _seconds_left(run)
+    return 0 < _seconds_for(run, cells) <= min(CHALLENGER_SECONDS, CHALLENGER_SHARE * _seconds_left(run))
 
 
 def _awaits_results(run: Run) -> bool:

@@ -8,7 +8,7 @@ from nightloop.engine.run import Run
 from nightloop.engine.state.race_table import Candidate
 from nightloop.models.roles import PROPOSING, REVIEW
 from nightloop.store.events import CHAMPION, Judged, Raced, Verdict
-from nightloop.store.measurements import CellRecord
+from nightloop.store.measurements import CellRecord, Draw
 
 
 @dataclass(frozen=True)
@@ -107,11 +107,15 @@ def _missing(run: Run, candidate: Candidate, positions: int) -> Iterator[_Wanted
             )
 
 
+def _draw(run: Run, position: int) -> Draw:
+    return race_draw(list(run.frozen.targets), position, run.frozen.race_salt, run.state.race.weighing)
+
+
 def _reuse(run: Run, wanted: _Wanted) -> bool:
     """Take the champion's cell from an earlier night, if nothing that affects it has changed."""
     if wanted.runner != CHAMPION:
         return False
-    draw = race_draw(list(run.frozen.targets), wanted.position)
+    draw = _draw(run, wanted.position)
     classes = {wanted.host_class} if wanted.host_class else run.jobs.host_classes()
     for cell in run.past.champion_cells:
         if (
@@ -129,5 +133,5 @@ def _start(run: Run, wanted: _Wanted) -> None:
         run.record(Raced(candidate=wanted.runner, position=wanted.position, cell=cells[0]))
 
     solver = run.frozen.champion if wanted.runner == CHAMPION else run.state.candidates[wanted.runner].solver
-    draw = race_draw(list(run.frozen.targets), wanted.position)
+    draw = _draw(run, wanted.position)
     run.jobs.start(wanted.job, [solver], draw, record, wanted.host_class)

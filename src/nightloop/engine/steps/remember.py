@@ -5,6 +5,7 @@ from nightloop.engine.state.history import (
     Lessons,
     OpenConfirmation,
     cell_setting,
+    leader_key,
     open_key,
     pair_setting,
     small_gain_key,
@@ -14,7 +15,7 @@ from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation
 from nightloop.search.diffs import diff
 from nightloop.search.memory import TUNING_KIND, Archived, Attempt, archived
-from nightloop.store.events import Promoted, Proposed
+from nightloop.store.events import Leader, Promoted, Proposed
 from nightloop.store.measurements import Pair
 
 FINAL_STATUSES = ("failed", "suspect", "lost", "gate_failed", "blocked", "rejected")
@@ -45,11 +46,12 @@ def remember(run: Run) -> None:
             if one.cells and one.proposal.family
         },
         unreviewed={frozen.champion: _unreviewed(run)} if frozen.authors and run.settings.iters else {},
+        leaders=_leaders(run),
         setting=cell_setting(frozen),
         champion_cells=tuple(
             cell.model_copy(update={"reused": True, "solution": None, "log": None})
             for cell in champion_cells
-            if not cell.reused and not cell.failure
+            if not cell.reused and not cell.failure and not frozen.race_salt
         ),
         left_open=tuple(
             _left_open(run, each)
@@ -58,6 +60,20 @@ def remember(run: Run) -> None:
         ),
     )
     run.past.history.add(frozen, lessons)
+
+
+def _leaders(run: Run) -> dict[str, Leader | None]:
+    """After a promotion, the old champion has no leader any more, and the new one may have."""
+    state, frozen = run.state, run.frozen
+    if not frozen.keeps_leader or not state.concluded:
+        return {}
+    leader, champions = state.concluded.leader, [frozen.champion]
+    if state.winner:
+        champions.append(state.winner.solver)
+    if leader:
+        run.past.history.blobs.put_solver(run.solvers.get(leader.solver))
+    *beaten, current = (leader_key(champion, frozen.rules_hash, frozen.seconds) for champion in champions)
+    return dict.fromkeys(beaten) | {current: leader}
 
 
 def _archived(run: Run, attempt: Attempt) -> Archived:

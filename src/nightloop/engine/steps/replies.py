@@ -32,7 +32,8 @@ def send_back_failures(run: Run) -> None:
     """A failed smoke run is repaired and a blocked finalist revised, each a bounded number of times."""
     for candidate in list(run.state.candidates.values()):
         proposal = candidate.proposal
-        if proposal.origin != "model" or not candidate.verdict or run.state.winner:
+        is_ours = proposal.origin in ("model", "leader") and proposal.provider in run.frozen.models
+        if not is_ours or not candidate.verdict or run.state.winner:
             continue
         if candidate.failed_smoke and proposal.repairs < MAX_REPAIRS:
             _send_back(run, candidate, REPAIR)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from nightloop.engine.run import Run
+from nightloop.engine.state import leaders
 from nightloop.engine.state.conversation import Exchange
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.steps import floors, race
@@ -12,35 +13,45 @@ from nightloop.models.roles import REVIEW, REVIEWER
 from nightloop.search.prompts import review_prompt
 from nightloop.search.quoting import one_line
 from nightloop.search.replies import parse_review
-from nightloop.stats.confirmation import alpha_share
+from nightloop.stats import leading
+from nightloop.stats.confirmation import ALPHA_SHARES
 from nightloop.store.events import OUTSIDE, FinalistNamed, Reviewed, Verdict
 
 
-def next_alpha(run: Run) -> float:
-    """A confirmation that is carried on keeps the alpha of the night on which it started."""
-    own = (each.opened for each in run.state.confirmations if not each.opened.carried_from)
-    return alpha_share(run.settings.alpha, sum(opened.plan.alpha for opened in own))
+def run_share_of_alpha(run: Run) -> float:
+    """The most that --alpha allows the next confirmation. One that is carried on has its own already."""
+    own = sum(not each.opened.carried_from for each in run.state.confirmations)
+    return run.settings.alpha * ALPHA_SHARES[own] if own < len(ALPHA_SHARES) else 0.0
 
 
 def is_time_for_a_finalist(run: Run) -> bool:
     state = run.state
     if state.winner or state.finalist or state.confirming or not state.proposing_ended:
         return False
-    return race.is_over(run) or run.clock.left_to_race(run.jobs.workers()) <= 0
+    # The long race plans its own rounds to end in time.
+    return race.is_over(run) or (not state.race.weighing and run.clock.left_to_race(run.jobs.workers()) <= 0)
 
 
 def wants_a_finalist(run: Run) -> bool:
     """If one of tonight's confirmations is undecided, no other starts. A later run carries it on."""
     own = (each.decision for each in run.state.confirmations if not each.opened.carried_from)
     undecided = any(decision and decision.verdict == "undecided" for decision in own)
-    return not (run.state.winner or run.frozen.is_short or undecided) and next_alpha(run) > 0
+    has_alpha = run_share_of_alpha(run) > 0 and run.past.lifetime_spent < run.settings.lifetime_alpha
+    return has_alpha and not (run.state.winner or run.frozen.is_short or undecided)
 
 
 def next_finalist(run: Run) -> Candidate | None:
     if not wants_a_finalist(run):
         return None
     tested = {run.state.candidates[each.opened.candidate].solver for each in run.state.confirmations}
-    return next((one for one in run.state.race.finalists() if one.solver not in tested), None)
+    best = next((one for one in run.state.race.best_first() if one.solver not in tested), None)
+    if best is None or not leading.is_worth_a_test(
+        leaders.tally_of(run.state, best), run.settings.min_effect
+    ):
+        return None
+    workers = run.jobs.workers()
+    has_time = leading.has_time_for_a_test(run.clock.cells_left(workers), run.clock.cells_in_all(workers))
+    return best if has_time or not run.state.race.weighing else None
 
 
 def is_cleared(run: Run, candidate: Candidate) -> bool:
@@ -73,7 +84,9 @@ def advance(run: Run) -> None:
 
 def _ask(run: Run, finalist: Candidate) -> None:
     champion, solver = run.solvers.get(run.frozen.champion), run.solvers.get(finalist.solver)
-    idea = run.setup.guard.scrub(finalist.proposal.idea)
+    # The diff holds every change in the finalist's line, so the reviewer is told each one's idea.
+    steps = leaders.line_of(run.state, finalist)
+    idea = run.setup.guard.scrub("\n".join(step.idea for step in steps))
     write = partial(review_prompt, champion=champion, finalist=solver, idea=idea)
     panel = [Addressee(None, role) for role in (REVIEWER, *run.setup.roles[REVIEWER].panel)]
     try:

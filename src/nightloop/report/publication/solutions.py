@@ -11,9 +11,8 @@ from nightloop.problem.solutions import display_value
 from nightloop.problem.targets import Targets
 from nightloop.report.text import number
 from nightloop.store.best_solutions import BestSolution
-from nightloop.store.measurements import CellRecord, Draw, gap_to_record
+from nightloop.store.measurements import CellRecord, Draw, gap_to_record, is_suspect
 from nightloop.store.workspace import Workspace
-from nightloop.workers.scoring import is_suspect
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def run_summary(launched: Reported) -> RenderableType:
         parts += [_targets_table(Display(launched.workspace, result.problem).target_results(state)), ""]
     found = verdict.findings(state) if state else []
     headline = "bold green" if result.promoted else "bold"
-    parts += [Text(plain(line).strip(), style="" if index else headline) for index, line in enumerate(found)]
+    parts += [Text(plain(line).rstrip(), style="" if index else headline) for index, line in enumerate(found)]
     trouble = "" if result.exit_code == 0 else "bold red"
     parts += [Text(line, style="" if index else trouble) for index, line in enumerate(verdict.ending(result))]
     return Group(*parts)
