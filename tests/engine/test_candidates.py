@@ -123,7 +123,7 @@ def test_only_a_release_check_makes_a_run_publishable(inline_toy):
 def test_the_process_sandbox_runs_only_the_problems_own_code(inline_toy):
     toy = inline_toy(start=TUNABLE)
     toy.write("loop.toml", 'sandbox = "process"\n')
-    assert toy.run("--run-id", "first").code == 0  # The id seeds the tuner, which could otherwise reach 0.
+    assert toy.run().code == 0
     foreign = ("--iters", 0, "--candidate", toy.write("mine.py", solver(0)))
     refused = toy.run(*foreign)
     assert refused.code == 2 and "mine.py" in refused.stderr and "--allow-unisolated" in refused.stderr

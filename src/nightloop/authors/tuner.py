@@ -16,10 +16,7 @@ class TunerAuthor:
 
     def propose(self, known: Development) -> Offer | None:
         eligible = [each for each in known.possible_parents if self._may_build_on(known.solvers[each.solver])]
-        best = population.leader(eligible, known.champion)
-        leader = known.to_build_on(best)
-        if not self._may_build_on(known.solvers[leader]):
-            leader = best
+        leader = self._parent(known, population.leader(eligible, known.champion))
         parent, count = known.solvers[leader], known.origins.count("tuner")
         seed = int(sha256(f"{self.run_id}/{count}".encode())[:8], 16)
         tuned = tuner.propose(parent.solver, [*known.past.observations, *known.tonight], known.untried, seed)
@@ -27,6 +24,13 @@ class TunerAuthor:
             return None
         island = next((each.island for each in eligible if each.solver == leader), 0)
         return Offer(tuned, "tuner", (leader,), parent.family, island, count)
+
+    def _parent(self, known: Development, best: str) -> str:
+        """A lucky parent does no harm if it differs from the sure one only in its constants."""
+        sure = known.to_build_on(best)
+        tunings = [tuner.tuning_of(known.solvers[digest].solver) for digest in (best, sure)]
+        same_code = len({tuning.template if tuning else None for tuning in tunings}) == 1
+        return best if same_code or not self._may_build_on(known.solvers[sure]) else sure
 
     def _may_build_on(self, parent: KnownSolver) -> bool:
         """A model's code still needs a review after it has been tuned."""
