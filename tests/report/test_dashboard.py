@@ -73,6 +73,21 @@ def test_progress_is_the_champions_gap_to_the_records_in_comparable_runs(inline_
     assert (progress.against_records, progress.left_out) == (True, 1)
 
 
+def test_a_refutation_and_the_measured_total_are_shown_until_a_rollback(inline_toy, monkeypatch):
+    toy = promoted(inline_toy)
+    fickle = toy.write("mine.py", "import os\n" + solver("int(os.environ.get('TOY_EXCESS', 2))"))
+    toy.run("--iters", 0, "--candidate", fickle)
+    monkeypatch.setenv("TOY_EXCESS", "40")
+    toy.run("--eval-only", "--wall-minutes", 60)
+    with dashboard(toy) as served:
+        card = served.ask("/").text.partition('id="problem-toy"')[2]
+        assert "Total progress, measured" in card and "40 fresh pairs" in card
+        for text in (card, served.ask("/approve/toy").text):
+            assert "is refuted" in text and "<code>loop rollback --problem toy --to 1</code>" in text
+        toy.loop("rollback", "--problem", "toy")
+        assert "refuted" not in served.ask("/").text
+
+
 @pytest.fixture
 def page():
     from playwright.sync_api import sync_playwright

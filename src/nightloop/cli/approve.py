@@ -36,6 +36,8 @@ def approve(
         from nightloop.report.publication.proposal import proposal
 
         publication = proposal(home, problem)
+        if yes and quiet and publication.doubts:
+            print("\n".join(publication.warnings()), file=sys.stderr)
         _get_consent(publication.lines(), yes=yes, quiet=quiet)
         approval.approve(home, problem, publication.digest)
         digest, following = publication.digest, f"loop publish --problem {problem}"

@@ -54,6 +54,7 @@ def _morning(home: "Workspace", problem: str | None, output: Output) -> None:
         "spent_usd": news.spent_usd,
         "failed": news.failed,
         "decisions": news.decisions,
+        "total_progress": {name: each.model_dump(mode="json") for name, each in news.total_progress.items()},
         "runs": [run.model_dump(mode="json", include=_OF_A_RUN) for run in news.runs],
     }
     output.finish("\n".join(news.lines()), result, needs_a_person=bool(news.failed or news.decisions))

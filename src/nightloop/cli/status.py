@@ -12,5 +12,5 @@ def status(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: Q
     Output(json, quiet).finish(
         "\n".join(found.lines()),
         found.model_dump(mode="json"),
-        needs_a_person=bool(found.paused or found.resumable or found.faults),
+        needs_a_person=bool(found.paused or found.resumable or found.faults or found.attention),
     )

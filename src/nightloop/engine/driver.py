@@ -14,6 +14,7 @@ from nightloop.engine.steps import (
     long_race,
     propose,
     race,
+    recheck,
     reflect,
     review,
 )
@@ -28,6 +29,8 @@ LOOK_UP_SECONDS = 0.25
 Step = Callable[[Run], None]
 
 RESEARCH: tuple[Step, ...] = (
+    recheck.recall,
+    recheck.measure_overdue_total,
     intake.admit_entrants,
     intake.withdraw_submissions,
     race.judge,
@@ -44,7 +47,7 @@ RESEARCH: tuple[Step, ...] = (
     race.schedule,
     conclude.when_research_is_done,
 )
-RERUNS: tuple[Step, ...] = (conclude.when_reruns_are_done,)
+RERUNS: tuple[Step, ...] = (recheck.recall, conclude.when_reruns_are_done)
 
 
 def drive(run: Run, control: Control) -> None:
@@ -65,6 +68,7 @@ def drive(run: Run, control: Control) -> None:
     if state.concluded:
         not_promoted = write_evidence_and_promote(run)
         remember(run)
+        recheck.remember(run)
         submissions.settle(run.setup.workspace, run.folder, state)
         detail = state.concluded.detail or not_promoted
         run.record(Ended(status=state.concluded.status, detail=detail, final=True, successor=successor(run)))

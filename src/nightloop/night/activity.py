@@ -15,6 +15,7 @@ from nightloop.errors import DamagedError, UsageError
 from nightloop.night.record import NightRecord, NightSummary, read_nights
 from nightloop.night.shares import seconds_left
 from nightloop.night.wording import slot_line, spoken
+from nightloop.report.rechecks import doubts
 from nightloop.report.resuming import clock, night_advice, resume_command
 from nightloop.report.terminal.progress import activity
 from nightloop.report.text import duration, money
@@ -70,6 +71,8 @@ class Activity(BaseModel):
     resumable: list[Resumable]
     last_night: NightSummary | None
     faults: list[str]
+    attention: list[str] = []
+    """What rechecks hold against champions that are still in place."""
 
     @property
     def at_work(self) -> list[str]:
@@ -87,7 +90,7 @@ class Activity(BaseModel):
             lines.append("Nothing is running.")
         if self.last_night and not self.nights:
             lines.append(f"Last night: {self.last_night.id}, {spoken(self.last_night.status)}.")
-        return [*lines, *(each.line() for each in self.resumable), *self.faults]
+        return [*lines, *(each.line() for each in self.resumable), *self.faults, *self.attention]
 
 
 def existing_workspace(given: Path | None) -> Workspace:
@@ -108,6 +111,7 @@ def survey(workspace: Workspace) -> Activity:
         resumable=[],
         last_night=nights[-1].summary() if nights else None,
         faults=faults,
+        attention=doubts(workspace),
     )
     for night in open_nights:
         _add_night(found, night)

@@ -60,6 +60,7 @@ class ProviderComparison(Fact):
             )
         if self.providers:
             lines.append("These are totals, not a test. Gains get harder as the champion improves.")
+            lines.append("A sum of confirmed steps flatters. `loop report` has the measured total progress.")
         return lines
 
 

@@ -2,6 +2,7 @@
 
 import time
 
+from nightloop.engine.results.attention import doubt
 from nightloop.engine.results.verify import Verification, verify_problem
 from nightloop.errors import DamagedError, NightloopError
 from nightloop.report.publication.proposal import Publication, proposal
@@ -29,9 +30,10 @@ def approved(workspace: Workspace, problem: str) -> Publication:
     if approval is None:
         raise NightloopError(f"Nobody has approved publishing {problem}. {remedy}")
     if approval.digest != publication.digest:
+        doubts = "".join(f"{doubt(each)} " for each in publication.doubts)
         raise NightloopError(
             f"The approval of {problem} is void: its evidence, solver, solutions, problem or record claims "
-            f"have changed since. {remedy}"
+            f"have changed since. {doubts}{remedy}"
         )
     return publication
 

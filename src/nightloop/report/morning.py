@@ -11,6 +11,7 @@ from nightloop.errors import NightloopError
 from nightloop.report import machine
 from nightloop.report.outline import Outline, moment, read_outlines
 from nightloop.report.publication.standing import standing
+from nightloop.report.rechecks import TotalProgress, doubts, total_progress_by_problem
 from nightloop.report.resuming import night_advice, resume_command
 from nightloop.report.text import counted, duration, money, one_line
 from nightloop.report.verdict import gain_with_interval
@@ -63,6 +64,7 @@ class Morning:
     changed: list[str]
     failed: list[str]
     decisions: list[str]
+    total_progress: dict[str, TotalProgress]
 
     @property
     def is_empty(self) -> bool:
@@ -94,6 +96,8 @@ class Morning:
             "Failed": self.failed or ["Nothing."],
             "Decide": self.decisions or ["Nothing needs you."],
         }
+        if self.total_progress:
+            whole["Overall"] = [f"{name}: {total.sentence()}" for name, total in self.total_progress.items()]
         shares = dict.fromkeys(whole, 0)
         room, turns = min(room, sum(map(len, whole.values()))), cycle(whole)
         while sum(shares.values()) < room:
@@ -144,11 +148,13 @@ def morning(workspace: Workspace, night: Night | None, problem: str | None = Non
         changed=list(_changes(runs, promotions)),
         failed=[*damage, *found.unreadable, *_failures(runs, unrecorded)],
         decisions=[
+            *doubts(workspace, problem),
             *_holdups(workspace, night),
             *approvals,
             *_open_ends(runs, of_the_night),
             *_busy_machine(runs),
         ],
+        total_progress=total_progress_by_problem(workspace, problem),
     )
 
 

@@ -7,6 +7,7 @@ from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.report import machine
+from nightloop.report import rechecks
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision, Plan
 from nightloop.stats.leading import unseen_loss
@@ -56,7 +57,7 @@ def label(candidate: Candidate) -> str:
 def findings(state: RunState) -> list[str]:
     """The run's verdict, followed by anything that limits it."""
     if state.frozen.mode != "research":
-        return [*_drift(state), *_claims(state)]
+        return [*_drift(state), *_claims(state), *rechecks.findings(state), *attention(state)]
     winner = state.winner
     if winner is None and state.successor:
         replaced = f"The champion {short(state.frozen.champion)} was replaced from outside this run"
@@ -244,7 +245,7 @@ def _cautions(state: RunState) -> list[str]:
         )
     if empty := sum(cell.value is None and not cell.failure for cell in cells):
         lines.append(f"{counted(empty, 'cell')} found nothing in time, which counts as the worst score.")
-    lines += [*attention(state), *machine.cautions(state)]
+    lines += [*rechecks.findings(state), *attention(state), *machine.cautions(state)]
     if state.winner and state.winner.review and not state.winner.review.independent:
         lines.append("Its review was not independent: the author's own family gave it.")
     if (

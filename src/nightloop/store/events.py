@@ -15,6 +15,7 @@ from nightloop.store.lab_events import LabEvent, ToolCall
 from nightloop.store.machine_events import OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
 from nightloop.store.race_events import RoundPlanned
+from nightloop.store.recheck_events import RecheckOpened, RecheckPaired, RechecksRecalled
 
 CHAMPION = "champion"
 OUTSIDE = "outside"
@@ -433,6 +434,9 @@ Event = Annotated[
     | Paired
     | Decided
     | Learned
+    | RechecksRecalled
+    | RecheckOpened
+    | RecheckPaired
     | Concluded
     | Promoted
     | Ended,

@@ -14,6 +14,8 @@ from nightloop.store.blobs import Blobs
 from nightloop.store.chain import Chain, Head
 from nightloop.store.locks import hold
 
+JOURNAL = "journal.jsonl"
+
 
 class Index:
     """JSON values by kind and key. A lookup costs the same after ten nights or a thousand."""
@@ -69,7 +71,7 @@ class OpenJournal:
 
 class Journal:
     def __init__(self, folder: Path, fold: Fold) -> None:
-        self.path = folder / "journal.jsonl"
+        self.path = folder / JOURNAL
         self.blobs = Blobs(folder / "blobs")
         self._index_file = folder / "index.sqlite"
         self._fold = fold

@@ -127,7 +127,7 @@ def _launch(study: Study, run_id: str, **own: object) -> Launched:
     wanted = study.settings.model_dump(mode="json", include=set(KEPT_BY_A_RUN))
     if under_way and changed_settings(under_way.frozen, wanted):
         study.watcher.note(f"The run {run_id} is under way, so it keeps its providers and its sandbox.")
-    request = RunRequest(values, kept_on_resume=KEPT_BY_A_RUN)
+    request = RunRequest(values, kept_on_resume=KEPT_BY_A_RUN, may_recheck=False)
     launched = run_and_report(study.workspace, request, study.watcher, study.control)
     result = launched.result
     if not (launched.state and launched.state.finished) and result.status != "error":

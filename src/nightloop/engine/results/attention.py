@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from nightloop.engine.state.run_state import RunState
 from nightloop.search.quoting import one_line
+from nightloop.store.recheck_events import Retest
 
 # These failures do not go away by themselves.
 _LASTING = {
@@ -14,7 +15,37 @@ _LASTING = {
 
 
 def attention(state: RunState) -> list[str]:
-    return [*_dead_providers(state), *_unreviewed(state), *_suspects(state), *_out_of_alpha(state)]
+    return [
+        *_doubts(state),
+        *_dead_providers(state),
+        *_unreviewed(state),
+        *_suspects(state),
+        *_out_of_alpha(state),
+    ]
+
+
+def doubt(retest: Retest) -> str:
+    """Say what a recheck holds against the champion."""
+    tally, champion = retest.tally, f"The champion {retest.champion[:12]}"
+    pairs = f"{tally.pairs} fresh pairs at {retest.seconds:g} s"
+    if retest.is_refuted:
+        return f"{champion} is refuted: {tally.mean:+.3%} on its predecessor over {pairs}."
+    if retest.failed:
+        trouble = f"failed ({retest.failure}) in {retest.failed}"
+    else:
+        trouble = f"found nothing in {retest.unanswered}"
+    return f"{champion} {trouble} of {pairs}, where its predecessor answered."
+
+
+def doubt_with_remedy(problem: str, retest: Retest) -> str:
+    """The command names the predecessor, so that running it twice cannot undo a second promotion."""
+    return f"{doubt(retest)} To roll it back: loop rollback --problem {problem} --to {retest.earlier_number}"
+
+
+def _doubts(state: RunState) -> list[str]:
+    if state.promoted or state.successor:
+        return []
+    return [doubt_with_remedy(state.frozen.problem, retest) for retest in state.rechecks.known.doubts]
 
 
 def _dead_providers(state: RunState) -> Iterator[str]:

@@ -28,6 +28,8 @@ class RunRequest:
     """Whether loop.toml supplies the settings that `values` leaves out."""
     kept_on_resume: Collection[str] = ()
     """Settings that a run under way keeps, even if something else is asked for now."""
+    may_recheck: bool = True
+    """A study needs its spare time for its next run, so it does not let a run recheck the champion."""
 
     def asked(self, workspace: Workspace) -> RunSettings:
         """The first three sources of `resolve`, which are enough to find the run's folder."""
@@ -50,6 +52,7 @@ class Resolved:
     mission: Mission | None
     choice: ModelChoice
     promoted: Champion | None
+    may_recheck: bool
 
 
 def resolve(
@@ -88,7 +91,9 @@ def resolve(
     settings = settings.overridden({"time": seconds, "iters": iterations})
 
     worker_settings = settings.overridden({"sandbox": earlier.frozen.sandbox}) if earlier else settings
-    return Resolved(settings, worker_settings, seconds, iterations, mode, mission, choice, promoted)
+    return Resolved(
+        settings, worker_settings, seconds, iterations, mode, mission, choice, promoted, request.may_recheck
+    )
 
 
 def promoted_champion(workspace: Workspace, problem: Problem) -> Champion | None:

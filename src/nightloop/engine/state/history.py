@@ -69,6 +69,10 @@ class History:
         self._journal = Journal(workspace.memory(problem), _fold)
         self.blobs = self._journal.blobs
 
+    @property
+    def journal(self) -> Journal:
+        return self._journal
+
     def memory(self) -> Memory:
         kept_apart = {"notes": self.notes(), "archive": self._get("archive") or ()}
         return Memory.model_validate((self._get("memory") or {}) | kept_apart)

@@ -9,6 +9,7 @@ from typing import assert_never
 from nightloop.config.run import RunSettings
 from nightloop.engine.state.conversation import Conversation, Exchange
 from nightloop.engine.state.race_table import Candidate, RaceTable
+from nightloop.engine.state.rechecks import RunRechecks
 from nightloop.models.roles import GENERATION, PROPOSING
 from nightloop.stats.confirmation import Decision, decide
 from nightloop.stats.racing import RaceRule
@@ -18,6 +19,7 @@ from nightloop.store.ledger import Entry, Ledger
 from nightloop.store.machine_events import OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
 from nightloop.store.race_events import RoundPlanned
+from nightloop.store.recheck_events import RecheckOpened, RecheckPaired, RechecksRecalled
 from nightloop.store.workspace import RunFolder
 
 
@@ -50,6 +52,7 @@ class RunState:
         self.proposing_ended: events.ProposingEnded | None = None
         self.confirmations: list[Confirmation] = []
         self.measurements: list[events.Measured] = []
+        self.rechecks = RunRechecks(self.frozen.metric)
         self.retrospective = ""
         self.cells = 0
         self.seconds_held = 0.0
@@ -132,6 +135,11 @@ class RunState:
             case events.Decided():
                 self.confirmations[-1].decision = event.decision
                 self.race.judge(event.candidate, event.verdict)
+            case RechecksRecalled() | RecheckOpened():
+                self.rechecks.apply(event, entry.at)
+            case RecheckPaired():
+                self.rechecks.apply(event, entry.at)
+                self._count(event.pair.champion, event.pair.candidate)
             case events.Learned():
                 self._learn(event)
             case events.Concluded():

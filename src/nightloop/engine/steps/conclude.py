@@ -6,7 +6,7 @@ from nightloop.engine.run import Run
 from nightloop.engine.state import leaders
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
-from nightloop.engine.steps import calls, confirm, measure, race, reflect, review
+from nightloop.engine.steps import calls, confirm, measure, race, recheck, reflect, review
 from nightloop.models.roles import GENERATION
 from nightloop.stats.racing import Standing
 from nightloop.store.events import Concluded, Ended, Leader, Status, Verdict
@@ -27,12 +27,12 @@ def when_research_is_done(run: Run) -> None:
         status, detail = _research_status(state)
         if status == "provider_unavailable" and not state.winner and not _has_open_question(state):
             run.record(Ended(status=status, detail=detail))
-        else:
+        elif recheck.use_spare_time(run):
             conclude(run, state.proposing_ended.reason)
 
 
 def when_reruns_are_done(run: Run) -> None:
-    if measure.rerun_champion(run):
+    if measure.rerun_champion(run) and recheck.use_spare_time(run):
         conclude(run, "evaluated" if run.clock.fits(1) else "deadline")
 
 

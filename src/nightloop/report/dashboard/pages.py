@@ -45,7 +45,7 @@ class Pages:
             *(folder.ledger for folder in folders),
             *home.runs().glob("*/*.jsonl"),
             *home.best.glob("*/*"),
-            *home.memory("any").parent.glob("*/*.json"),
+            *home.memory("any").parent.glob("*/*.json*"),
         ]
         facts: list[object] = [
             self.token,
@@ -95,7 +95,8 @@ class Pages:
         return self._render(
             "approval.html",
             problem=problem,
-            lines=publication.lines(),
+            lines=[line for line in publication.lines() if line not in publication.warnings()],
+            warnings=publication.warnings(),
             digest=publication.digest,
             standing=standing(self.workspace, problem),
         )

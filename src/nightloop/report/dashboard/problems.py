@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from nightloop.engine.results.attention import doubt_with_remedy
+from nightloop.engine.state.rechecks import of_champion
 from nightloop.errors import NightloopError
 from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record, read_records
 from nightloop.report.html.charts import Axis, Mark, Plot, Series, percent_label
 from nightloop.report.outline import Outline, moment
 from nightloop.report.publication.standing import Standing, standing
+from nightloop.report.rechecks import TotalProgress, retest_sentences, total_progress
 from nightloop.report.values import Display
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import Champions
@@ -47,6 +50,9 @@ class ProblemView:
     standing: Standing = "nothing"
     progress: Progress | None = None
     best: list[BestValue] = field(default_factory=list)
+    total: TotalProgress | None = None
+    retests: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     trouble: str = ""
 
 
@@ -63,13 +69,16 @@ def _view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
     metric, records = problem.manifest.metric, read_records(problem, workspace.data(name))
     stored = (BestSolution.from_bytes(path.read_bytes(), path) for path in BestSolutions(champions).paths())
     best, display = sorted(stored, key=_by_name_and_size), Display(workspace, name)
-    champion = champions.current()
+    champion, rechecks = champions.current(), of_champion(workspace, name)
     return ProblemView(
         name,
         champion.provenance if champion else None,
         standing(workspace, name),
         _progress(metric, [run for run in runs if run.values], records, {b.target: b.value for b in best}),
         [_best_value(metric, display, each, records.get(each.target)) for each in best],
+        total_progress(rechecks),
+        retest_sentences(rechecks),
+        [doubt_with_remedy(name, each) for each in rechecks.doubts],
     )
 
 

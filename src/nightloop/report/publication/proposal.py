@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from nightloop.engine.results.attention import doubt, doubt_with_remedy
+from nightloop.engine.state.rechecks import of_champion
 from nightloop.errors import NightloopError
 from nightloop.files import read_tree
 from nightloop.problem.folder import Problem
@@ -16,6 +18,7 @@ from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import HISTORY, PROVENANCE, Champion, Champions, read_checked
 from nightloop.store.evidence import Evidence
 from nightloop.store.pull_request import PULL_REQUEST, PullRequest
+from nightloop.store.recheck_events import Retest
 from nightloop.store.workspace import Workspace
 
 _OF_THE_CHAMPION = (ENTRY, "solver", PROVENANCE, HISTORY, "champions")
@@ -35,16 +38,23 @@ class Publication:
     """The evidence, solvers, solutions and problem, by their paths in a bundle."""
     pull_request: PullRequest | None
     on_own_instances: bool
+    doubts: list[Retest]
+    """What rechecks have held against the champion since its promotion."""
 
     @cached_property
     def digest(self) -> str:
         claimed = "".join(f"record {claim.best.target}\n" for claim in self.records)
-        return sha256((checksums(self.files) + claimed).encode())
+        # A new doubt voids an earlier approval. More pairs behind the same doubt do not.
+        doubted = sorted({"refuted\n" if each.is_refuted else "unreliable\n" for each in self.doubts})
+        return sha256((checksums(self.files) + claimed + "".join(doubted)).encode())
+
+    def warnings(self) -> list[str]:
+        return [doubt_with_remedy(self.problem.name, each) for each in self.doubts]
 
     def claims(self) -> list[str]:
-        of_champion = champion_claims(self.evidence) if self.evidence else []
+        of_solver = champion_claims(self.evidence) if self.evidence else []
         of_records = [claim.sentence() for claim in self.records] or ["No record is claimed."]
-        return [*of_champion, *of_records]
+        return [*of_solver, *map(doubt, self.doubts), *of_records]
 
     def lines(self) -> list[str]:
         """All that a person needs in order to decide."""
@@ -62,6 +72,7 @@ class Publication:
             *_outdated_lines(self.problem, self.solutions),
             *_pull_request_lines(self.pull_request),
             f"Digest {short(self.digest)}: any change to these files voids an approval.",
+            *self.warnings(),
         ]
         return list(map(plain, lines))
 
@@ -84,7 +95,8 @@ def proposal(workspace: Workspace, problem: str) -> Publication:
     for path in chosen.file_hashes.keys() - chosen.derived_files().keys():
         files[f"problem/{path}"] = read_checked(chosen.folder / path, chosen.file_hashes[path])
     request, own = _pull_request(champion), problem in workspace.config.problems
-    return Publication(chosen, champion, evidence, solutions, records, withheld, files, request, own)
+    doubts = of_champion(workspace, problem).doubts if champion else []
+    return Publication(chosen, champion, evidence, solutions, records, withheld, files, request, own, doubts)
 
 
 def checksums(files: Mapping[str, bytes]) -> str:

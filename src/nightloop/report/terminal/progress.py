@@ -17,6 +17,7 @@ from nightloop.report import machine, verdict
 from nightloop.report.notebook import call_in_words, doing, ending_of, lab_name, labs
 from nightloop.report.text import counted, duration, money, one_line, percent, plain
 from nightloop.store import events, lab_events, machine_events
+from nightloop.store.recheck_events import RecheckOpened
 
 MAX_ROWS = 15
 _STYLES = {
@@ -31,6 +32,7 @@ _STYLES = {
     "failed": "red",
 }
 _SHOWN_WITH_REASON = ("invalid", "duplicate", "failed", "suspect", "gate_failed", "blocked")
+_EARLIER = {"predecessor": "the previous champion", "first": "the first champion"}
 _AT_WORK = ("smoke", "screen", "first_seed", "replication")
 
 
@@ -145,6 +147,9 @@ def activity(state: RunState) -> str:
         decision = state.decision(state.confirming)
         progress = f"pair {decision.pairs + 1}, evidence {decision.wealth:.3g} of {decision.threshold:.0f}"
         return f"Confirming {state.confirming.opened.candidate}: {progress}, {used}"
+    for against, underway in state.rechecks.underway.items():
+        if not underway.is_done:
+            return f"Rechecking against {_EARLIER[against]}: pair {underway.so_far.pairs + 1}, {used}"
     if state.frozen.mode != "research":
         return f"Rerunning the champion: {used}"
     asked = [each.provider for each in state.conversation.open() if each.in_flight and not each.in_lab]
@@ -190,6 +195,9 @@ def describe(state: RunState, event: events.Event) -> str | None:
             return f"confirming {event.candidate} on {state.frozen.population.describe()}{carried}"
         case machine_events.Starved() | machine_events.OldCellsChecked():
             return machine.news(event)
+        case RecheckOpened(recheck=recheck):
+            pairs = counted(event.until - recheck.pairs, "fresh pair")
+            return f"rechecking the champion against {_EARLIER[recheck.against]}, on up to {pairs}"
         case events.JobFaulted():
             return f"a worker failed, which counts against no solver: {one_line(event.detail, 200)}"
         case lab_events.TurnTaken() | lab_events.LabEnded():
