@@ -11,7 +11,7 @@ from nightloop.store.locks import hold
 from nightloop.store.workspace import Workspace
 from tests.report.mornings import MARKUP, damage, dashboard, ledger_of, promoted, written_by_a_model
 from tests.support import unavailable
-from tests.toy import solver
+from tests.toy import proposal, solver
 
 
 def test_only_its_own_page_can_read_it_or_press_its_buttons(inline_toy):
@@ -86,6 +86,22 @@ def test_a_refutation_and_the_measured_total_are_shown_until_a_rollback(inline_t
             assert "is refuted" in text and "<code>loop rollback --problem toy --to 1</code>" in text
         toy.loop("rollback", "--problem", "toy")
         assert "refuted" not in served.ask("/").text
+
+
+def test_the_leaders_line_is_shown_as_unconfirmed_until_it_is_promoted(inline_toy):
+    toy = inline_toy()
+    steps = [proposal(solver(9.5), "Step <b>one</b>."), proposal(solver(8.5), "Step two.")]
+    toy.add_provider("one", generation=steps)
+    for run_id in ("first", "second"):
+        toy.run("--run-id", run_id, "--iters", 1, "--min-effect", 0.02, "--postmortem-limit", 0)
+    toy.run("--eval-only")
+    with dashboard(toy) as served:
+        for path in ("/", "/runs/second/toy"):
+            line = served.ask(path).text.partition('<span class="badge warn">unconfirmed</span>')[2]
+            line = line.partition("</table>")[0]
+            assert line.index("Step &lt;b&gt;one&lt;/b&gt;.") < line.index("+0.44%") < line.index("Step two.")
+        assert toy.run("--candidate", toy.write("mine.py", solver(1)), "--iters", 0).json["promoted"]
+        assert "The leader" not in served.ask("/").text
 
 
 @pytest.fixture

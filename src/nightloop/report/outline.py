@@ -17,7 +17,7 @@ from nightloop.report.candidates import cells_of_champion
 from nightloop.report.text import counted, number, short
 from nightloop.report.values import Display
 from nightloop.stats.confirmation import Decision
-from nightloop.store.events import Claims, Status
+from nightloop.store.events import Claims, Leader, Status
 from nightloop.store.formats import Fact
 from nightloop.store.locks import holder
 from nightloop.store.measurements import CellRecord
@@ -55,6 +55,9 @@ class Outline(Fact):
     """The champion's mean value on each development target, then its successor's."""
     low_share: float | None = None
     """How much of a core its cells got, if the machine was busy."""
+    leader: Leader | None = None
+    leader_against: str | None = None
+    """If the run decided who leads next, this is the champion that its decision holds for."""
 
     @field_validator("found")
     @classmethod
@@ -147,6 +150,8 @@ def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, runn
         last_at=state.last.at,
         cell_seconds=state.frozen.seconds,
         values=_values(state),
+        leader=state.concluded.leader if state.concluded else None,
+        leader_against=_leader_against(state),
         low_share=machine.share_of_run(state),
     )
 
@@ -174,6 +179,12 @@ def _found(state: RunState) -> str:
     if state.confirmations and state.decision(state.confirmations[-1]).verdict == "undecided":
         return "Undecided"
     return "Short run" if state.frozen.is_short else "No change"
+
+
+def _leader_against(state: RunState) -> str | None:
+    if not (state.concluded and state.frozen.keeps_leader):
+        return None
+    return state.winner.solver if state.winner else state.frozen.champion
 
 
 def _records(display: Display, state: RunState, claims: Claims) -> list[str]:

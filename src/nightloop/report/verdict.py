@@ -6,8 +6,7 @@ from nightloop.engine.results.result import RunResult
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
-from nightloop.report import machine
-from nightloop.report import rechecks
+from nightloop.report import machine, rechecks
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision, Plan
 from nightloop.stats.leading import unseen_loss
@@ -64,7 +63,7 @@ def findings(state: RunState) -> list[str]:
         return [f"{replaced}, and is now {short(state.successor)}.", *_claims(state), *_cautions(state)]
     if winner is None:
         unchanged = f"The champion is still {short(state.frozen.champion)}."
-        return [f"{unchanged} {_why_not(state)}", *_leader(state), *_claims(state), *_cautions(state)]
+        return [f"{unchanged} {_why_not(state)}", *leader_lines(state), *_claims(state), *_cautions(state)]
     confirmation = state.confirmations[-1]
     decision = state.decision(confirmation)
     opening = (
@@ -81,7 +80,7 @@ def findings(state: RunState) -> list[str]:
         *_promise(confirmation.opened.plan, decision),
         *outside_origin(winner.proposal, winner.review),
         *_branch(state),
-        *_leader(state),
+        *leader_lines(state),
         *_claims(state),
         *_cautions(state),
     ]
@@ -158,7 +157,7 @@ def _promise(plan: Plan, decision: Decision) -> list[str]:
     return lines
 
 
-def _leader(state: RunState) -> list[str]:
+def leader_lines(state: RunState) -> list[str]:
     leader = state.concluded.leader if state.concluded else None
     if leader is None:
         return []

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from nightloop.engine.results.attention import doubt_with_remedy
+from nightloop.engine.setup.resolve import promoted_champion
 from nightloop.engine.state.rechecks import of_champion
 from nightloop.errors import NightloopError
+from nightloop.problem.folder import Problem
 from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record, read_records
 from nightloop.report.html.charts import Axis, Mark, Plot, Series, percent_label
@@ -18,6 +20,7 @@ from nightloop.report.rechecks import TotalProgress, retest_sentences, total_pro
 from nightloop.report.values import Display
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import Champions
+from nightloop.store.events import Leader
 from nightloop.store.evidence import Provenance
 from nightloop.store.measurements import gap_to_record
 from nightloop.store.workspace import Workspace
@@ -53,6 +56,7 @@ class ProblemView:
     total: TotalProgress | None = None
     retests: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    leader: Leader | None = None
     trouble: str = ""
 
 
@@ -79,7 +83,15 @@ def _view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
         total_progress(rechecks),
         retest_sentences(rechecks),
         [doubt_with_remedy(name, each) for each in rechecks.doubts],
+        _leader(workspace, problem, runs),
     )
+
+
+def _leader(workspace: Workspace, problem: Problem, runs: list[Outline]) -> Leader | None:
+    """The leader that the latest run left behind for the present champion."""
+    promoted = promoted_champion(workspace, problem)
+    champion = promoted.solver if promoted else problem.starting_solver
+    return next((run.leader for run in reversed(runs) if run.leader_against == champion.hash), None)
 
 
 def _by_name_and_size(best: BestSolution) -> str:

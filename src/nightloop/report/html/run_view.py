@@ -22,6 +22,7 @@ from nightloop.report.terminal.progress import activity
 from nightloop.report.values import Display
 from nightloop.stats.confirmation import Decision
 from nightloop.stats.power import noise
+from nightloop.store.events import Leader
 from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import RunFolder, Workspace
 
@@ -80,7 +81,13 @@ class RunView:
 
     @property
     def sentences(self) -> list[str]:
-        return sentences(self.state)
+        """The leader and what needs attention have places of their own on the page."""
+        elsewhere = {line.strip() for line in (*verdict.leader_lines(self.state), *self.result.attention)}
+        return [sentence for sentence in sentences(self.state) if sentence not in elsewhere]
+
+    @property
+    def leader(self) -> Leader | None:
+        return self.state.concluded.leader if self.state.concluded else None
 
     @property
     def ending(self) -> list[str]:
