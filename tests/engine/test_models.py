@@ -60,6 +60,31 @@ def test_gains_compound_within_a_night_and_confirmation_is_against_the_frozen_ch
     assert (toy.root / "best/toy/solver.py").read_text() == solver(2)
 
 
+def edit(search, replace):
+    return f"IDEA: Mend it.\n<<<<<<< SEARCH\n{search}\n=======\n{replace}\n>>>>>>> REPLACE\n"
+
+
+@pytest.mark.parametrize(
+    ("slip", "repair", "shown"),
+    [
+        (edit("not there", "x = 1"), GOOD, ["edit_not_found", "IDEA: Mend it."]),
+        (proposal(solver(5) + "x = = 1\n"), edit("x = = 1", "x = 1"), ["syntax", "x = = 1"]),
+    ],
+)
+def test_an_unusable_reply_is_repaired(inline_toy, slip, repair, shown):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[slip], repair=[repair])
+    assert toy.run("--iters", 1).statuses == ["invalid", "promoted"]
+    (prompt,) = toy.prompts("one", "repair")
+    assert [words for words in shown if words not in prompt] == []
+
+
+def test_an_unusable_reply_goes_back_at_most_three_times(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[edit("not there", "x")], repair=[edit("nor this", "x")])
+    assert toy.run("--iters", 1).statuses == ["invalid"] * 4
+
+
 def test_a_smoke_failure_goes_back_at_most_three_times(inline_toy):
     toy = inline_toy()
     broken = [proposal(solver(f"undefined_{number}")) for number in range(9)]

@@ -14,12 +14,24 @@ from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import PROPOSING, REPAIR, REVISION, Task
 from nightloop.search import prompts
 from nightloop.search.briefing import Briefing
-from nightloop.search.proposal import BadProposal, Proposal
-from nightloop.search.replies import parse_proposal
+from nightloop.search.proposal import BadProposal, Fault, Proposal
+from nightloop.search.replies import parse_proposal, parse_prose
 from nightloop.store.events import CallEnded, Proposed
 
 MAX_REPAIRS = 3
 MAX_REVISIONS = 1
+# These are slips, which an author can mend once it is told of them.
+_SLIPS: tuple[Fault, ...] = (
+    "truncated",
+    "no_path",
+    "edit_malformed",
+    "edit_not_found",
+    "edit_ambiguous",
+    "no_code",
+    "outside_block",
+    "syntax",
+    "no_solve",
+)
 
 
 def read_replies(run: Run) -> None:
@@ -29,13 +41,13 @@ def read_replies(run: Run) -> None:
 
 
 def send_back_failures(run: Run) -> None:
-    """A failed smoke run is repaired and a blocked finalist revised, each a bounded number of times."""
+    """A slip or a failed smoke run is repaired, and a blocked finalist revised, a few times at most."""
     for candidate in list(run.state.candidates.values()):
         proposal = candidate.proposal
         is_ours = proposal.origin in ("model", "leader") and proposal.provider in run.frozen.models
         if not is_ours or not candidate.verdict or run.state.winner:
             continue
-        if candidate.failed_smoke and proposal.repairs < MAX_REPAIRS:
+        if (candidate.failed_smoke or _slipped(run, proposal)) and proposal.repairs < MAX_REPAIRS:
             _send_back(run, candidate, REPAIR)
         elif candidate.objection and proposal.revisions < MAX_REVISIONS:
             _send_back(run, candidate, REVISION)
@@ -43,12 +55,17 @@ def send_back_failures(run: Run) -> None:
 
 def failures_by_iteration(run: Run, generations: Sequence[Exchange]) -> list[str]:
     """For each iteration, why it gave no usable reply; empty if it gave one or was cut off."""
-    refusals = {one.proposal.question: one.proposal.refused for one in run.state.candidates.values()}
+    proposals = [one.proposal for one in run.state.candidates.values()]
+    by_question = {proposal.question: proposal for proposal in proposals}
+    repairs = {proposal.replaces: proposal for proposal in proposals}
 
     def failure(exchange: Exchange) -> str:
         if exchange.unanswered:
             return "" if exchange.unanswered.cause == "lost" else exchange.unanswered.detail
-        refused = refusals.get(exchange.question.id)
+        proposal = by_question.get(exchange.question.id)
+        while proposal and proposal.refused and proposal.candidate in repairs:
+            proposal = repairs[proposal.candidate]
+        refused = proposal.refused if proposal else None
         return refused.reason if refused and refused.status == "invalid" else ""
 
     iterations = groupby(generations, key=lambda exchange: exchange.question.iteration)
@@ -56,21 +73,36 @@ def failures_by_iteration(run: Run, generations: Sequence[Exchange]) -> list[str
     return [each[0] if all(each) else "" for each in reasons]
 
 
+def _slipped(run: Run, proposal: Proposed) -> str:
+    """Returns the reply's hash if it was refused for a slip. An author in the lab was told already."""
+    if not proposal.refused or proposal.question is None:
+        return ""
+    exchange = run.state.conversation.exchanges[proposal.question]
+    if exchange.in_lab or not exchange.answer or exchange.answer.failure:
+        return ""
+    is_slip = proposal.refused.reason.partition(":")[0] in _SLIPS
+    return (exchange.answer.reply or "") if is_slip else ""
+
+
 def _send_back(run: Run, candidate: Candidate, task: Task) -> None:
     if run.state.conversation.find(task, candidate.name):
         return
-    solver, scrub = run.solvers.get(candidate.solver), run.setup.guard.scrub
+    proposal = candidate.proposal
+    parent = proposal.solver or proposal.parents[0]
+    solver, scrub = run.solvers.get(parent), run.setup.guard.scrub
 
     def write(briefing: Briefing) -> str:
         if candidate.objection:
             gains = candidate.mean_gain_by_target()
             return prompts.revision_prompt(briefing, solver, scrub(candidate.objection), gains)
+        if proposal.refused:
+            reply = "" if proposal.solver else parse_prose(run.folder.blobs.text(_slipped(run, proposal)))
+            return prompts.repair_prompt(briefing, solver, scrub(proposal.refused.reason), scrub(reply))
         cell = candidate.cells[0]
         error = f"{cell.failure}: {cell.detail}\n{run.folder.blobs.text(cell.log)[-2000:]}"
         return prompts.repair_prompt(briefing, solver, scrub(error))
 
-    proposal = candidate.proposal
-    lineage = {"parents": (candidate.solver,), "island": proposal.island, "iteration": proposal.iteration}
+    lineage = {"parents": (parent,), "island": proposal.island, "iteration": proposal.iteration}
     with suppress(PromptRefused):  # the next iteration meets the same refusal, and reports it
         ask(run, task, [Addressee(proposal.provider)], write, subject=candidate.name, **lineage)
 
@@ -97,6 +129,11 @@ def _read(run: Run, exchange: Exchange, answer: CallEnded) -> None:
     try:
         offered = submitted(run, exchange) if exchange.in_lab else _parsed(run, exchange, answer)
     except BadProposal as error:
+        draft = None if exchange.in_lab else error.draft
+        if draft and error.kind == "syntax" and run.setup.guard.may_show(draft.solver):
+            # Intake refuses it too, but keeps the code, so that a repair can edit it.
+            stated = proposal.model_copy(update={"idea": draft.idea, "kind": draft.kind})
+            return intake.admit(run, stated, draft.solver)
         last_fault = exchange.lab_ended.detail if exchange.lab_ended else ""
         return intake.refuse(run, proposal, last_fault or f"{error.kind}: {error}")
     proposal = proposal.model_copy(update={"idea": offered.idea, "kind": offered.kind})

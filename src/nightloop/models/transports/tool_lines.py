@@ -6,19 +6,12 @@ from collections import deque
 from dataclasses import replace
 from itertools import islice, takewhile
 
+from nightloop.models import markers
+from nightloop.models.thinking import without_thinking
 from nightloop.models.transports.contract import Reply, Request
 from nightloop.store.lab_events import ToolCall
 
 _TOOL = re.compile(r"(?:[\s#*>`_-]|\d+[.)])*TOOL[*`_]*:[\s*`]*([A-Za-z][\w.-]*)[\s*`:]*(.*)")
-_THINKING = re.compile(
-    r"\A(?:(?!<think).)*?(?:^</think(?:ing)?>|</think(?:ing)?>$)"  # The server's template opened the tag.
-    r"|^[ \t]*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)",
-    re.MULTILINE | re.DOTALL,
-)
-_FENCE = re.compile(r"(\s*)(`{3,})([^`]*)")
-_FILE = re.compile(r"[\s#*`]*FILE:.+")
-_SEARCH = re.compile(r"\s*<{5,9} ?SEARCH\s*")
-_REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
 _LIKE_JSON = re.compile(r'\s*["}\]]|\s+(?!TOOL)\w')
 _MOST_ARGUMENT_LINES = 500
 MOST_CALLS = 50  # A small model can repeat one line until it is cut off.
@@ -35,41 +28,31 @@ def with_written_calls(reply: Reply, request: Request) -> Reply:
 
 def read_calls(text: str, turn: int = 1) -> tuple[ToolCall, ...]:
     """Returns the calls in the text, except those in its thinking, its files and its edits."""
-    rest = deque(_THINKING.sub("", text.replace("\r\n", "\n").replace("\r", "\n")).split("\n"))
+    rest = deque(without_thinking(text.replace("\r\n", "\n").replace("\r", "\n")).split("\n"))
     calls: list[ToolCall] = []
-    file_named = in_wrapper = False
+    path, in_wrapper = "", False
     while rest and len(calls) < MOST_CALLS:
         line = rest.popleft()
         if tool := _TOOL.fullmatch(line):
             name, arguments = tool[1].rstrip("._"), _arguments(tool[2], rest, in_wrapper)
             calls.append(ToolCall(id=f"text_{turn}_{len(calls) + 1}", name=name, arguments=arguments))
-        elif _FILE.fullmatch(line):
-            file_named = True
-        elif _SEARCH.fullmatch(line):
-            _skip_past(_REPLACE, rest)
-            file_named = False
-        elif fence := _FENCE.fullmatch(line):
+        elif named := markers.FILE.fullmatch(line):
+            path = named[1].strip(" \t*`")
+        elif markers.SEARCH.fullmatch(line):
+            _skip_past(markers.REPLACE, rest)
+            path = ""
+        elif fence := markers.opening_fence(line, bool(path)):
             if in_wrapper and not fence[3].strip():
                 in_wrapper = False
-            elif _is_wrapper(rest, file_named):
+            elif markers.is_wrapper(rest, bool(path)):
                 in_wrapper = True
+            elif (count := markers.fence_end(fence, rest, path)) is None:
+                break
             else:
-                _skip_past(re.compile(rf"\s{{0,{len(fence[1])}}}{fence[2]}`*\s*"), rest)
-                file_named = False
+                for _ in range(count + 1):
+                    rest.popleft()
+                path = ""
     return tuple(calls)
-
-
-def _is_wrapper(rest: deque[str], file_named: bool) -> bool:
-    """Tells whether a fence is only put around calls or edits, and so is not a file."""
-    first = list(islice(filter(str.strip, rest), 2))
-    if first and not file_named and first[0].lstrip().startswith("TOOL:"):
-        return True
-    for line in first:
-        if _SEARCH.fullmatch(line) or line.startswith(("FILE:", "DELETE:", "IDEA:")):
-            return True
-        if _FENCE.fullmatch(line):
-            break
-    return False
 
 
 def _skip_past(end: re.Pattern[str], rest: deque[str]) -> None:
@@ -94,6 +77,6 @@ def _arguments(first_line: str, rest: deque[str], in_wrapper: bool) -> str:
     for _ in range(text.count("\n", 0, end)):
         rest.popleft()
     if start.groupdict().get("fence"):
-        _skip_past(_FENCE, rest)
+        _skip_past(markers.FENCE, rest)
     arguments = text[start.end() : end]
     return arguments if arguments.isprintable() else json.dumps(value, ensure_ascii=False)

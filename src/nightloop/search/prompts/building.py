@@ -84,9 +84,11 @@ def generation_prompt(
     return prompt
 
 
-def repair_prompt(briefing: Briefing, solver: Solver, error: str) -> str:
+def repair_prompt(briefing: Briefing, solver: Solver, error: str, unusable_reply: str = "") -> str:
     code = _listing(briefing, solver)
-    return _prompt("repair.md", briefing, code=code, error=error, has_markers=_has_markers(solver))
+    return _prompt(
+        "repair.md", briefing, code=code, error=error, reply=unusable_reply, has_markers=_has_markers(solver)
+    )
 
 
 def review_prompt(briefing: Briefing, champion: Solver, finalist: Solver, idea: str) -> str:

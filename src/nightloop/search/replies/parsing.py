@@ -21,6 +21,12 @@ NO_IDEA = "No idea was stated."
 
 _IDEA = re.compile(r"[\s#*>`]*IDEA\**:[\s*]*(.*)", re.IGNORECASE)
 _KIND = re.compile(r"\[kind:([^\]]*)\]", re.IGNORECASE)
+_TOP_LEVEL_NAME = re.compile(r"^(?:def |class )\w+|^\w+(?= =)|^(?:import|from) \w+", re.MULTILINE)
+_OMISSION = re.compile(
+    r"^[ \t]*(?:#|//|/\*|<!--)[ \t(\[]*(?:\.\.\.|…)[ \t(\[]*"
+    r"(?:(?:the )?(?:rest|remainder) of|existing|unchanged|same as before).*",
+    re.MULTILINE | re.IGNORECASE,
+)
 _VERDICT = re.compile(r"[\s#*`]*VERDICT[*`]*:[\s*`]*(pass|flag|unsure)[\s*`.]*", re.IGNORECASE)
 
 
@@ -106,6 +112,8 @@ def _changed_solver(parent: Solver, blocks: Sequence[Block]) -> Solver:
     edits = [Edit(ENTRY, block.search, block.replace) for block in blocks if isinstance(block, Edit)]
     listings = [block for block in blocks if isinstance(block, Listing)]
     complete = [listing.text for listing in listings if "def solve(" in listing.text]
+    if rewritten := _rewritten_beside_edits(parent, blocks) if edits else None:
+        return rewritten
     if edits:
         try:
             return applied(parent, edits)
@@ -119,6 +127,26 @@ def _changed_solver(parent: Solver, blocks: Sequence[Block]) -> Solver:
     longest = max(map(len, texts))
     final = next(text for text in reversed(texts) if 2 * len(text) >= longest)
     return applied(parent, [Listing(ENTRY, "python", final)])
+
+
+def _rewritten_beside_edits(parent: Solver, blocks: Sequence[Block]) -> Solver | None:
+    """A fence beside edits is a new file, and no excerpt, if it has all that the parent defines."""
+    old = _text(parent, ENTRY)
+    names = {*_TOP_LEVEL_NAME.findall(old), "def solve"}
+    for row, block in reversed(list(enumerate(blocks))):
+        if (
+            isinstance(block, Listing)
+            and block.text != old
+            and names <= set(_TOP_LEVEL_NAME.findall(block.text))
+        ):
+            later = [
+                Edit(ENTRY, each.search, each.replace) for each in blocks[row:] if isinstance(each, Edit)
+            ]
+            try:
+                return applied(parent, [Listing(ENTRY, "python", block.text), *later])
+            except BadProposal:  # The edits are written against the parent.
+                return None
+    return None
 
 
 def _changed_repository(parent: Solver, blocks: Sequence[Block]) -> Solver:
@@ -138,6 +166,10 @@ def applied(solver: Solver, blocks: Sequence[Block]) -> Solver:
         old = _text(solver, block.path)
         ending = "\r\n" if old.count("\r\n") == old.count("\n") > 0 else "\n"
         new = apply_edit(old.replace(ending, "\n"), block) if isinstance(block, Edit) else block.text
+        if omission := next((line for line in _OMISSION.findall(new) if line.strip() not in old), None):
+            raise BadProposal(
+                "truncated", f"{block.path} leaves out code at {one_line(omission, 80)!r}. Write it all out."
+            )
         data = new.replace("\n", ending).encode(errors="surrogateescape")
         solver = Solver({**solver.files, block.path: data})
     return solver

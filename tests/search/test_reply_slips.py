@@ -1,0 +1,83 @@
+"""A reply is read whole and in its one possible meaning, or it is refused by name."""
+
+import pytest
+
+from nightloop.problem.solver import Solver
+from nightloop.search.replies import BadProposal, parse_proposal
+from nightloop.search.replies.drafts import edited
+
+SOURCE = "LEVEL = 10\nBONUS = 0\n\n\ndef solve(instance, seconds, seed):\n    return LEVEL\n"
+PARENT = Solver.from_source(SOURCE)
+BETTER = SOURCE.replace("10", "50")
+
+
+def edit(search="<<<<<<< SEARCH", divider="=======", replace=">>>>>>> REPLACE"):
+    return f"{search}\nLEVEL = 10\n{divider}\nLEVEL = 50\n{replace}\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        edit("<<<<<< SEARCH", "======", ">>>>>> REPLACE"),
+        edit("<<<< search", "==========", ">>>> Replace"),
+        edit("------- SEARCH", replace="+++++++ REPLACE"),
+        edit("<<<<<<< SEARCH>", replace=">>>>>>>"),
+        edit("**<<<<<<< ORIGINAL**", replace="**>>>>>>> UPDATED**"),
+        edit(divider="=======\n======="),
+        edit(replace="=======\n>>>>>>> REPLACE"),
+        edit(replace=">>>>>>> REPLACE\n>>>>>>> REPLACE"),
+        edit(replace="======="),
+        f"~~~python\n{BETTER}~~~",
+    ],
+)
+def test_a_slip_gets_its_one_meaning(reply):
+    assert parse_proposal(reply, PARENT).solver.source == BETTER
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (edit(divider="=======\nLEVEL = 20\n======="), "more than one"),
+        (edit(divider=""), "no ======="),
+        (edit() + "BONUS = 0\n=======\nBONUS = 1\n>>>>>>> REPLACE", "outside"),
+        (edit() + "FILE: b.py\nx = 1\n", "b.py"),
+        (edit() + "FILE: a.md\n```markdown\nA\n```\nrun\n```\nB\n```", "longer fence"),
+        (edit() + "FILE: a.sh\n```sh\ncat <<E\n```\nrun\n```\nE\n```", "longer fence"),
+        ("```python\nLEVEL = 50\n# ... rest of the code unchanged ...\n```", "leaves out"),
+    ],
+)
+def test_nothing_is_guessed_or_dropped(reply, words):
+    with pytest.raises(BadProposal, match=words):
+        parse_proposal(f"FILE: solver.py\n{reply}", PARENT, repository=True)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.md", "# A\n\n```sh\nrun\n```\n\nThe end.\n"),
+        ("a.py", '"""A.\n\n```\nrun\n```\n"""\nx = 1\n'),
+        ("a.c", "/*\n```\nrun\n```\n*/\nint x;\n"),
+    ],
+)
+def test_a_fence_inside_a_file_does_not_cut_it(path, text):
+    reply = f"FILE: {path}\n```\n{text}```\nFILE: b.txt\n```\nb\n```"
+    files = parse_proposal(reply, PARENT, repository=True).solver.files
+    assert (files[path].decode(), files["b.txt"]) == (text, b"b\n")
+
+
+def test_an_underlined_heading_is_not_a_divider():
+    reply = "FILE: a.rst\n<<<<<<< SEARCH\nResults\n=======\n=======\nSummary\n=======\n>>>>>>> REPLACE"
+    parent = Solver({"a.rst": b"Results\n=======\n"})
+    assert edited(reply, parent, repository=True).files == {"a.rst": b"Summary\n=======\n"}
+
+
+@pytest.mark.parametrize("quoted", ['TOOL: try {"pairs": 8}', "make test"])
+def test_a_fence_after_edits_is_not_the_file(quoted):
+    assert edited(f"FILE: solver.py\n{edit()}```\n{quoted}\n```", PARENT).source == BETTER
+
+
+def test_a_whole_file_beside_edits_is_not_dropped():
+    with_bonus = SOURCE.replace("BONUS = 0", "BONUS = 1")
+    both = with_bonus.replace("10", "50")
+    for reply in (f"```python\n{with_bonus}```\n{edit()}", f"{edit()}```python\n{both}```"):
+        assert parse_proposal(reply, PARENT).solver.source == both
