@@ -20,14 +20,13 @@ from nightloop.store.events import CallEnded, Proposed
 
 MAX_REPAIRS = 3
 MAX_REVISIONS = 1
-# These are slips, which an author can mend once it is told of them.
+# An author can mend these once it is told of them. A reply with no code holds nothing to mend.
 _SLIPS: tuple[Fault, ...] = (
     "truncated",
     "no_path",
     "edit_malformed",
     "edit_not_found",
     "edit_ambiguous",
-    "no_code",
     "outside_block",
     "syntax",
     "no_solve",

@@ -81,7 +81,7 @@ def _path(named: re.Match[str]) -> str:
 def _check_nothing_is_awaited(path: str) -> None:
     if path:
         raise BadProposal(
-            "no_code", f"No fenced file or edit follows the FILE line of {one_line(path, 200)}."
+            "edit_malformed", f"No fenced file or edit follows the FILE line of {one_line(path, 200)}."
         )
 
 

@@ -40,6 +40,8 @@ def parse_proposal(reply: str, parent: Solver, *, repository: bool = False) -> P
     """Accepts a whole file or edits to `parent`, whichever was asked for. Raises `BadProposal`."""
     lines = answer_of(reply)
     blocks = list(read_blocks(lines))
+    if not blocks and any(line.startswith("def solve(") for line in lines):
+        raise BadProposal("edit_malformed", "The code is not in a fence. Put the whole file in one.")
     if not blocks:
         raise BadProposal("no_code", "The reply has neither a fenced file nor a SEARCH/REPLACE block.")
     check_block_count(blocks)
