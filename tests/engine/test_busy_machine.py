@@ -7,7 +7,9 @@ from dataclasses import replace
 import pytest
 
 from nightloop.engine.cells import starvation
+from nightloop.engine.state.run_state import read_state
 from nightloop.store.measurements import ProcessorTime
+from nightloop.store.workspace import RunFolder
 from tests.toy import solver
 
 SECONDS = 5
@@ -26,6 +28,10 @@ def busy(toy, monkeypatch, processor):
         return replace(run_cell(toy.pool, cell), processor=spent, seconds_used=SECONDS)
 
     monkeypatch.setattr(toy.pool, "_run", run)
+
+
+def state_of(toy, run_id):
+    return read_state(RunFolder(toy.root / "runs" / run_id / "toy"))
 
 
 def night(toy, run_id, *arguments):
@@ -93,3 +99,34 @@ def test_a_solvers_own_behaviour_buys_no_rerun(inline_toy, monkeypatch, champion
     busy(toy, monkeypatch, lambda own, *_: champions if own else candidates)
     assert night(toy, "one").json["promoted"]
     assert not toy.events("one", "starved")
+
+
+@pytest.mark.parametrize("champion_starves", [True, False])
+def test_a_starved_race_cell_runs_again_before_it_is_compared(inline_toy, monkeypatch, champion_starves):
+    toy = inline_toy(challenger=solver(20))
+    hits = iter([STARVED])
+    busy(toy, monkeypatch, lambda own, *_: next(hits, FULL) if own == champion_starves else FULL)
+    assert night(toy, "one").statuses == ["lost"]
+    (starved,) = toy.events("one", "starved")
+    assert starved["job"].startswith("race/champion/" if champion_starves else "race/c1/")
+    candidate = state_of(toy, "one").candidates["c1"]
+    assert {cell.processor for cell in (*candidate.cells.values(), *candidate.champion_cells)} == {FULL}
+
+
+def test_a_champions_cell_from_a_busy_hour_is_measured_again_for_a_later_candidate(inline_toy, monkeypatch):
+    toy = inline_toy(challenger=solver(20))
+    toy.write("problems/toy/challengers/other.py", solver(30))
+    toy.pool.workers, hits = 1, iter([STARVED, STARVED])
+    busy(toy, monkeypatch, lambda *_: next(hits, FULL))
+    night(toy, "one")
+    assert [event["withdraws"] for event in toy.events("one", "starved")] == [["champion", 0]]
+    for candidate in state_of(toy, "one").candidates.values():
+        assert candidate.cells[0].processor == candidate.champion_cells[0].processor
+
+
+def test_a_candidate_that_lost_while_starved_is_raced_again(inline_toy, monkeypatch):
+    toy = inline_toy(challenger=solver(20))
+    busy(toy, monkeypatch, lambda own, *_: FULL if own else STARVED)
+    assert night(toy, "one").statuses == ["lost"]
+    busy(toy, monkeypatch, lambda *_: FULL)
+    assert [night(toy, name).statuses for name in ("two", "three")] == [["lost"], ["duplicate"]]

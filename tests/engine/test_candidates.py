@@ -1,5 +1,6 @@
 import pytest
 
+from nightloop.engine.cells.old_cells import CHECKED_CELLS
 from tests.toy import solver
 
 TUNABLE = "EXCESS = 10.0  # tune: 0..20\n\n\n" + solver("EXCESS")
@@ -41,10 +42,10 @@ def test_a_duplicate_from_an_earlier_night_never_costs_a_cell(inline_toy):
 @pytest.mark.in_order("With spare workers, how many cells run ahead of a verdict differs from run to run.")
 def test_a_candidate_file_is_always_raced_and_reuses_the_champions_cells(inline_toy):
     toy = inline_toy()
-    arguments = ("--iters", 0, "--candidate", toy.write("mine.py", solver(20)))
+    arguments = ("--iters", 0, "--development-seeds", 5, "--candidate", toy.write("tie.py", solver("5 + 5")))
     first, second = toy.run(*arguments).json, toy.run(*arguments).json
     assert second["candidates"][0]["cells"] == first["candidates"][0]["cells"] > 0
-    assert second["cells"] == second["candidates"][0]["cells"] < first["cells"]
+    assert second["cells"] == second["candidates"][0]["cells"] + CHECKED_CELLS < first["cells"]
 
 
 def test_the_index_is_rebuilt_from_the_journal(inline_toy):

@@ -33,6 +33,7 @@ RESEARCH: tuple[Step, ...] = (
     recheck.measure_overdue_total,
     intake.admit_entrants,
     intake.withdraw_submissions,
+    race.check_old_cells,
     race.judge,
     lab.advance,
     propose.advance,

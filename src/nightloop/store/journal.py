@@ -15,6 +15,8 @@ from nightloop.store.chain import Chain, Head
 from nightloop.store.locks import hold
 
 JOURNAL = "journal.jsonl"
+INDEX_VERSION = 2
+"""Raising it rebuilds every index, which is needed when old entries come to mean something else."""
 
 
 class Index:
@@ -100,9 +102,9 @@ class Journal:
 
 
 def _stamp(path: Path) -> list[int]:
-    """The journal's size and time.
+    """The journal's size and time, and the version of the index.
 
     They differ from those in the index if another program wrote the journal, or if a process died before it
     had updated the index.
     """
-    return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else []
+    return [path.stat().st_size, path.stat().st_mtime_ns, INDEX_VERSION] if path.exists() else []

@@ -50,6 +50,11 @@ class Lessons(Fact):
     families: dict[str, str] = Field(default_factory=dict)
     setting: str = ""
     champion_cells: tuple[CellRecord, ...] = ()
+    replaces_cells: tuple[str, ...] | None = None
+    """The classes of host whose earlier cells are dropped. None if the run did not check what it reused."""
+    found_mismatch: bool = False
+    lost_to_old_cells: tuple[str, ...] = ()
+    """The keys of the verdicts that rest on reused cells."""
     left_open: tuple[OpenConfirmation, ...] = Field((), alias="parked")
     unreviewed: dict[str, Proposed | None] = Field(default_factory=dict)
     """For each champion, the finalist that could not be reviewed."""
@@ -236,14 +241,9 @@ def _learn(index: Index, lessons: Lessons) -> None:
     if lessons.archive:
         added = [entry.model_dump(mode="json") for entry in lessons.archive]
         index.put("archive", "", [*(index.get("archive") or ()), *added][-MAX_ARCHIVED:])
-    for key, verdict in lessons.verdicts.items():
-        index.put("verdict", key, verdict)
+    _learn_verdicts_and_cells(index, lessons)
     for solver, family in lessons.families.items():
         index.put("family", solver, family)
-    cells = index.get("cells", lessons.setting) or {}
-    for cell in lessons.champion_cells:
-        cells[f"{cell.instance}/{cell.draw.seed}/{cell.host_class}"] = cell.model_dump(mode="json")
-    index.put("cells", lessons.setting, cells)
     for champion, proposal in lessons.unreviewed.items():
         index.put("unreviewed", champion, proposal and proposal.model_dump(mode="json"))
     for key, leader in lessons.leaders.items():
@@ -251,3 +251,27 @@ def _learn(index: Index, lessons: Lessons) -> None:
     for left_open in lessons.left_open:
         index.put(_OPEN, left_open.opened.secret, left_open.model_dump(mode="json"))
         index.put("verdict", left_open.verdict_key, "its confirmation is still open")
+
+
+def _learn_verdicts_and_cells(index: Index, lessons: Lessons) -> None:
+    """A loss stands only for as long as the champion's cells behind it can be trusted."""
+    cells = index.get("cells", lessons.setting) or {}
+    reused_unchecked = bool(cells) and lessons.replaces_cells is None
+    at_risk = index.get("lost_to_old_cells", lessons.setting) or []
+    if lessons.found_mismatch:
+        for key in at_risk:
+            index.delete("verdict", key)
+        at_risk = []
+    at_risk = [key for key in at_risk if key not in lessons.verdicts]
+    index.put("lost_to_old_cells", lessons.setting, [*at_risk, *lessons.lost_to_old_cells])
+    for key, verdict in lessons.verdicts.items():
+        if not (reused_unchecked and verdict.startswith("lost ")):
+            index.put("verdict", key, verdict)
+    if reused_unchecked:
+        return
+    cells = {
+        key: cell for key, cell in cells.items() if cell["host_class"] not in (lessons.replaces_cells or ())
+    }
+    for cell in lessons.champion_cells:
+        cells[f"{cell.instance}/{cell.draw.seed}/{cell.host_class}"] = cell.model_dump(mode="json")
+    index.put("cells", lessons.setting, cells)

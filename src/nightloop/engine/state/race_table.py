@@ -27,6 +27,8 @@ class Candidate:
     cells: dict[int, CellRecord] = field(default_factory=dict)
     gains: list[float] = field(default_factory=list)
     """Its gain at each position, up to the first position that it or the champion has not run."""
+    champion_cells: list[CellRecord] = field(default_factory=list)
+    """The champion's cell behind each gain."""
     retunes: "Candidate | None" = None
     """The bundled challenger from which it differs only in its constants."""
     finalist_at: int = 0
@@ -136,6 +138,15 @@ class RaceTable:
             self._extend_gains(candidate)
         self._standings.clear()
 
+    def withdraw(self, runner: str, position: int, host_class: str) -> None:
+        """Forget a cell, so that it is wanted again."""
+        if runner != CHAMPION:
+            del self.candidates[runner].cells[position]
+            return
+        del self.champion_cells[position][host_class]
+        if not self.champion_cells[position]:
+            del self.champion_cells[position]
+
     def champion_cell(self, position: int, host_class: str) -> CellRecord | None:
         return self.champion_cells.get(position, {}).get(host_class)
 
@@ -185,4 +196,5 @@ class RaceTable:
             champion = self.champion_cell(len(candidate.gains), cell.host_class)
             if champion is None:
                 return
+            candidate.champion_cells.append(champion)
             candidate.gains.append(gain_between(self._metric, champion.value, cell.value))

@@ -244,7 +244,10 @@ class RunState:
 
     def _set_aside(self, event: Starved) -> None:
         self.starved.append(event)
-        self._count(*event.cells)
+        if event.withdraws:
+            self.race.withdraw(*event.withdraws, event.cells[0].host_class)
+        else:
+            self._count(*event.cells)
 
     def _count(self, *cells: CellRecord) -> None:
         fresh = [cell for cell in cells if not cell.reused]

@@ -81,11 +81,9 @@ def values_by_target(pairs: Iterable[Pair]) -> dict[str, list[tuple[float, float
 
 
 def _race_pairs(run: Run, finalist: Candidate) -> list[Pair]:
-    raced = ((position, finalist.cells[position]) for position in range(finalist.finalist_at))
     return [
-        Pair(index=position, champion=champion, candidate=cell)
-        for position, cell in raced
-        if (champion := run.state.race.champion_cell(position, cell.host_class))
+        Pair(index=position, champion=champion, candidate=finalist.cells[position])
+        for position, champion in enumerate(finalist.champion_cells[: finalist.finalist_at])
     ]
 
 

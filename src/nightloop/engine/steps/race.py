@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from nightloop.engine.cells import old_cells, race_cells
 from nightloop.engine.cells.draws import race_draw
 from nightloop.engine.run import Run
 from nightloop.engine.state.race_table import Candidate
@@ -19,7 +20,7 @@ class _Wanted:
 
     @property
     def job(self) -> str:
-        return f"race/{self.runner}/{self.position}"
+        return race_cells.job_name(self.runner, self.position)
 
 
 def judge(run: Run) -> None:
@@ -30,6 +31,11 @@ def judge(run: Run) -> None:
     for name, standing in state.race.standings(closed=state.field_closed).copy().items():
         if standing.drop and not state.candidates[name].is_finalist:
             dismiss(run, state.candidates[name], Verdict(status="lost", reason=standing.drop))
+
+
+def check_old_cells(run: Run) -> None:
+    if not run.frozen.race_salt and (checked := old_cells.due_check(run.state, run.past.champion_cells)):
+        run.record(checked)
 
 
 def dismiss(run: Run, candidate: Candidate, verdict: Verdict) -> None:
@@ -112,25 +118,27 @@ def _draw(run: Run, position: int) -> Draw:
 
 
 def _reuse(run: Run, wanted: _Wanted) -> bool:
-    """Take the champion's cell from an earlier night, if nothing that affects it has changed."""
+    """Take the champion's cell from an earlier night, if tonight's check has cleared those."""
     if wanted.runner != CHAMPION:
         return False
     draw = _draw(run, wanted.position)
     classes = {wanted.host_class} if wanted.host_class else run.jobs.host_classes()
-    for cell in run.past.champion_cells:
-        if (
-            cell.draw == draw
-            and cell.instance == run.frozen.targets[draw.label]
-            and cell.host_class in classes
-        ):
-            run.record(Raced(candidate=CHAMPION, position=wanted.position, cell=cell))
-            return True
-    return False
+    cell = old_cells.to_reuse(run.state, run.past.champion_cells, draw, classes)
+    if cell is None or any(each.job == wanted.job for each in run.state.starved):
+        return False
+    _record(run, wanted, cell)
+    return True
+
+
+def _record(run: Run, wanted: _Wanted, cell: CellRecord) -> None:
+    raced = Raced(candidate=wanted.runner, position=wanted.position, cell=cell)
+    for event in race_cells.events_for(run.state, raced):
+        run.record(event)
 
 
 def _start(run: Run, wanted: _Wanted) -> None:
     def record(cells: list[CellRecord]) -> None:
-        run.record(Raced(candidate=wanted.runner, position=wanted.position, cell=cells[0]))
+        _record(run, wanted, cells[0])
 
     solver = run.frozen.champion if wanted.runner == CHAMPION else run.state.candidates[wanted.runner].solver
     draw = _draw(run, wanted.position)

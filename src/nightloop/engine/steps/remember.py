@@ -1,5 +1,6 @@
 """Handing what a run learned to the runs after it."""
 
+from nightloop.engine.cells import old_cells, race_cells
 from nightloop.engine.run import Run
 from nightloop.engine.state.history import (
     Lessons,
@@ -18,7 +19,7 @@ from nightloop.search.memory import TUNING_KIND, Archived, Attempt, archived
 from nightloop.store.events import Leader, Promoted, Proposed
 from nightloop.store.measurements import Pair
 
-FINAL_STATUSES = ("failed", "suspect", "lost", "gate_failed", "blocked", "rejected")
+FINAL_STATUSES = ("failed", "suspect", "gate_failed", "blocked", "rejected")
 
 
 def remember(run: Run) -> None:
@@ -30,7 +31,9 @@ def remember(run: Run) -> None:
     for miss in run.development.snapshot().memory.near_misses:
         for solver in filter(run.solvers.has, (miss.solver, miss.champion, *miss.parents)):
             run.past.history.blobs.put_solver(run.solvers.get(solver))
-    champion_cells = [cell for by_class in state.race.champion_cells.values() for cell in by_class.values()]
+    champion_cells, replaced = (
+        ([], []) if frozen.race_salt else old_cells.to_keep(state, run.past.champion_cells)
+    )
     lessons = Lessons(
         attempts=tuple(attempts),
         archive=tuple(_archived(run, attempt) for attempt in attempts if attempt.kind != TUNING_KIND),
@@ -49,9 +52,16 @@ def remember(run: Run) -> None:
         leaders=_leaders(run),
         setting=cell_setting(frozen),
         champion_cells=tuple(
-            cell.model_copy(update={"reused": True, "solution": None, "log": None})
-            for cell in champion_cells
-            if not cell.reused and not cell.failure and not frozen.race_salt
+            cell.model_copy(update={"reused": True, "solution": None, "log": None}) for cell in champion_cells
+        ),
+        replaces_cells=tuple(replaced),
+        found_mismatch=any(check.mismatch for check in state.old_cells.values()),
+        lost_to_old_cells=tuple(
+            _key(run, one)
+            for one in state.candidates.values()
+            if one.verdict
+            and one.verdict.status == "lost"
+            and any(cell.reused for cell in one.champion_cells)
         ),
         left_open=tuple(
             _left_open(run, each)
@@ -113,6 +123,8 @@ def _is_final(candidate: Candidate, promoted: Promoted | None) -> bool:
         return True  # This matters after a rollback, and while a branch waits to be merged.
     if candidate.verdict and candidate.verdict.status == "blocked":
         return candidate.review is not None and candidate.review.verdict != "none"
+    if candidate.verdict and candidate.verdict.status == "lost":
+        return not race_cells.was_starved(candidate)
     return candidate.verdict is not None and candidate.verdict.status in FINAL_STATUSES
 
 
