@@ -36,6 +36,8 @@ def _describe(home: "Workspace", name: str) -> tuple[str, dict[str, object]]:
         if champion and decision
         else "the starting solver"
     )
+    if champion and champion.provenance.holds:
+        promoted = f"{short(champion.solver.hash)}, promoted for holding the most targets"
     lines = [
         f"{name}{': ' if manifest.title else ''}{manifest.title}",
         f"  targets   {in_use.name}: {len(in_use.development)} development, "

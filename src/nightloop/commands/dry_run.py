@@ -97,7 +97,7 @@ def preview(workspace: Workspace, request: RunRequest) -> Preview:
         probe=setup.seconds < (setup.champion_seconds or 0),
         target_set=setup.chosen.name,
         targets=setup.chosen.development,
-        population=setup.population().describe(),
+        population="" if setup.problem.hunts_records else setup.population().describe(),
         seconds=setup.seconds,
         sandbox=setup.settings.sandbox,
         entrants=entrants if mode == "research" else [],

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from nightloop.engine.records import ending
+from nightloop.engine.records.steps import HUNT
 from nightloop.engine.run import Run
 from nightloop.engine.setup import submissions
 from nightloop.engine.steps import (
@@ -54,16 +56,17 @@ RERUNS: tuple[Step, ...] = (recheck.recall, conclude.when_reruns_are_done)
 def drive(run: Run, control: Control) -> None:
     """Return once the ledger says how this invocation ended."""
     state = run.state
+    end = ending.conclude if state.hunt else conclude.conclude
     calls.write_off_lost(run)
     while not state.concluded and not state.ended:
         if control.stopped:
-            conclude.conclude(run, "stopped")
+            end(run, "stopped")
         elif control.paused:
             _pause(run)
         elif run.setup.champion.hash != run.frozen.champion:
-            conclude.conclude(run, "champion_changed")
+            end(run, "champion_changed")
         elif run.clock.left() <= 0:
-            conclude.conclude(run, "deadline")
+            end(run, "deadline")
         elif not _take_due_step(run):
             run.in_flight.handle_next(LOOK_UP_SECONDS)
     if state.concluded:
@@ -78,7 +81,8 @@ def drive(run: Run, control: Control) -> None:
 def _take_due_step(run: Run) -> bool:
     """Stop at the first step that records something, so that the order of events never depends on a crash."""
     before = run.state.last
-    for step in RESEARCH if run.frozen.mode == "research" else RERUNS:
+    research = HUNT if run.state.hunt else RESEARCH
+    for step in research if run.frozen.mode == "research" else RERUNS:
         step(run)
         if run.state.last is not before:
             return True

@@ -4,6 +4,7 @@ from nightloop.config.run import RunSettings
 from nightloop.engine.cells.in_flight import InFlight
 from nightloop.engine.cells.jobs import Jobs
 from nightloop.engine.lab.experiments import Experiments
+from nightloop.engine.records.stored import StoredTitles
 from nightloop.engine.setup.earlier_champions import EarlierChampions
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.development import Observer
@@ -30,6 +31,7 @@ class Run:
         self.past = Past(setup, frozen)
         self.solvers = Solvers(setup, frozen, blobs, self.past.history.blobs)
         self.earlier_champions = EarlierChampions(setup, frozen, self.solvers, blobs)
+        self.stored_titles = StoredTitles(setup, blobs)
         self.in_flight = InFlight()
         self.jobs = Jobs(setup, recorder, self.solvers, pool, self.in_flight)
         self.experiments = Experiments(setup, frozen, pool, self.in_flight)

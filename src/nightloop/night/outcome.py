@@ -19,6 +19,9 @@ def outcome_of(state: RunState) -> Outcome:
     )
     if not (state.promoted and state.winner):
         return outcome
+    if state.hunt:
+        found = {"proposed_by": state.winner.proposal.provider, "proposed_in": state.frozen.run_id}
+        return outcome.model_copy(update={"promoted": True, **found})
     confirmation = state.confirmations[-1]
     win = {
         "promoted": True,

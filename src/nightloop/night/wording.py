@@ -19,7 +19,7 @@ def slot_line(slot: SlotSummary) -> str:
         return f"  {slot_label(slot)}: {slot.status}. {slot.detail}".rstrip(". ") + "."
     facts = [spoken(slot.status) + (f" ({spoken(slot.stop_reason)})" if slot.stop_reason else "")]
     if slot.promoted:
-        facts.append(f"new champion, {percent(slot.gain)}")
+        facts.append("new champion" if slot.gain is None else f"new champion, {percent(slot.gain)}")
     facts += [duration(slot.seconds), money(slot.spent_usd)]
     remarks = [one_line(remark, 400) for remark in (slot.detail, *slot.attention) if remark]
     return " ".join([f"  {slot_label(slot)}: {', '.join(facts)}.", *remarks])

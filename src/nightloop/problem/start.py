@@ -1,4 +1,4 @@
-"""Giving a solver the best solution so far, as the argument `start`."""
+"""What a solver does with its arguments, and giving it the best solution so far as `start`."""
 
 import ast
 from functools import lru_cache
@@ -9,7 +9,19 @@ from nightloop.problem.solver import ENTRY, Solver
 
 def takes_start(solver: Solver) -> bool:
     """Whether its `def solve` names a parameter `start`. The source is parsed, and never run."""
-    return _names_start(solver.files.get(ENTRY, b""))
+    solve = _solve_in(solver.files.get(ENTRY, b""))
+    return solve is not None and any(
+        each.arg == "start" for each in (*solve.args.args, *solve.args.kwonlyargs)
+    )
+
+
+def ignores_seed(solver: Solver) -> bool:
+    """Whether its `def solve` plainly never reads its third parameter."""
+    solve = _solve_in(solver.files.get(ENTRY, b""))
+    parameters = [*solve.args.posonlyargs, *solve.args.args] if solve else []
+    if solve is None or len(parameters) < 3:
+        return False
+    return not any(isinstance(node, ast.Name) and node.id == parameters[2].arg for node in ast.walk(solve))
 
 
 def with_start(instance: PackedInstance, solution: bytes | None) -> PackedInstance:
@@ -18,11 +30,10 @@ def with_start(instance: PackedInstance, solution: bytes | None) -> PackedInstan
 
 
 @lru_cache(maxsize=64)
-def _names_start(source: bytes) -> bool:
+def _solve_in(source: bytes) -> ast.FunctionDef | None:
     try:
         module = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # its cell will report this
-        return False
+        return None
     solves = [node for node in module.body if isinstance(node, ast.FunctionDef) and node.name == "solve"]
-    parameters = [*solves[-1].args.args, *solves[-1].args.kwonlyargs] if solves else []
-    return any(parameter.arg == "start" for parameter in parameters)
+    return solves[-1] if solves else None

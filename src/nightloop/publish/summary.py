@@ -69,8 +69,11 @@ def _files(publication: Publication) -> str:
     if champion := publication.champion:
         solver = ENTRY if set(champion.solver.files) == {ENTRY} else "solver/"
         rows.append(f"- `{home}/{solver}`: the solver, SHA-256 `{champion.solver.hash}`")
-        rows.append(f"- `{champion.provenance.evidence_path}`: every pair behind the claim")
+        basis = "who held which target" if champion.provenance.holds else "every pair behind the claim"
+        rows.append(f"- `{champion.provenance.evidence_path}`: {basis}")
     rows.append(f"- `{home}/solutions/`: the best solutions, as nightloop stores them")
+    if any(best.credit for best in publication.solutions):
+        rows.append(f"- `{home}/finders/`: the solver that found each of them")
     return "\n".join([*rows, "- `problem/`: the problem, with its verifier"])
 
 

@@ -40,6 +40,8 @@ def featured(state: RunState) -> Candidate | None:
     """The candidate to show in detail: the last finalist, or else the best of those that raced longest."""
     if state.confirmations:
         return state.candidates[state.confirmations[-1].opened.candidate]
+    if state.winner:
+        return state.winner
     raced = [one for one in state.candidates.values() if one.gains]
     return max(raced, key=lambda one: (not one.failed_cell, len(one.gains), one.mean_gain), default=None)
 

@@ -178,9 +178,12 @@ def _title(night: Night | None, runs: list[Outline], *, anything_recent: bool) -
 
 def _changes(runs: list[Outline], promotions: list[Outline]) -> Iterator[str]:
     for run in runs:
-        if run.promotion and run.decision:
+        if run.promotion:
             change = "new champion" if run in promotions else "promoted, but no longer the champion:"
-            yield f"{run.problem}: {change} {run.promotion}, {gain_with_interval(run.decision)}."
+            why = gain_with_interval(run.decision) if run.decision else "for holding the most targets"
+            yield f"{run.problem}: {change} {run.promotion}, {why}."
+        if run.improved:
+            yield f"{run.problem}: a new best solution of {', '.join(run.improved)}."
         if run.records:
             yield f"{run.problem}: beats the record of {', '.join(run.records)}."
     latest = {run.problem: run for run in reversed(runs) if run.decision}

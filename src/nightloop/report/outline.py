@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
-from pydantic import ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from nightloop.engine.results.result import result_of
 from nightloop.engine.state.run_state import RunState, read_state
@@ -53,6 +53,8 @@ class Outline(Fact):
     cell_seconds: float
     values: list[dict[str, float]]
     """The champion's mean value on each development target, then its successor's."""
+    improved: list[str] = Field(default_factory=list)
+    """In a record hunt, the targets that got a better solution."""
     low_share: float | None = None
     """How much of a core its cells got, if the machine was busy."""
     leader: Leader | None = None
@@ -152,6 +154,7 @@ def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, runn
         values=_values(state),
         leader=state.concluded.leader if state.concluded else None,
         leader_against=_leader_against(state),
+        improved=sorted(state.hunt.taken) if state.hunt else [],
         low_share=machine.share_of_run(state),
     )
 
@@ -178,6 +181,8 @@ def _found(state: RunState) -> str:
         return "Promoted" if state.promoted else "Confirmed"
     if state.confirmations and state.decision(state.confirmations[-1]).verdict == "undecided":
         return "Undecided"
+    if state.hunt and state.hunt.taken:
+        return "Improved"
     return "Short run" if state.frozen.is_short else "No change"
 
 

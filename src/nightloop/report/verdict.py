@@ -6,7 +6,7 @@ from nightloop.engine.results.result import RunResult
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
-from nightloop.report import machine, rechecks
+from nightloop.report import machine, rechecks, records
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision, Plan
 from nightloop.stats.leading import unseen_loss
@@ -22,6 +22,8 @@ def header(state: RunState) -> list[str]:
         if frozen.champion_seconds is None
         else f"confirmed at {frozen.champion_seconds:g} s"
     )
+    if frozen.goal == "solution":
+        champion = "in a hunt for the best solutions"
     resumed = ", resumed" if isinstance(state.last.event, Resumed) else ""
     lines = [
         f"Run        {frozen.run_id} on {frozen.problem}{resumed}",
@@ -58,6 +60,10 @@ def findings(state: RunState) -> list[str]:
     if state.frozen.mode != "research":
         return [*_drift(state), *_claims(state), *rechecks.findings(state), *attention(state)]
     winner = state.winner
+    if state.hunt:
+        origin = outside_origin(winner.proposal, winner.review) if winner else []
+        found = records.findings(state, state.hunt, label(winner) if winner else "")
+        return [*found, *origin, *_claims(state), *_cautions(state)]
     if winner is None and state.successor:
         replaced = f"The champion {short(state.frozen.champion)} was replaced from outside this run"
         return [f"{replaced}, and is now {short(state.successor)}.", *_claims(state), *_cautions(state)]
@@ -192,6 +198,8 @@ def _drift(state: RunState) -> list[str]:
     frozen, found = state.frozen, drift(state)
     if frozen.mode != "evaluation" or not state.concluded:
         return []
+    if frozen.goal == "solution":
+        return [f"The provenance holds. {records.NO_AVERAGE}"]
     if frozen.champion_seconds is None:
         return [
             "Nothing has been promoted yet, so this is the starting solver, with no evidence to drift from."
@@ -234,9 +242,13 @@ def _claims(state: RunState) -> list[str]:
 def _cautions(state: RunState) -> list[str]:
     lines = []
     cells = list(state.all_cells())
-    if failed := [
-        cell for cell in cells if cell.solver == state.frozen.champion and cell.failure and cell.value is None
-    ]:
+    if not state.hunt and (
+        failed := [
+            cell
+            for cell in cells
+            if cell.solver == state.frozen.champion and cell.failure and cell.value is None
+        ]
+    ):
         last_line = failed[0].detail.strip().split("\n")[-1]
         cause = one_line(f"{failed[0].failure}: {last_line}")
         lines.append(

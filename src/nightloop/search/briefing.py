@@ -35,6 +35,15 @@ class Conditions:
 
 
 @dataclass(frozen=True)
+class BestValue:
+    """What there is to beat on one development target of a record hunt."""
+
+    target: str
+    value: float | None
+    record: float | None
+
+
+@dataclass(frozen=True)
 class Briefing:
     problem: str
     brief: str
@@ -54,6 +63,8 @@ class Briefing:
     problem_notes: str = ""
     """The user's notes on this problem alone. `notes` are those for the whole workspace."""
     conditions: Conditions = Conditions()
+    best_values: tuple[BestValue, ...] = ()
+    """Only a record hunt has any."""
 
     @property
     def uses_numba(self) -> bool:

@@ -6,7 +6,7 @@ from pydantic import Field, JsonValue
 
 from nightloop.config.mission import Mission
 from nightloop.problem.floor import Floor
-from nightloop.problem.manifest import Metric
+from nightloop.problem.manifest import Goal, Metric
 from nightloop.problem.records import Record
 from nightloop.stats.confirmation import Decision, Plan
 from nightloop.stats.leading import Tally
@@ -16,6 +16,7 @@ from nightloop.store.machine_events import OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
 from nightloop.store.race_events import RoundPlanned
 from nightloop.store.recheck_events import RecheckOpened, RecheckPaired, RechecksRecalled
+from nightloop.store.titles import HuntEvent
 
 CHAMPION = "champion"
 OUTSIDE = "outside"
@@ -109,6 +110,7 @@ class Frozen(Fact):
     """Those of the problem's files that are small enough to keep a copy of."""
     rules_hash: str
     metric: Metric
+    goal: Goal = "solver"
     value_source: str
     floors: dict[str, Floor]
     seconds: float
@@ -417,6 +419,7 @@ Event = Annotated[
     | CallEnded
     | Unanswered
     | LabEvent
+    | HuntEvent
     | Proposed
     | ProposingEnded
     | JobStarted

@@ -6,6 +6,7 @@ from nightloop.stats.confirmation import Decision, Plan
 from nightloop.store.events import OUTSIDE, Claims, Frozen, Measured, Proposed, Reviewed, Status
 from nightloop.store.formats import Document, Fact
 from nightloop.store.measurements import CellRecord, Pair
+from nightloop.store.titles import TitlesCounted
 
 
 def came_from_outside(proposal: Proposed) -> bool:
@@ -67,6 +68,8 @@ class Evidence(Document):
     candidates: tuple[CandidateEvidence, ...]
     confirmations: tuple[ConfirmationEvidence, ...]
     measurements: tuple[Measured, ...]
+    titles: TitlesCounted | None = None
+    """In a record hunt, who held which target at the end. It shows nothing about any solver's average."""
 
     @property
     def confirmed(self) -> ConfirmationEvidence | None:
@@ -78,6 +81,8 @@ class Evidence(Document):
 
     def deciding_cells(self) -> list[CellRecord]:
         """The cells on which a promotion and its claims rest."""
+        if self.titles:
+            return [title.cell for title in self.titles.titles]
         pairs = (*self.confirmed.pairs, *self.winner.siblings) if self.confirmed and self.winner else ()
         paired = [cell for pair in pairs for cell in (pair.champion, pair.candidate)]
         return [*paired, *(measured.cell for measured in self.measurements)]
@@ -104,4 +109,6 @@ class Provenance(Document):
     population: str | None = None
     alpha_spent: float = 0
     """The alpha that all the confirmations against `parent` have spent, including this one."""
+    holds: tuple[str, ...] = ()
+    """In a record hunt, the targets that it held when it was promoted. It then has no `decision`."""
     promoted_at: float | None = None

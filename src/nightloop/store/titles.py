@@ -45,6 +45,8 @@ class TitlesRead(Fact):
 
     type: Literal["titles_read"] = "titles_read"
     titles: tuple[Title, ...]
+    barred: dict[str, str]
+    """Why an earlier run, or a rollback, has ruled out each of these holders as the champion."""
 
 
 class TitleTaken(Fact):
@@ -71,6 +73,7 @@ class TitlesCounted(Fact):
     """Why each of these holders may not be the champion."""
     winner: str | None
     """The candidate that takes the champion's place, if one does."""
+    stop_reason: str
 
 
 HuntEvent = TitlesRead | TitleTaken | Hunted | TitlesCounted

@@ -73,6 +73,11 @@ def _opening(
     problem, needs_draft = statement.choose_problem(
         workspace, folder, material.statement, flags.get("problem")
     )
+    if not needs_draft and workspace.problem(problem).hunts_records:
+        raise UsageError(
+            f'A study tests claims about the average gain, and {problem} has goal = "solution", '
+            "under which no run measures that. Study a copy of the problem without that line."
+        )
     return options.opening_flags(workspace, flags, problem), needs_draft
 
 

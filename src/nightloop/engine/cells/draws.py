@@ -30,6 +30,11 @@ def pair_draw(population: Population, secret: str, index: int) -> Draw:
     return Draw(target=names[_number(len(names), secret, index, "target")], seed=seed)
 
 
+def hunt_draw(uid: str, target: str, number: int) -> Draw:
+    """A record hunt gains nothing from a seed that it has had before, so each run has its own."""
+    return Draw(target=target, seed=_number(SOLVER_SEEDS, "hunt", uid, target, number))
+
+
 def champion_goes_first(secret: str, index: int) -> bool:
     return bool(_number(2, secret, index, "order"))
 

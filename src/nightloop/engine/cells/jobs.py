@@ -161,4 +161,7 @@ class Jobs:
                 return Credit(
                     provider=one.proposal.provider, idea=one.proposal.idea, family=one.proposal.family
                 )
+        hunt = self._recorder.state.hunt
+        if hunt and solver != self._frozen.champion and (credit := hunt.credit_of(solver)):
+            return credit
         return Credit(provider="champion", idea="an earlier champion")

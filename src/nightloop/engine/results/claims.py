@@ -17,7 +17,7 @@ def claims(run: Run) -> Claims:
     elif won and run.setup.problem.baseline and not beats_baseline and not records:
         why_not = "the winner was not shown to beat the problem's baseline"
     else:
-        why_not = _release_objection(run, [*records.values(), *(pair.candidate for pair in pairs)])
+        why_not = release_objection(run, [*records.values(), *(pair.candidate for pair in pairs)])
     return Claims(
         beats_champion=won,
         beats_baseline=beats_baseline,
@@ -50,7 +50,7 @@ def _record_cells(run: Run) -> dict[str, CellRecord]:
     return best
 
 
-def _release_objection(run: Run, cells: list[CellRecord]) -> str:
+def release_objection(run: Run, cells: list[CellRecord]) -> str:
     if not run.setup.problem.hooks.has("release_check"):
         return "the problem has no release check"
     for cell in cells:

@@ -24,6 +24,7 @@ def evidence_of(state: RunState) -> Evidence:
         frozen=state.frozen,
         candidates=tuple(map(_candidate, state.candidates.values())),
         confirmations=tuple(_confirmation(state, each) for each in state.confirmations),
+        titles=state.hunt.counted if state.hunt else None,
         measurements=tuple(state.measurements),
     )
 

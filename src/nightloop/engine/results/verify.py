@@ -11,6 +11,7 @@ import orjson
 
 from nightloop.engine.cells.draws import pair_draw
 from nightloop.engine.cells.instances import Instances, Loaded
+from nightloop.engine.records.checks import contradiction, flaw_in_count
 from nightloop.engine.results.lifetime import flaw_in_promise
 from nightloop.engine.steps.floors import harmed_sibling, missed_floor
 from nightloop.errors import DamagedError, UsageError
@@ -19,6 +20,7 @@ from nightloop.stats.confirmation import Decision, decide
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import EVIDENCE, Champion, Champions, read_checked
 from nightloop.store.evidence import Evidence
+from nightloop.store.finders import Finders
 from nightloop.store.formats import NewerFormatError
 from nightloop.store.ledger import Ledger
 from nightloop.store.measurements import CellRecord, Draw
@@ -50,6 +52,7 @@ class _Verifier:
         self._workspace = workspace
         self._champions = Champions(workspace, name)
         self._found = Verification(name)
+        self._hunts: list[Evidence] = []
 
     def verify(self) -> Verification:
         with self._noting_faults():
@@ -74,7 +77,10 @@ class _Verifier:
         evidence = champion.evidence()
         if evidence is None:
             raise DamagedError(f"{champion.folder} holds a promotion with no evidence.")
-        if flaw := _flaw_in_decision(champion, evidence, predecessor):
+        if evidence.titles:
+            self._hunts.append(evidence)
+        find_flaw = flaw_in_count if evidence.titles else _flaw_in_decision
+        if flaw := find_flaw(champion, evidence, predecessor):
             raise DamagedError(f"{champion.folder / EVIDENCE} does not support the promotion: {flaw}.")
         journal = self._workspace.memory(self._found.problem) / "journal.jsonl"
         test, beaten = evidence.confirmed, evidence.frozen.champion
@@ -111,6 +117,11 @@ class _Verifier:
         cell = CellRecord(solver=best.solver, draw=Draw(target=best.target, seed=0), instance=best.instance)
         same_rules = self._problem is not None and self._problem.rules_hash == best.rules_hash
         self._recheck(path, self._instance(cell) if same_rules else None, best.solution, best.value)
+        if best.credit:
+            Finders(self._champions).get(best.solver)
+        for evidence in self._hunts:
+            if flaw := contradiction(best, evidence):
+                raise DamagedError(f"{path} {flaw}.")
 
     def _recheck(self, path: Path, instance: Loaded | None, solution: object, recorded: float) -> None:
         if instance is None or self._problem is None:

@@ -51,6 +51,7 @@ def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str],
         kept_files=tuple(kept),
         rules_hash=problem.rules_hash,
         metric=problem.manifest.metric,
+        goal=problem.manifest.goal,
         value_source=problem.value_source(targets),
         floors=dict(problem.floors),
         seconds=setup.seconds,
@@ -71,7 +72,9 @@ def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str],
         leader=leader,
         keeps_leader=keeps_leader,
         # A leader was chosen on earlier seeds, which flatter it. A deadline leaves time for fresh ones.
-        race_salt=uid if setup.mode == "research" and (leader or has_deadline) else "",
+        race_salt=uid
+        if setup.mode == "research" and (leader or has_deadline or problem.hunts_records)
+        else "",
     )
 
 
@@ -115,6 +118,8 @@ def _frozen_settings(setup: Setup) -> dict[str, Any]:
 
 def _leader(setup: Setup, isolated: bool, blobs: Blobs) -> tuple[Leader | None, bool]:
     """The leader to start from, and whether this run may replace it. It may not if it cannot race it."""
+    if setup.problem.hunts_records:
+        return None, False
     if setup.mode != "research" or setup.mission or setup.seconds < (setup.champion_seconds or 0):
         return None, False
     history = History(setup.workspace, setup.problem.name)

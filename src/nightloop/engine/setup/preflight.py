@@ -48,7 +48,8 @@ class Setup(Resolved):
 
     @property
     def champion_seconds(self) -> float | None:
-        return self.promoted.provenance.seconds if self.promoted else None
+        """A record hunt claims nothing about a time, so none of its runs is too short."""
+        return self.promoted.provenance.seconds if self.promoted and not self.problem.hunts_records else None
 
     @cached_property
     def guard(self) -> Guard:

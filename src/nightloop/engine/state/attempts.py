@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cmp_to_key
 
+from nightloop.engine.records.table import HuntTable
 from nightloop.engine.state.race_table import Candidate, RaceTable
 from nightloop.search.memory import MAX_COUNTERS, Attempt
 from nightloop.stats.gain import finite
@@ -19,7 +20,7 @@ def attempt_of(candidate: Candidate, race: RaceTable, frozen: Frozen, scrub: Cal
     proposal, gains = candidate.proposal, candidate.gains
     standing = race.standings(closed=False).get(candidate.name)
     wants_cells = standing is not None and standing.wanted > len(gains)
-    return Attempt(
+    attempt = Attempt(
         solver=candidate.solver,
         label=f"{frozen.run_id}/{candidate.name}",
         provider=proposal.provider,
@@ -41,6 +42,11 @@ def attempt_of(candidate: Candidate, race: RaceTable, frozen: Frozen, scrub: Cal
         racing=wants_cells and not candidate.is_finalist and not candidate.failed_cell,
         iteration=proposal.iteration if proposal.origin == "model" else None,
     )
+    if isinstance(race, HuntTable):  # A best value is a fact, and has no interval.
+        is_out = candidate.failed_cell or candidate.objection
+        outcome = attempt.outcome if is_out else scrub(race.outcome(candidate))
+        return attempt.replace(outcome=outcome, interval=None, margins={})
+    return attempt
 
 
 def ranking(race: RaceTable) -> tuple[str, ...]:

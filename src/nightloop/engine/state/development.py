@@ -1,12 +1,13 @@
 """Copying the development results out of a run. Prompts and memory are built from these copies alone."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from statistics import fmean
 
 from nightloop.config.mission import Mission
+from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state import conditions
 from nightloop.engine.state.attempts import attempt_of, ranking
@@ -14,6 +15,7 @@ from nightloop.engine.state.clock import Clock
 from nightloop.engine.state.past import Past
 from nightloop.engine.state.race_table import Candidate, RaceTable
 from nightloop.engine.state.solvers import Solvers
+from nightloop.search.briefing import BestValue
 from nightloop.search.development import Development, KnownSolver
 from nightloop.search.memory import MAX_COUNTERS, MAX_OUTPUT_BYTES, Attempt
 from nightloop.search.prompts import Briefing, TargetProfile
@@ -173,4 +175,12 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         repository=setup.problem.is_repository,
         targets=setup.chosen.development,
         conditions=conditions.before_any_cell(setup),
+        best_values=tuple(_best_values(setup)) if setup.problem.hunts_records else (),
     )
+
+
+def _best_values(setup: Setup) -> Iterator[BestValue]:
+    keeper = Keeper(setup.workspace, setup.problem)
+    for target in setup.chosen.development:
+        best, record = keeper.best(target, setup.instances.named(target)), setup.records.get(target)
+        yield BestValue(target, best.value if best else None, record.value if record else None)

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from nightloop.engine.records.clock import HuntClock
 from nightloop.engine.state.clock import Clock
 from nightloop.engine.state.run_state import RunState
 from nightloop.store.events import Event
@@ -23,7 +24,7 @@ class Recorder:
     def __init__(self, folder: RunFolder, ledger: Ledger, state: RunState, watcher: Watcher) -> None:
         self.folder = folder
         self.state = state
-        self.clock = Clock(state)
+        self.clock = HuntClock(state) if state.hunt else Clock(state)
         self._ledger = ledger
         self._watcher = watcher
         watcher.event(state, self.clock.left())

@@ -7,13 +7,14 @@ from itertools import count, takewhile
 from typing import assert_never
 
 from nightloop.config.run import RunSettings
+from nightloop.engine.records.table import HuntTable
 from nightloop.engine.state.conversation import Conversation, Exchange
 from nightloop.engine.state.race_table import Candidate, RaceTable
 from nightloop.engine.state.rechecks import RunRechecks
 from nightloop.models.roles import GENERATION, PROPOSING
 from nightloop.stats.confirmation import Decision, decide
 from nightloop.stats.racing import RaceRule
-from nightloop.store import events
+from nightloop.store import events, titles
 from nightloop.store import lab_events as lab
 from nightloop.store.ledger import Entry, Ledger
 from nightloop.store.machine_events import OldCellsChecked, Starved
@@ -47,6 +48,10 @@ class RunState:
         self.started_at = first.at
         self.last = first
         self.race = RaceTable(_race_rule(self.frozen, self.settings), self.frozen.metric, self.frozen.leader)
+        self.hunt: HuntTable | None = None
+        """In a record hunt, this takes the place of the race."""
+        if self.frozen.goal == "solution" and self.frozen.mode == "research":
+            self.race = self.hunt = HuntTable(self.frozen)
         self.conversation = Conversation()
         self.iterations = 0
         self.proposing_ended: events.ProposingEnded | None = None
@@ -113,10 +118,14 @@ class RunState:
             case events.Measured():
                 self.measurements.append(event)
                 self._count(event.cell)
+            case titles.TitlesRead() | titles.TitleTaken() | titles.Hunted() | titles.TitlesCounted():
+                self._follow_hunt(event)
             case events.Judged():
                 self.race.judge(event.candidate, event.verdict)
             case events.FinalistNamed():
-                self.candidates[event.candidate].finalist_at = len(self.candidates[event.candidate].gains)
+                self.candidates[event.candidate].finalist_at = max(
+                    len(self.candidates[event.candidate].gains), 1
+                )
             case events.SiblingPaired():
                 self.candidates[event.candidate].siblings.append(event.pair)
                 self._count(event.pair.champion, event.pair.candidate)
@@ -219,6 +228,13 @@ class RunState:
             for pair in confirmation.finished.values():
                 yield from (pair.champion, pair.candidate)
         yield from (measured.cell for measured in self.measurements)
+        yield from self.hunt.spare_cells.values() if self.hunt else ()
+
+    def _follow_hunt(self, event: titles.HuntEvent) -> None:
+        assert self.hunt
+        self.hunt.follow(event)
+        if isinstance(event, titles.Hunted):
+            self._count(event.cell)
 
     def _resume(self, event: events.Resumed) -> None:
         """Proposing starts again if what ended it may have been put right."""

@@ -24,7 +24,7 @@ def when_research_is_done(run: Run) -> None:
     run.jobs.cancel("race/")
     reflect.ask(run)
     if measure.run_baseline(run) and not state.conversation.open():
-        status, detail = _research_status(state)
+        status, detail = research_status(state)
         if status == "provider_unavailable" and not state.winner and not _has_open_question(state):
             run.record(Ended(status=status, detail=detail))
         elif recheck.use_spare_time(run):
@@ -56,7 +56,7 @@ def conclude(run: Run, stop_reason: str) -> None:
                 candidate,
                 _as_leader(run, leader) if leader and leads else _final_verdict(run, candidate, standing),
             )
-    status, detail = _research_status(state) if run.frozen.mode == "research" else _rerun_status(state)
+    status, detail = research_status(state) if run.frozen.mode == "research" else _rerun_status(state)
     run.record(
         Concluded(
             status=status,
@@ -90,7 +90,7 @@ def _has_open_question(state: RunState) -> bool:
     return any(each.decision and each.decision.verdict == "undecided" for each in state.confirmations)
 
 
-def _research_status(state: RunState) -> tuple[Status, str]:
+def research_status(state: RunState) -> tuple[Status, str]:
     ending = state.proposing_ended
     why = ending.detail if ending else ""
     replies = [one for one in state.candidates.values() if one.proposal.origin == "model"]

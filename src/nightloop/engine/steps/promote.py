@@ -12,6 +12,7 @@ from nightloop.store.champions import EVIDENCE, Champions
 from nightloop.store.events import Promoted
 from nightloop.store.evidence import Evidence, Provenance
 from nightloop.store.pull_request import PULL_REQUEST
+from nightloop.store.titles import targets_of
 
 
 def write_evidence_and_promote(run: Run) -> str:
@@ -64,8 +65,7 @@ def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None
 
 
 def _provenance(run: Run, winner: Candidate, evidence: Evidence) -> Provenance:
-    assert evidence.confirmed
-    return Provenance(
+    provenance = Provenance(
         problem=evidence.problem,
         candidate_hash=winner.solver,
         parent=run.frozen.champion,
@@ -74,12 +74,20 @@ def _provenance(run: Run, winner: Candidate, evidence: Evidence) -> Provenance:
         run_path=run.setup.workspace.relative(run.folder.path),
         provider=winner.proposal.provider,
         idea=winner.proposal.idea,
-        seconds=run.frozen.seconds,
-        decision=evidence.confirmed.decision,
-        population=evidence.confirmed.population,
-        alpha_spent=max(run.past.history.alpha_spent(run.frozen.champion), evidence.confirmed.plan.alpha),
         promoted_at=evidence.concluded_at,
     )
+    if evidence.titles:
+        return provenance.model_copy(
+            update={"holds": tuple(targets_of(evidence.titles.titles, winner.solver))}
+        )
+    assert evidence.confirmed
+    confirmation = {
+        "seconds": run.frozen.seconds,
+        "decision": evidence.confirmed.decision,
+        "population": evidence.confirmed.population,
+        "alpha_spent": max(run.past.history.alpha_spent(run.frozen.champion), evidence.confirmed.plan.alpha),
+    }
+    return provenance.model_copy(update=confirmation)
 
 
 def _evidence_files(run: Run, evidence: Evidence) -> dict[str, bytes]:

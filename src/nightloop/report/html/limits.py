@@ -1,6 +1,7 @@
 """What a run does not show."""
 
 from nightloop.engine.state.run_state import RunState
+from nightloop.report.records import NO_AVERAGE
 from nightloop.report.text import counted
 
 
@@ -28,6 +29,11 @@ def _of_reruns(state: RunState) -> list[str]:
 
 
 def _of_research(state: RunState) -> list[str]:
+    if state.hunt:
+        return [
+            NO_AVERAGE,
+            "A best solution may have been lucky, and may have been built on another solver's.",
+        ]
     lines = ["Race gains flatter, because the race picked the best-looking of the candidates."]
     if state.frozen.is_short:
         lines.append(

@@ -17,6 +17,7 @@ from nightloop.report.text import counted, plain, short
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import HISTORY, PROVENANCE, Champion, Champions, read_checked
 from nightloop.store.evidence import Evidence
+from nightloop.store.finders import FINDERS, Finders
 from nightloop.store.pull_request import PULL_REQUEST, PullRequest
 from nightloop.store.recheck_events import Retest
 from nightloop.store.workspace import Workspace
@@ -59,6 +60,8 @@ class Publication:
     def lines(self) -> list[str]:
         """All that a person needs in order to decide."""
         contents = [f"  the best solution of {counted(len(self.solutions), 'target')}"]
+        if any(best.credit for best in self.solutions):
+            contents.append("  the solver that found each, whether or not it passed a review")
         if self.champion:
             evidence = short(self.champion.provenance.evidence_hash)
             contents.insert(0, f"  the solver {short(self.champion.solver.hash)} and its evidence {evidence}")
@@ -90,8 +93,11 @@ def proposal(workspace: Workspace, problem: str) -> Publication:
             reasons = " ".join([f"{objection}.", *(withheld or ["No solution beats a record."])])
             raise NightloopError(f"There is nothing to publish for {problem}: {reasons}")
         champion, evidence = None, None
-        withheld.append(f"No solver is published: {objection}.")
+        withheld.append(f"No {'champion' if chosen.hunts_records else 'solver'} is published: {objection}.")
     files = _stored_files(champions.folder, problem, with_champion=champion is not None)
+    for finder in {best.solver for best in solutions if best.credit}:
+        for path, data in Finders(champions).get(finder).files.items():
+            files[f"best/{problem}/{FINDERS}/{finder}/solver/{path}"] = data
     for path in chosen.file_hashes.keys() - chosen.derived_files().keys():
         files[f"problem/{path}"] = read_checked(chosen.folder / path, chosen.file_hashes[path])
     request, own = _pull_request(champion), problem in workspace.config.problems

@@ -13,10 +13,10 @@ from rich.text import Text
 
 from nightloop.engine.state.recorder import Watcher
 from nightloop.engine.state.run_state import RunState
-from nightloop.report import machine, verdict
+from nightloop.report import machine, records, verdict
 from nightloop.report.notebook import call_in_words, doing, ending_of, lab_name, labs
 from nightloop.report.text import counted, duration, money, one_line, percent, plain
-from nightloop.store import events, lab_events, machine_events
+from nightloop.store import events, lab_events, machine_events, titles
 from nightloop.store.recheck_events import RecheckOpened
 
 MAX_ROWS = 15
@@ -152,6 +152,8 @@ def activity(state: RunState) -> str:
             return f"Rechecking against {_EARLIER[against]}: pair {underway.so_far.pairs + 1}, {used}"
     if state.frozen.mode != "research":
         return f"Rerunning the champion: {used}"
+    if state.hunt and state.field_closed:
+        return f"Hunting for better solutions: {used}"
     asked = [each.provider for each in state.conversation.open() if each.in_flight and not each.in_lab]
     at_work = [
         f"{lab_name(each)} ({doing(each)})" for each in labs(state) if each.is_open and not each.lab_ended
@@ -182,6 +184,10 @@ def describe(state: RunState, event: events.Event) -> str | None:
             )
         case events.ProposingEnded():
             return f"proposing ended ({event.reason.replace('_', ' ')}) {one_line(event.detail, 200)}".strip()
+        case titles.TitleTaken():
+            return records.taken(event.title)
+        case events.FinalistNamed() if state.hunt:
+            return f"{event.candidate} is the finalist: it holds the most targets"
         case events.FinalistNamed():
             finalist = state.candidates[event.candidate]
             return (

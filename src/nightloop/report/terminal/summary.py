@@ -49,6 +49,8 @@ def preview_summary(preview: Preview) -> RenderableType:
             " and ".join(call.provider for call in preview.calls if call.asked_each_iteration) or "the tuner"
         )
         confirms = "nothing: this is a short run" if preview.probe else f"on {preview.population}"
+        if not preview.population:
+            confirms = "nothing: in a record hunt, a verified solution is its own proof"
         lines += [
             f"Entrants   {', '.join(preview.entrants) or 'none'}",
             f"Proposals  {counted(preview.iterations, 'iteration')} of {asked}",

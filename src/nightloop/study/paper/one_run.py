@@ -56,6 +56,8 @@ def _ending(state: RunState) -> tuple[str, str]:
         return state.concluded.status.replace("_", " "), "The run did not do its work."
     if state.frozen.mode != "research":
         return "rerun", "The champion was run again, and no candidate was raced."
+    if state.hunt:
+        return "record hunt", "It sought the best solutions, and claims nothing about any solver's average."
     if state.winner:
         return "confirmed", f"The candidate {state.winner.name} beat the champion on fresh pairs."
     return "nothing confirmed", "No candidate was shown to beat the champion."
