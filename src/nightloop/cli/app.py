@@ -1,6 +1,5 @@
 """The list of commands, and the one place where an error becomes a message and an exit status."""
 
-import io
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -40,6 +39,7 @@ from nightloop.cli import (
 )
 from nightloop.cli.help import GroupedCommands, GroupedOptions
 from nightloop.cli.output import Output
+from nightloop.cli.streams import lost_output, prepare_streams
 from nightloop.errors import NightloopError, describe_os_error
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
@@ -109,13 +109,18 @@ def _top(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = _with_command_first(list(sys.argv[1:] if arguments is None else arguments))
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # cron's locale may be ASCII
+    prepare_streams()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, signal.default_int_handler)
     output = Output(json="--json" in arguments, quiet="--quiet" in arguments)
+    exit_code = _run(arguments, output)
+    if error := lost_output():
+        return output.fail(f"The output could not be written: {error.strerror}.", exit_code or 1)
+    return exit_code
+
+
+def _run(arguments: list[str], output: Output) -> int:
     try:
         return int(app(arguments or ["--help"], prog_name="loop", standalone_mode=False) or 0)
     except NightloopError as error:

@@ -6,6 +6,7 @@ from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
 
 _IGNORED = "runs/\ndata/\nbundles/\n.nightloop/\nmemory/*/index.sqlite\n"
+_HASHED = "# These files are hashed, so git must never convert their line ends.\n"
 _NOTES = """<!--
 Notes for the models, about {scope}. Every role sees them, and the reviewer blocks a change that breaks a
 rule in them. Write ideas to try, or rules such as "Never change the function `split`".
@@ -25,6 +26,8 @@ def init(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: Qui
     starters = {
         home.config_file: (files("nightloop.cli") / "starter.toml").read_bytes(),
         home.root / ".gitignore": _IGNORED.encode(),
+        home.root / ".gitattributes": f"{_HASHED}/memory/** -text\n/instances/** -text\n".encode(),
+        home.problems / ".gitattributes": f"{_HASHED}* -text\n".encode(),
         home.notes: _SHARED_NOTES.encode(),
     }
     for problem in problem_folders(home.problems):

@@ -67,7 +67,7 @@ def _show(shown: "RenderableType", stream: TextIO) -> None:
 
 
 def _console(stream: TextIO) -> "Console":
-    from rich.console import Console
+    from nightloop.report.terminal.console import PlainConsole
 
     width = None if stream.isatty() else LOG_WIDTH
-    return Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
+    return PlainConsole(file=stream, width=width, markup=False, highlight=False, emoji=False)

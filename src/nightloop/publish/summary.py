@@ -1,6 +1,5 @@
 """A bundle's README: the claims, the solutions, and how a stranger checks them."""
 
-import re
 import shlex
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ from nightloop.engine.results.verify import Verification
 from nightloop.problem.finding import BUILT_IN
 from nightloop.problem.solver import ENTRY
 from nightloop.report.publication.proposal import Publication
-from nightloop.report.text import counted, number, one_line, short
+from nightloop.report.text import counted, markdown_text, number, short
 from nightloop.store.best_solutions import BestSolution
 
 
@@ -129,5 +128,4 @@ def _bullets(lines: list[str]) -> str:
 
 
 def _inert(text: str) -> str:
-    """Escape Markdown, so that a model's words cannot become a link, an image, a tag or a table cell."""
-    return re.sub(r"[\\`*\[\]<|]", r"\\\g<0>", one_line(text, 1000))
+    return markdown_text(text, 1000)

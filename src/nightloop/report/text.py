@@ -1,6 +1,7 @@
 """Small pieces of wording that every view shares."""
 
 import math
+import re
 import unicodedata
 
 
@@ -15,6 +16,11 @@ def plain(text: str) -> str:
 def one_line(text: str, width: int = 120) -> str:
     line = " ".join(plain(text).split())
     return line if len(line) <= width else f"{line[: width - 3]}..."
+
+
+def markdown_text(text: str, width: int = 4000) -> str:
+    """Returns one line that Markdown cannot read as a link, a tag, a table cell, emphasis or mathematics."""
+    return re.sub(r"[\\`*_$~\[\]<>|&#]", r"\\\g<0>", one_line(text, width))
 
 
 def percent(gain: float | None) -> str:

@@ -63,7 +63,7 @@ def _unlinked(text: str) -> str:
 
 def _experiments(evidence: Evidence) -> str:
     rows = [
-        f"| {one.proposal.candidate} | {one.proposal.provider} | "
+        f"| {one.proposal.candidate} | {_name(one.proposal.provider)} | "
         f"{_inert(one.proposal.idea)} | {one.status.replace('_', ' ')}: {_inert(one.reason)} |"
         for one in evidence.candidates
     ]
@@ -91,7 +91,8 @@ def _rows(run: Run, problem: RepositoryProblem, pairs: tuple[Pair, ...], role: s
         benchmark = problem.contract.benchmarks[target]
         metric = f"{benchmark.metric}, {'lower' if benchmark.direction == 'min' else 'higher'} is better"
         rows.append(
-            f"| {target} | {role} | {metric} | {len(values)} | {base:.8g} | {new:.8g} | {benchmark.floor} |"
+            f"| {_name(target)} | {role} | {_name(metric)} | "
+            f"{len(values)} | {base:.8g} | {new:.8g} | {benchmark.floor} |"
         )
     return rows
 
@@ -102,7 +103,8 @@ def _review(winner: CandidateEvidence) -> str:
         return "This change came from outside the run, and had no review."
     if review is None:
         return "None was needed: no model wrote this change."
-    return f"The model {review.provider} gave the verdict {review.verdict}.\n\n{fenced(review.text)}"
+    reviewer = _name(review.provider or "")
+    return f"The model {reviewer} gave the verdict {review.verdict}.\n\n{fenced(review.text)}"
 
 
 def _open_findings(run: Run, test: ConfirmationEvidence, winner: CandidateEvidence) -> list[str]:
@@ -112,10 +114,15 @@ def _open_findings(run: Run, test: ConfirmationEvidence, winner: CandidateEviden
         findings += ["The review came from the author's own family."] * (not review.independent)
     for target, values in values_by_target(winner.siblings).items():
         if improvement(run.frozen.metric.direction, values) < 0:
-            findings.append(f"The sibling {target} is worse, though within its floor.")
+            findings.append(f"The sibling {_name(target)} is worse, though within its floor.")
     if any(pair.champion.failure for pair in (*test.pairs, *winner.siblings)):
         findings.append("The base commit failed some of its cells, so those pairs compare nothing.")
     return findings
+
+
+def _name(text: str) -> str:
+    """Returns a name as it is if Markdown can make nothing of it, and otherwise as inline code."""
+    return text if re.fullmatch(r"[A-Za-z0-9 ,.-]*", text) else _inert(text)
 
 
 def _inert(text: str, limit: int = 400) -> str:

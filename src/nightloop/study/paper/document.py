@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
-from nightloop.report.text import one_line, short
+from nightloop.report.text import markdown_text, short
 from nightloop.search.briefing import joined, section
 from nightloop.study.paper.facts import Number, decided
 from nightloop.study.paper.numerals import MASK, masked
@@ -45,7 +45,7 @@ def markdown(subject: Subject, prose: Prose, paths: Mapping[str, str], figures: 
     figures = list(figures)
     text = joined(
         f"# {escaped(subject.title)}",
-        f"*{prose.authorship}*",
+        f"*{escaped(prose.authorship)}*",
         section("Abstract", _cited(prose.sections["Abstract"])),
         section("Introduction", _cited(prose.sections["Introduction"])),
         section("Method", *_method(subject)),
@@ -61,16 +61,24 @@ def markdown(subject: Subject, prose: Prose, paths: Mapping[str, str], figures: 
         section(_NUMBERS_HEADING, _NUMBERS, *_provenance(subject, paths)),
     )
     numbers = subject.numbers
-    return PLACEHOLDER.sub(lambda found: f"[{numbers[found[1]].text}][{found[1]}]", text) + "\n"
+    return PLACEHOLDER.sub(lambda found: f"[{escaped(numbers[found[1]].text)}][{found[1]}]", text) + "\n"
 
 
 def escaped(text: str) -> str:
     """Returns the text as one line that cannot be read as markup or as a placeholder."""
-    return re.sub(r"[\\`*\[\]{}<>|&#]", r"\\\g<0>", one_line(text, 4000))
+    return re.sub(r"[{}]", r"\\\g<0>", markdown_text(text))
+
+
+def prose_as_text(text: str) -> str:
+    """Escapes `$` and `_`, except in code, placeholders and citations, and where they are escaped already."""
+    kept = rf"\\.|`[^`\n]*`|{PLACEHOLDER.pattern}|{CITATION.pattern}"
+    return re.sub(
+        rf"{kept}|(?P<sign>[$_])", lambda found: f"\\{found[0]}" if found["sign"] else found[0], text
+    )
 
 
 def _cited(text: str) -> str:
-    return CITATION.sub(lambda found: f"([{escaped(found[1])}](#references))", text)
+    return CITATION.sub(lambda found: f"([{escaped(found[1])}](#references))", prose_as_text(text))
 
 
 def _method(subject: Subject) -> list[str]:
@@ -84,7 +92,7 @@ def _experiment(experiment: Experiment, subject: Subject, figures: Sequence[str]
     return joined(
         f"### {key}: {escaped(experiment.title)}",
         f"> {escaped(experiment.hypothesis)}" if experiment.hypothesis else "",
-        f"**{experiment.ending.capitalize()}.** {experiment.reason}",
+        f"**{experiment.ending.capitalize()}.** {prose_as_text(experiment.reason)}",
         *(_measurements(key, state, subject) if state else ()),
         *(
             f"![{name.removesuffix('.png').replace('-', ' ')}](figures/{name})"
@@ -157,7 +165,7 @@ def _provenance(subject: Subject, paths: Mapping[str, str]) -> list[str]:
     parts = []
     for source in subject.sources:
         rows = [
-            (f"`{each.name}`", each.text, escaped(each.meaning), _ranges(each.lines))
+            (f"`{each.name}`", escaped(each.text), escaped(each.meaning), _ranges(each.lines))
             for each in source.numbers
         ]
         path = paths[source.key]
