@@ -1,5 +1,6 @@
 """Solvers that break the rules, in every isolating sandbox. Each is bounded even if a limit fails."""
 
+import shutil
 import socket
 
 import pytest
@@ -122,6 +123,8 @@ def test_it_cannot_take_more_cores_or_disturb_its_supervisor(isolated):
 def test_it_has_no_privilege_and_sees_no_host_file_or_server(isolated, tmp_path):
     records = tmp_path / "records.csv"
     records.write_text("target,value\n", encoding="utf-8")
+    host_program = shutil.which("git")  # An image has copies of `ls` and its like, but not of this.
+    assert host_program
     body = """
         import importlib.metadata, socket
         status = dict(line.split(":", 1) for line in open("/proc/self/status"))
@@ -136,7 +139,7 @@ def test_it_has_no_privilege_and_sees_no_host_file_or_server(isolated, tmp_path)
         }
     """
     with socket.create_server(("127.0.0.1", 0)) as server:
-        instance = {"paths": [str(records), str(ROOT), "/usr/bin/ls"], "port": server.getsockname()[1]}
+        instance = {"paths": [str(records), str(ROOT), host_program], "port": server.getsockname()[1]}
         seen = last_answer(run(isolated, body, top=ATTEMPT, instance=instance))
     owns_its_dev = isolated.environment.sandbox == "apptainer" and not is_real_root()  # a documented limit
     assert seen == {
