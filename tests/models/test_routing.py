@@ -7,6 +7,7 @@ from nightloop.models.choice import ModelChoice, choose_models
 from nightloop.models.routing import (
     MAX_LIMITS_IN_A_ROW,
     REST_SECONDS,
+    RETRY_SECONDS,
     Attempt,
     forgive,
     is_outage,
@@ -77,13 +78,13 @@ def test_a_limit_is_waited_out_unless_a_fallback_is_open(failure):
     assert decide(PAIRED, history, now=5000) == ("fable", None)
 
 
-def test_a_limit_that_never_lifts_is_neither_hammered_nor_waited_on_for_ever():
+def test_a_limit_that_never_lifts_is_not_hammered():
     limit = ended("fable", "rate_limit", retry_at=NOW - 5)
     assert decide(ALONE, [limit]) == (None, NOW + 1)
-    assert decide(ALONE, [limit] * MAX_LIMITS_IN_A_ROW) == (None, None)
+    assert decide(ALONE, [limit] * MAX_LIMITS_IN_A_ROW) == (None, NOW + RETRY_SECONDS[-1])
 
 
-@pytest.mark.parametrize("failure", ["server", "timeout", "unreachable", "rate_limit", "bad_request"])
+@pytest.mark.parametrize("failure", ["server", "timeout", "unreachable", "rate_limit"])
 def test_a_short_back_off_then_the_fallback(failure):
     outage = ended("fable", failure)
     assert decide(SCHEDULED, [outage]) == (None, NOW + 2)
@@ -92,8 +93,16 @@ def test_a_short_back_off_then_the_fallback(failure):
     assert decide(SCHEDULED, [outage] * 3) == ("opus", None)
     assert decide(SCHEDULED, [outage] * 3, now=NOW + REST_SECONDS) == ("fable", None)
     assert decide(SCHEDULED, [outage, outage, ended("fable"), outage]) == (None, NOW + 2)
-    assert decide(ALONE, [outage] * 3) == (None, None)
+    assert [decide(ALONE, [outage] * count)[1] - NOW for count in (3, 4, 5, 50)] == [20, 30, 60, 60]
+    assert decide(ALONE, [outage] * 50, now=NOW + 60) == ("fable", None)
     assert failure in route(ALONE, "fable", [outage] * 3, NOW).reason
+
+
+def test_an_invalid_request_is_not_sent_again_and_three_end_the_provider():
+    rejected = ended("fable", "bad_request")
+    assert route(SCHEDULED, "fable", [rejected], NOW, {"fable"}).provider == "opus"
+    assert decide(ALONE, [rejected]) == ("fable", None)
+    assert decide(ALONE, [rejected] * 3, now=NOW + 86_400) == (None, None)
 
 
 def test_forgiving_resets_breakers_but_not_a_stated_limit():

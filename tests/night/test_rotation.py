@@ -53,6 +53,7 @@ def test_an_override_is_left_out_and_costs_no_arm_its_turn(inline_toy):
 
 def test_a_night_with_a_fallback_is_left_out(inline_toy, monkeypatch):
     monkeypatch.setattr("nightloop.models.routing.BACK_OFF_SECONDS", ())
+    monkeypatch.setattr("nightloop.models.routing.RETRY_SECONDS", (86_400,))  # It is beyond the deadline.
     toy = inline_toy()
     workspace = rivals(toy, good=["exit 1"])
     toy.configure(ROTATING)

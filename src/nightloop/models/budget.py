@@ -8,13 +8,13 @@ class Budget:
 
     def __init__(self, owner: str, limit: float, shared: SharedBudget | None = None) -> None:
         self._owner = owner
-        self._limit = limit
+        self.limit = limit
         self._shared = shared
         self._usd: dict[str, float] = {}
 
     def left(self) -> float:
         everyone = self._shared.committed() if self._shared else 0
-        return self._limit - max(sum(self._usd.values()), everyone)
+        return self.limit - max(sum(self._usd.values()), everyone)
 
     def fits(self, usd: float) -> bool:
         return usd <= self.left() + ROUNDING_USD
@@ -23,9 +23,9 @@ class Budget:
         """Set money aside for an item. Return False if that would leave less than `keep`."""
         key = self._key(item)
         others = sum(held for name, held in self._usd.items() if name != key)
-        if others + usd + keep > self._limit + ROUNDING_USD:
+        if others + usd + keep > self.limit + ROUNDING_USD:
             return False
-        if self._shared and not self._shared.reserve(key, usd, self._limit - keep):
+        if self._shared and not self._shared.reserve(key, usd, self.limit - keep):
             return False
         self._usd[key] = usd
         return True

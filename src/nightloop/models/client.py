@@ -27,7 +27,6 @@ from nightloop.store.lab_events import ToolCall
 
 UNKNOWN_PRICE_USD = 1.0
 """What a call of unknown price is reserved and charged at, unless --call-budget says otherwise."""
-MAX_CALLS_PER_QUESTION = 12
 HANG_UP_SECONDS = 2.5
 
 

@@ -1,6 +1,7 @@
 """Decides which provider takes the next call. The same models, history and time give the same route."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Literal, cast
@@ -12,6 +13,9 @@ from nightloop.store.events import CallEnded
 BACK_OFF_SECONDS = (2.0, 8.0)
 """The waits after a first and a second outage in a row. After a third, the provider rests."""
 REST_SECONDS = 600.0
+RETRY_SECONDS = (20.0, 30.0, 60.0)
+"""The waits of a resting provider that nobody can stand in for. The last one repeats."""
+MAX_BAD_REQUESTS_IN_A_ROW = 3
 MAX_LIMITS_IN_A_ROW = 10
 EXPLORE_EVERY = 4
 _CHEAPEST_CALL_USD = 0.001  # Keeps the gain per dollar of a free model finite.
@@ -19,6 +23,8 @@ _CHEAPEST_CALL_USD = 0.001  # Keeps the gain per dollar of a free model finite.
 _OUTAGES = frozenset(
     {"login", "quota", "unknown_model", "rate_limit", "server", "unreachable", "bad_request", "timeout"}
 )
+# These are stored as `unreachable`, but only a person can put them right.
+_BROKEN_SETUP = re.compile(r"^cannot start |was not found; put it on PATH|CERTIFICATE_VERIFY_FAILED")
 
 
 @dataclass(frozen=True)
@@ -31,11 +37,13 @@ class Attempt:
     ended_at: float
     cost_usd: float
     gain: float = 0.0
+    detail: str = ""
 
     @classmethod
     def of(cls, provider: str, ended: CallEnded, ended_at: float, gain: float = 0.0) -> "Attempt":
         failure = cast(FailureKind | None, ended.failure)
-        return cls(provider, failure, ended.retry_at, ended_at, ended.cost_usd, 0.0 if failure else gain)
+        gain = 0.0 if failure else gain
+        return cls(provider, failure, ended.retry_at, ended_at, ended.cost_usd, gain, ended.detail)
 
 
 @dataclass(frozen=True)
@@ -45,15 +53,21 @@ class Route:
     provider: str | None
     wait_until: float | None
     reason: str
+    failing_seconds: float = 0.0
+    """How long the awaited provider has been failing. It is zero until that provider rests."""
+    lost_usd: float = 0.0
+    """What its failed calls have cost in that time, not counting the first."""
 
 
 @dataclass(frozen=True)
 class _Unavailable:
     """Why a provider should not be called, and until when. With no time, it is not asked again."""
 
-    state: Literal["backing_off", "limited", "down"]
+    state: Literal["backing_off", "limited", "resting", "down"]
     reason: str
     until: float | None = None
+    if_alone: Route | None = None
+    """A resting provider is tried again sooner if nobody can stand in for it."""
 
 
 def is_outage(kind: str | None) -> bool:
@@ -61,8 +75,17 @@ def is_outage(kind: str | None) -> bool:
     return kind in _OUTAGES
 
 
-def route(choice: ModelChoice, preferred: str, history: Sequence[Attempt], now: float) -> Route:
-    """Routes an author's next call to the preferred provider, or to one that can stand in for it."""
+def route(
+    choice: ModelChoice,
+    preferred: str,
+    history: Sequence[Attempt],
+    now: float,
+    rejected_by: Collection[str] = (),
+) -> Route:
+    """Routes an author's next call to the preferred provider, or to one that can stand in for it.
+
+    `rejected_by` names the providers that have called this very request invalid. They do not get it again.
+    """
     family = choice.providers[preferred].family
     names = sorted(dict.fromkeys([*_chain(choice), preferred]), key=lambda name: name != preferred)
     same_family = [name for name in names if choice.providers[name].family == family]
@@ -72,18 +95,30 @@ def route(choice: ModelChoice, preferred: str, history: Sequence[Attempt], now: 
         names = _by_gain_per_dollar(names, history)
     elif choice.policy != "ordered":
         names = same_family + [name for name in names if name not in same_family]
-    return _first_available(choice, names, history, now)
+    return _first_available(choice, names, history, now, rejected_by)
 
 
-def only(choice: ModelChoice, provider: str, history: Sequence[Attempt], now: float) -> Route:
+def only(
+    choice: ModelChoice,
+    provider: str,
+    history: Sequence[Attempt],
+    now: float,
+    rejected_by: Collection[str] = (),
+) -> Route:
     """Routes a call to this provider or to nobody."""
-    return _first_available(choice, [provider], history, now)
+    return _first_available(choice, [provider], history, now, rejected_by)
 
 
-def reviewer(choice: ModelChoice, author_family: str, history: Sequence[Attempt], now: float) -> Route:
+def reviewer(
+    choice: ModelChoice,
+    author_family: str,
+    history: Sequence[Attempt],
+    now: float,
+    rejected_by: Collection[str] = (),
+) -> Route:
     """Routes a review to another family than the author's. The author's own reviews only if it is alone."""
     others = [name for name in _chain(choice) if choice.providers[name].family != author_family]
-    return _first_available(choice, others or _chain(choice), history, now)
+    return _first_available(choice, others or _chain(choice), history, now, rejected_by)
 
 
 def forgive(history: Sequence[Attempt]) -> list[Attempt]:
@@ -101,22 +136,34 @@ def _chain(choice: ModelChoice) -> Sequence[str]:
 
 
 def _first_available(
-    choice: ModelChoice, names: Sequence[str], history: Sequence[Attempt], now: float
+    choice: ModelChoice,
+    names: Sequence[str],
+    history: Sequence[Attempt],
+    now: float,
+    rejected_by: Collection[str],
 ) -> Route:
     reasons: list[str] = []
-    resets: list[float] = []
+    waits: list[tuple[str, Route]] = []
     for name in names:
         unavailable = _unavailability(choice, name, history)
+        if name in rejected_by:
+            unavailable = _Unavailable("down", "rejected the request (bad_request)")
         if unavailable is None or (unavailable.until is not None and unavailable.until <= now):
             return Route(
                 name, None, "; ".join([*reasons, f"{name} stands in"]) if reasons else "first choice"
             )
         reasons.append(f"{name} {unavailable.reason}")
-        if unavailable.state != "down" and unavailable.until is not None:
-            resets.append(unavailable.until)
+        if unavailable.state != "down":
+            waits.append((name, unavailable.if_alone or Route(None, unavailable.until, "")))
         if unavailable.state == "backing_off":
             break
-    return Route(None, min(resets, default=None), "; ".join(reasons) or "no model is configured")
+    reason = "; ".join(reasons) or "no model is configured"
+    if not waits:
+        return Route(None, None, reason)
+    name, soonest = min(waits, key=lambda each: each[1].wait_until or 0.0)
+    if (soonest.wait_until or 0.0) <= now:
+        return Route(name, None, f"{reason}; {name} is tried again")
+    return replace(soonest, reason=reason)
 
 
 def _unavailability(choice: ModelChoice, name: str, history: Sequence[Attempt]) -> _Unavailable | None:
@@ -129,7 +176,15 @@ def _unavailability(choice: ModelChoice, name: str, history: Sequence[Attempt]) 
         if attempt.failure in ("quota", "unknown_model") and attempt.retry_at is None:
             return _Unavailable("down", f"is out ({attempt.failure})")
     streak = list(takewhile(lambda attempt: is_outage(attempt.failure), reversed(own)))
-    return _after_outages(streak) if streak else None
+    if not streak:
+        return None
+    if streak[0].failure == "unreachable" and _BROKEN_SETUP.search(streak[0].detail):
+        return _Unavailable("down", "is out (unreachable)")
+    if rejections := len(list(takewhile(lambda attempt: attempt.failure == "bad_request", streak))):
+        # The fault may lie in one prompt, so other questions are still sent.
+        is_out = rejections >= MAX_BAD_REQUESTS_IN_A_ROW
+        return _Unavailable("down", "is out (bad_request)") if is_out else None
+    return _after_outages(streak)
 
 
 def _after_outages(streak: Sequence[Attempt]) -> _Unavailable:
@@ -142,8 +197,16 @@ def _after_outages(streak: Sequence[Attempt]) -> _Unavailable:
     if last.retry_at is None and count <= len(BACK_OFF_SECONDS):
         until = last.ended_at + BACK_OFF_SECONDS[count - 1]
         return _Unavailable("backing_off", f"is backing off ({last.failure})", until)
-    until = max(last.retry_at or 0.0, last.ended_at + REST_SECONDS)
-    return _Unavailable("down", f"failed {len(streak)} times in a row ({last.failure})", until)
+    reason = f"failed {len(streak)} times in a row ({last.failure})"
+    wait = RETRY_SECONDS[min(len(streak) - len(BACK_OFF_SECONDS), len(RETRY_SECONDS)) - 1]
+    if_alone = Route(
+        None,
+        max(last.retry_at or 0.0, last.ended_at + wait),
+        reason,
+        failing_seconds=last.ended_at - streak[-1].ended_at,
+        lost_usd=sum(attempt.cost_usd for attempt in streak[:-1]),
+    )
+    return _Unavailable("resting", reason, max(last.retry_at or 0.0, last.ended_at + REST_SECONDS), if_alone)
 
 
 def _by_gain_per_dollar(names: Sequence[str], history: Sequence[Attempt]) -> list[str]:

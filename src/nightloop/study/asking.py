@@ -3,16 +3,17 @@
 An unusable reply is sent back to be corrected. Answers are kept in a log, so none is paid for twice.
 """
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
 from nightloop.errors import NightloopError
-from nightloop.models import routing
+from nightloop.models import outages, routing
 from nightloop.models.budget import Budget
 from nightloop.models.choice import ModelChoice
-from nightloop.models.client import MAX_CALLS_PER_QUESTION, Client, check_call_budget, is_answer
+from nightloop.models.client import Client, check_call_budget, is_answer
 from nightloop.models.guard import Guard
 from nightloop.models.roles import Task
 from nightloop.models.transports.contract import Request
@@ -28,6 +29,9 @@ from nightloop.study.asking_prompts import SYSTEM, correction
 
 ATTEMPTS = 3
 """A first reply and two corrections."""
+
+LOOK_UP_SECONDS = 0.25
+"""How often a waiting question looks for a pause or a stop."""
 
 T = TypeVar("T")
 
@@ -87,7 +91,19 @@ def spent_usd(log: Log) -> float:
 
 
 class Asker:
-    def __init__(self, log: Log, choice: ModelChoice, budget: Budget, call_budget: float | None) -> None:
+    def __init__(
+        self,
+        log: Log,
+        choice: ModelChoice,
+        budget: Budget,
+        call_budget: float | None,
+        *,
+        wait_minutes: float | None = None,
+        obey_control: Callable[[], None] = lambda: None,
+    ) -> None:
+        """A question waits up to `wait_minutes` for a provider. `obey_control` raises to end the wait."""
+        self._wait_seconds = 60 * wait_minutes if wait_minutes else math.inf
+        self._obey_control = obey_control
         self.client = Client(choice, budget, call_budget, log.blobs, log.record)
         self._log = log
         self._history: list[routing.Attempt] = []
@@ -126,28 +142,43 @@ class Asker:
         """If a provider is down, another stands in, or the question waits for it."""
         prompt = guard.scrub(prompt)  # A user's reference may well name a concealed target.
         guard.check(prompt)
-        detail = ""
-        for _ in range(MAX_CALLS_PER_QUESTION):
-            route = self._route(question)
+        detail, deadline = "", time.time() + self._wait_seconds
+        rejected_by: set[str] = set()
+        while True:
+            route = self._route(question, rejected_by)
             if route.provider:
                 called, ended = self._call(question, route.provider, prompt, guard, keep)
                 if is_answer(ended):
                     return called, ended
+                if ended.failure == "bad_request":
+                    rejected_by.add(route.provider)
                 detail = f" ({ended.detail})"
-            elif route.wait_until and route.wait_until - time.time() <= question.task.longest_wait:
-                time.sleep(max(0.0, route.wait_until - time.time()))
+            elif reason := self._reason_not_to_wait(question, route, deadline):
+                raise NoProvider(
+                    f"No provider answered the {question.task.purpose} question: {reason}{detail}."
+                )
             else:
-                break
-        purpose = question.task.purpose
-        raise NoProvider(f"No provider answered the {purpose} question: {route.reason}{detail}.")
+                time.sleep(min(LOOK_UP_SECONDS, max(0.0, (route.wait_until or 0.0) - time.time())))
+            self._obey_control()
 
-    def _route(self, question: Question) -> routing.Route:
+    def _reason_not_to_wait(self, question: Question, route: routing.Route, deadline: float) -> str | None:
+        now = time.time()
+        longest_wait = question.task.longest_wait if math.isinf(deadline) else math.inf
+        return outages.reason_to_give_up(
+            route,
+            now,
+            seconds_left=deadline - now,
+            longest_wait=longest_wait,
+            budget=self.client.budget.limit,
+        )
+
+    def _route(self, question: Question, rejected_by: set[str]) -> routing.Route:
         choice = self.client.choice
         if question.not_family:
-            return routing.reviewer(choice, question.not_family, self._history, time.time())
+            return routing.reviewer(choice, question.not_family, self._history, time.time(), rejected_by)
         # One question needs one answer, so the other family may stand in even when two are paired.
         alone = choice.model_copy(update={"authors": choice.authors[:1]})
-        return routing.route(alone, alone.authors[0], self._history, time.time())
+        return routing.route(alone, alone.authors[0], self._history, time.time(), rejected_by)
 
     def _call(
         self, question: Question, provider: str, prompt: str, guard: Guard, keep: float
@@ -165,6 +196,7 @@ class Asker:
             prompt=self._log.blobs.put(prompt.encode()),
             reserved_usd=client.worst_case(provider, request.size, task),
         )
+        began = time.monotonic()
         pending = client.start(
             called.call, provider, task, request, keep=keep, record_intent=lambda _: self._log.record(called)
         )
@@ -175,7 +207,8 @@ class Asker:
                 f"and ${max(client.budget.left(), 0):.4g} is left{kept}."
             )
         try:
-            ended = client.finish(called.call, called.reserved_usd, pending.result(), guard)
+            reply = outages.with_outage_cost(pending.result(), time.monotonic() - began)
+            ended = client.finish(called.call, called.reserved_usd, reply, guard)
         finally:  # After Ctrl-C, the provider's process must not outlive ours.
             client.hang_up()
         self._history.append(routing.Attempt.of(provider, ended, time.time()))

@@ -52,7 +52,14 @@ class Study:
         self.settings = options.run_settings(workspace, state.flags)
         budget = workspace.resolve(self.settings.ledger) if self.settings.ledger else folder.budget
         self.budget = Budget(state.opened.uid, self.settings.budget, SharedBudget(budget))
-        self.asker = Asker(log, models_of(workspace, self.settings), self.budget, self.settings.call_budget)
+        self.asker = Asker(
+            log,
+            models_of(workspace, self.settings),
+            self.budget,
+            self.settings.call_budget,
+            wait_minutes=self.settings.wall_minutes,
+            obey_control=self.obey_control,
+        )
 
     def record(self, event: Fact) -> None:
         """The only way in which a study's state changes."""

@@ -18,6 +18,7 @@ def attention(state: RunState) -> list[str]:
     return [
         *_doubts(state),
         *_dead_providers(state),
+        *_outage(state),
         *_unreviewed(state),
         *_suspects(state),
         *_out_of_alpha(state),
@@ -54,6 +55,14 @@ def _dead_providers(state: RunState) -> Iterator[str]:
     for provider, call in latest.items():
         if trouble := _LASTING.get(call.failure or ""):
             yield f"{provider} {trouble}: {one_line(call.detail, 200).rstrip('.')}."
+
+
+def _outage(state: RunState) -> Iterator[str]:
+    """The status says this already if no provider ever answered."""
+    ending = state.proposing_ended
+    answered = any(call.ended and not call.failure for call in state.conversation.calls)
+    if ending and ending.reason == "provider_unavailable" and answered:
+        yield f"Proposing ended early: {one_line(ending.detail, 300).rstrip('.')}."
 
 
 def _unreviewed(state: RunState) -> Iterator[str]:

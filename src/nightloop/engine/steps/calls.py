@@ -1,13 +1,13 @@
 """Getting a run's questions answered: deciding who takes each call, and when to give a question up."""
 
 import time
+from concurrent.futures import Future
 
 from nightloop.engine.lab.limits import kept_for_review
 from nightloop.engine.lab.requests import BYTES_PER_TOKEN, conversation_name, next_request
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange
-from nightloop.models import routing
-from nightloop.models.client import MAX_CALLS_PER_QUESTION
+from nightloop.models import outages, routing
 from nightloop.models.roles import GENERATION, POSTMORTEM, Task
 from nightloop.models.transports.contract import Reply, Request
 from nightloop.search.prompts import SYSTEM
@@ -55,16 +55,31 @@ def _place(run: Run, exchange: Exchange) -> None:
         return _give_up(run, exchange, "lost", last.detail)
     route = _route(run, exchange)
     seconds = run.clock.left_to_race(run.jobs.workers()) if _proposes(run, exchange) else run.clock.left()
-    cause = f"{route.reason}: {last.detail}" if last else route.reason
     if seconds <= 0:
         return _give_up(run, exchange, "deadline", "there was no time left to ask")
-    if len(exchange.attempts) >= MAX_CALLS_PER_QUESTION:
-        return _give_up(run, exchange, "provider_unavailable", cause)
     if route.provider is not None:
         return _call(run, exchange, route.provider, route.reason, seconds)
-    if route.wait_until is None or route.wait_until - time.time() > min(seconds, _patience(run, exchange)):
+    if reason := _reason_not_to_wait(run, exchange, route):
+        cause = f"{reason}: {last.detail}" if last else reason
         return _give_up(run, exchange, "provider_unavailable", cause)
     return None
+
+
+def _reason_not_to_wait(run: Run, exchange: Exchange, route: routing.Route) -> str | None:
+    longest_wait, seconds_left = exchange.task.longest_wait, run.clock.left()
+    if _proposes(run, exchange):
+        seconds_left = 0 if run.state.winner else run.clock.left_to_propose(run.jobs.workers())
+    if _holds_up_another_author(run, exchange):
+        if route.failing_seconds:
+            return route.reason
+        longest_wait = SHORT_WAIT_SECONDS
+    return outages.reason_to_give_up(
+        route,
+        time.time(),
+        seconds_left=seconds_left,
+        longest_wait=longest_wait,
+        budget=run.state.limits.budget,
+    )
 
 
 def _proposes(run: Run, exchange: Exchange) -> bool:
@@ -74,14 +89,15 @@ def _proposes(run: Run, exchange: Exchange) -> bool:
 def _route(run: Run, exchange: Exchange) -> routing.Route:
     """A question with no preferred provider goes to another family than the one that wrote its subject."""
     question, choice, history, now = exchange.question, run.models.choice, _history(run), time.time()
-    if exchange.turns and (same := routing.only(choice, exchange.provider, history, now)).provider:
+    rejected = {call.started.provider for call in exchange.attempts if call.failure == "bad_request"}
+    if exchange.turns and (same := routing.only(choice, exchange.provider, history, now, rejected)).provider:
         return same
     if question.preferred is None:
         family = run.state.candidates[question.subject or ""].proposal.family
-        return routing.reviewer(choice, family or "", history, now)
+        return routing.reviewer(choice, family or "", history, now, rejected)
     if question.no_stand_in:
-        return routing.only(choice, question.preferred, history, now)
-    return routing.route(choice, question.preferred, history, now)
+        return routing.only(choice, question.preferred, history, now, rejected)
+    return routing.route(choice, question.preferred, history, now, rejected)
 
 
 def _history(run: Run) -> list[routing.Attempt]:
@@ -89,13 +105,10 @@ def _history(run: Run) -> list[routing.Attempt]:
     return run.state.conversation.history(gains)
 
 
-def _patience(run: Run, exchange: Exchange) -> float:
-    """How long to wait for a provider. One author's wait must not keep the other from working."""
-    others = (name for name in run.frozen.authors if name != exchange.question.preferred)
-    routes = (routing.route(run.models.choice, name, _history(run), time.time()) for name in others)
-    if exchange.task is GENERATION and any(route.provider for route in routes):
-        return SHORT_WAIT_SECONDS
-    return exchange.task.longest_wait
+def _holds_up_another_author(run: Run, exchange: Exchange) -> bool:
+    """Whether the other author has finished its part of this iteration, and so could begin the next."""
+    latest = run.state.conversation.about(GENERATION)[-len(run.frozen.authors) :]
+    return exchange.task is GENERATION and any(each.used or each.gave_up for each in latest)
 
 
 def _call(run: Run, exchange: Exchange, provider: str, routed: str, seconds: float) -> None:
@@ -122,8 +135,13 @@ def _call(run: Run, exchange: Exchange, provider: str, routed: str, seconds: flo
         )
 
     keep = kept_for_review(run, prompt_bytes(request.prompt)) if _proposes(run, exchange) else 0.0
+    began = time.monotonic()
+
+    def finish(done: Future[Reply]) -> None:
+        _finish(run, number, outages.with_outage_cost(done.result(), time.monotonic() - began))
+
     if reply := run.models.start(number, provider, task, request, keep=keep, record_intent=record_intent):
-        run.in_flight.add(f"{_PREFIX}{number}", reply, lambda done: _finish(run, number, done.result()))
+        run.in_flight.add(f"{_PREFIX}{number}", reply, finish)
     elif not conversation.any_in_flight:  # Otherwise a call that settles may yet free enough money.
         _give_up(run, exchange, "budget", f"{too_dear}, beyond --budget")
 

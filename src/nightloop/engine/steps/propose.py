@@ -10,6 +10,7 @@ from nightloop.authors.model import ModelAuthor
 from nightloop.authors.tuner import TunerAuthor
 from nightloop.engine.lab.limits import kept_for_review
 from nightloop.engine.run import Run
+from nightloop.engine.state.conversation import Exchange
 from nightloop.engine.steps import calls, intake, pacing, replies
 from nightloop.engine.steps.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
@@ -96,7 +97,7 @@ def _reason_to_end(run: Run) -> ProposingEnded | None:
     ]
     latest = generations[-len(run.frozen.authors) :]
     missed = [each.unanswered for each in latest if each.unanswered and each.unanswered.cause != "lost"]
-    if latest and len(missed) == len(latest):
+    if latest and len(missed) == len(latest) and not any(_is_a_bad_prompt(run, each) for each in latest):
         return ProposingEnded(
             reason=missed[0].cause, detail="; ".join(dict.fromkeys(one.detail for one in missed))
         )
@@ -110,6 +111,16 @@ def _reason_to_end(run: Run) -> ProposingEnded | None:
     if 0 < settings.plateau <= _candidates_since_best(run):
         return ProposingEnded(reason="plateau")
     return None
+
+
+def _is_a_bad_prompt(run: Run, exchange: Exchange) -> bool:
+    """Whether a provider rejected this request after it had taken others, so that the next may well pass."""
+    if not exchange.calls or exchange.calls[-1].failure != "bad_request":
+        return False
+    provider = exchange.calls[-1].started.provider
+    return any(
+        call.started.provider == provider and not call.failure for call in run.state.conversation.calls
+    )
 
 
 def _candidates_since_best(run: Run) -> int:
