@@ -37,6 +37,8 @@ TWO = ONE | {"y": provider("red", "y-1"), "b": provider("blue", "b-1")}
         ),
         ({}, {"routing": "openai-only"}, "astra", "astra sol", "openai-only"),
         ({}, {"routing": "opus-only"}, "opus", "opus", "opus-only"),
+        ({}, {"provider": "paired-api"}, "opus-api sol-api", "opus-api sol-api", "paired"),
+        ({}, {"provider": "sol-api"}, "sol-api", "sol-api", "scheduled"),
         (ONE, {}, "z", "z", "scheduled"),
         (TWO, {}, "z b", "z y b", "paired"),
         (TWO, {"routing": "scheduled"}, "z b", "z y b", "paired"),

@@ -71,7 +71,8 @@ def find_local_path(text: str, roots: Iterable[Path]) -> str | None:
 def _secret_variables(provider: ProviderSettings) -> list[str]:
     names = [provider.key_variable] if provider.key_variable else []
     if provider.kind == "claude-cli":
-        names.append("CLAUDE_CODE_OAUTH_TOKEN")
+        names += ["CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"]
+        names += ["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
     if provider.kind == "command":  # It inherits the whole environment, so it could echo any key.
         names += [
             name

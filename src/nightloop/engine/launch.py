@@ -19,6 +19,7 @@ from nightloop.engine.state.recorder import Recorder, Watcher
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
+from nightloop.models.choice import billing_notices
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import refresh_records
 from nightloop.store.control import Control
@@ -89,6 +90,8 @@ def _run(
     setup, limits = prepare(workspace, problem, request, earlier)
     if setup.mode == "evaluation" and (faults := verify_problem(workspace, problem.name).faults):
         raise DamagedError(faults[0])
+    for notice in billing_notices(setup.choice.providers):
+        watcher.note(notice)
     patience = Patience(setup.settings, earlier.elapsed if earlier else 0, control)
     with closing(_open_pool(setup, earlier, watcher, patience)) as pool:
         if setup.settings.refresh_records and not earlier:

@@ -9,11 +9,12 @@ from nightloop.config.run import RunSettings
 from nightloop.config.tables import Table, did_you_mean
 from nightloop.errors import UsageError
 from nightloop.models.roles import AUTHOR
-from nightloop.models.transports.registry import PRESETS
+from nightloop.models.transports.registry import API_PRESETS, PRESETS
 from nightloop.store.workspace import Workspace
 
 POLICIES = ("scheduled", "ordered", "auto", "paired")
 _DEFAULT_PAIR = ("fable", "astra")
+PAIRED_API = "paired-api"
 
 Providers = Mapping[str, ProviderSettings]
 
@@ -32,13 +33,13 @@ class ModelChoice(Table):
 
 def models_of(workspace: Workspace, settings: RunSettings) -> ModelChoice:
     """The providers that these settings choose in this workspace, and those that its roles name."""
-    configured, known = workspace.config.providers, {**PRESETS, **workspace.config.providers}
+    configured, known = workspace.config.providers, {**PRESETS, **API_PRESETS, **workspace.config.providers}
     by_role = {role: table.provider for role, table in workspace.config.roles.items() if table.provider}
     author = by_role.pop(AUTHOR, None)
     for role, name in by_role.items():
         _require(name, known, f"loop.toml: roles.{role}.provider")
     if author:
-        _require(author, [*known, "paired"], "loop.toml: roles.author.provider")
+        _require(author, [*known, "paired", PAIRED_API], "loop.toml: roles.author.provider")
     chosen_by_flag = settings.provider or settings.model or settings.model_chain or settings.routing
     # A provider that is there for another role does not become an author too, unless no other could.
     for_authors = {name: entry for name, entry in configured.items() if name not in by_role.values()}
@@ -70,6 +71,11 @@ def choose_models(
 ) -> ModelChoice:
     """Chooses the run's models from loop.toml's providers and the run's flags, or raises UsageError."""
     known = {**configured, **{name: preset for name, preset in PRESETS.items() if name not in configured}}
+    if provider == PAIRED_API and provider not in known:
+        provider, model_chain = "paired", [*API_PRESETS, *model_chain]
+    for name in (provider, model, *model_chain):
+        if name and name in API_PRESETS:
+            known.setdefault(name, API_PRESETS[name])
     policy = routing or "scheduled"
     _check_names(known, provider, policy, disabled_families)
     if provider == "tuner":
@@ -100,13 +106,25 @@ def choose_models(
     return ModelChoice(providers=providers, authors=authors, policy=policy, chain=tuple(providers))
 
 
+def billing_notices(providers: Providers) -> list[str]:
+    """Says which of these providers can cost money although it uses a subscription."""
+    return [
+        f"{name} can bill usage credits without asking: on some plans Fable is not part of the subscription. "
+        "To avoid that, turn usage credits off in your Claude account, or use opus in its place."
+        for name, entry in providers.items()
+        if entry.kind == "claude-cli"
+        and not entry.api_key_env
+        and ("fable" in str(entry.model) or entry.model == "best")
+    ]
+
+
 def _check_names(known: Providers, provider: str | None, policy: str, disabled: Sequence[str]) -> None:
     for reserved in ("paired", "tuner"):
         if reserved in known:
             raise UsageError(f"[providers.{reserved}] in loop.toml needs another name: that one is reserved")
     families = dict.fromkeys(entry.family for entry in known.values())
     if provider:
-        _require(provider, [*known, "paired", "tuner"], "--provider")
+        _require(provider, [*known, "paired", PAIRED_API, "tuner"], "--provider")
     _require(policy, [*POLICIES, *(f"{name}-only" for name in {**families, **known})], "--routing")
     for family in disabled:
         _require(family, list(families), "--disable-family")

@@ -8,7 +8,7 @@ from typing import TypeVar
 from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import NightloopError
 from nightloop.models.budget import Budget
-from nightloop.models.choice import models_of
+from nightloop.models.choice import billing_notices, models_of
 from nightloop.models.guard import Guard, guard_for
 from nightloop.problem.folder import Problem
 from nightloop.store.budget import SharedBudget
@@ -18,7 +18,7 @@ from nightloop.store.formats import Fact
 from nightloop.store.log import Log
 from nightloop.store.workspace import RunFolder, Workspace
 from nightloop.study import options
-from nightloop.study.asking import Answer, Asker, Question, with_notes
+from nightloop.study.asking import Answer, Asker, Called, Question, with_notes
 from nightloop.study.folder import StudyFolder
 from nightloop.study.paper.build import kept_for_prose
 from nightloop.study.state import StudyState
@@ -67,6 +67,9 @@ class Study:
 
     def ask(self, question: Question, read: Callable[[str], T]) -> Answer[T]:
         self.obey_control()
+        if not self.log.all(Called):
+            for notice in billing_notices(self.asker.client.choice.providers):
+                self.watcher.note(notice)
         question = with_notes(question, self.workspace, self.state.opened.problem)
         return self.asker.ask(question, read, self.guard, keep=kept_for_prose(self.asker))
 

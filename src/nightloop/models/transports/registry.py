@@ -18,6 +18,16 @@ PRESETS: Mapping[str, ProviderSettings] = MappingProxyType(
     }
 )
 
+API_PRESETS: Mapping[str, ProviderSettings] = MappingProxyType(
+    {
+        "opus-api": ProviderSettings(
+            kind="anthropic", family="anthropic", model="claude-opus-5", effort="high"
+        ),
+        "sol-api": ProviderSettings(kind="openai", family="openai", model="gpt-5.6-sol", effort="high"),
+    }
+)
+"""Every call to these is billed, so no policy or model id ever picks one. They have to be named."""
+
 # Named rather than imported, because each SDK takes a second or two to load.
 _TRANSPORTS: Mapping[ProviderKind, tuple[str, str]] = {
     "claude-cli": ("clients.claude_cli", "ClaudeCli"),

@@ -1,7 +1,7 @@
 """Claude Code as a plain model: one request, with none of its own tools, hooks or files."""
 
 import json
-import os
+import re
 from pathlib import Path
 from threading import Event
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from nightloop.models.prices import Usage
 from nightloop.models.transports.child import Finished
 from nightloop.models.transports.clients import claude_lab
+from nightloop.models.transports.clients.claude_route import claude_route
 from nightloop.models.transports.clients.coding_client import ClientTransport, inherited, read_events
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.failures import BROKEN_STREAM, STOP_FAILURES, stream_failure
@@ -33,6 +34,10 @@ _ARGUMENTS = (
     *("--max-budget-usd", "0.000001"),
 )
 _CAP_REACHED = "error_max_budget_usd"
+_NEEDS_CREDITS = re.compile(
+    r"credits_required|requires? usage credits|usage credits (are )?required|out of usage credits",
+    re.IGNORECASE,
+)
 _NEVER_CONNECTED = ("ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ENETUNREACH", "EHOSTUNREACH")
 
 _SWITCHES = {
@@ -81,6 +86,7 @@ class _ModelUsage(BaseModel):
 class _Limit(BaseModel):
     status: str | None = None
     resets_at: float | None = Field(None, alias="resetsAt")
+    error_code: str | None = Field(None, alias="errorCode")
 
 
 class _Event(BaseModel):
@@ -107,16 +113,21 @@ class ClaudeCli(ClientTransport):
         settings = self.settings
         return {"model": settings.model, "max_tokens": settings.max_output_tokens, "effort": settings.effort}
 
+    def needs_login(self, in_lab: bool) -> bool:
+        return not (claude_route(self.settings).has_own_login or self.settings.key_variable)
+
     def environment(self, scratch: Path) -> dict[str, str]:
-        variables = {**_SWITCHES, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(self.settings.max_output_tokens)}
+        route = claude_route(self.settings)
+        variables = {**route.variables, **_SWITCHES}
+        variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(self.settings.max_output_tokens)
         if key := api_key(self.settings):
             variables["ANTHROPIC_API_KEY"] = key
+        elif route.has_own_login:  # A gateway with its own token must not get the subscription's.
+            variables["CLAUDE_CONFIG_DIR"] = str(scratch / "config")
         else:
             variables |= inherited(["CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"])
         if self.settings.base_url:
             variables["ANTHROPIC_BASE_URL"] = self.settings.base_url
-        elif "ANTHROPIC_AUTH_TOKEN" not in os.environ:  # A gateway with its own token must not get ours.
-            variables |= inherited(["ANTHROPIC_BASE_URL"])
         return variables
 
     def converse(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
@@ -124,6 +135,9 @@ class ClaudeCli(ClientTransport):
         arguments += ["--system-prompt-file", str(scratch / "system.md")]
         if self.settings.effort:
             arguments.append(f"--effort={self.settings.effort}")
+        if kept := claude_route(self.settings).settings:
+            (scratch / "route.json").write_text(json.dumps(kept), encoding="utf-8")
+            arguments += ["--settings", str(scratch / "route.json")]
         seconds = request.timeout_seconds
         if request.tools or request.turns:
             extra, first = claude_lab.prepare(request, str(self.settings.model), scratch)
@@ -138,7 +152,7 @@ class ClaudeCli(ClientTransport):
 
 def _read(finished: Finished, max_output_tokens: int) -> PartialReply:
     partial = PartialReply()
-    result, resets_at, first_count = None, None, 0
+    result, limit, first_count = None, _Limit.model_validate({}), 0
     blocks: list[_Block] = []
     for event in read_events(finished.stdout, _Event):
         if event.type == "assistant" and event.message and event.message.model != "<synthetic>":
@@ -146,7 +160,7 @@ def _read(finished: Finished, max_output_tokens: int) -> PartialReply:
             blocks += event.message.content
             first_count = event.message.usage.output_tokens
         elif event.rate_limit_info and event.rate_limit_info.status == "rejected":
-            resets_at = event.rate_limit_info.resets_at
+            limit = event.rate_limit_info
         elif event.type == "result":
             result = event
     _read_blocks(blocks, partial)
@@ -157,7 +171,7 @@ def _read(finished: Finished, max_output_tokens: int) -> PartialReply:
             "server", f"claude ended with {finished.describe()}"
         )
     elif result.is_error and result.subtype != _CAP_REACHED:
-        _read_error(result, resets_at, partial)
+        _read_error(result, limit, partial)
     elif result.is_error and result.stop_reason is None:
         partial.failure = (
             BROKEN_STREAM  # The client's figure for it omits the output, so the cost is unknown.
@@ -204,9 +218,15 @@ def _read_success(result: _Event, partial: PartialReply) -> None:
         partial.reported_usd = result.total_cost_usd or None
 
 
-def _read_error(result: _Event, resets_at: float | None, partial: PartialReply) -> None:
+def _read_error(result: _Event, limit: _Limit, partial: PartialReply) -> None:
     message = result.result or result.subtype or "claude reported an error"
-    if result.api_error == "usage_limit_reached":
+    resets_at = limit.resets_at
+    # A plan's limit that resets may mention credits too, so the words count only if no time is given.
+    if _NEEDS_CREDITS.search(f"{limit.error_code} {result.api_error} {'' if resets_at else message}"):
+        partial.turned_away(
+            CallFailure("quota", f"the model needs usage credits (credits_required): {message}")
+        )
+    elif result.api_error == "usage_limit_reached":
         partial.turned_away(CallFailure("rate_limit" if resets_at else "quota", message, resets_at))
     elif result.api_error_status:
         partial.http_error(result.api_error_status, message, resets_at)

@@ -1,7 +1,6 @@
 """Codex as a plain model: one request, with none of its own tools, hooks, skills or project files."""
 
 import json
-import os
 import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -15,7 +14,13 @@ from nightloop.models.prices import Usage
 from nightloop.models.transports.child import Finished
 from nightloop.models.transports.clients import codex_lab
 from nightloop.models.transports.clients.codex_errors import note_codex_error
-from nightloop.models.transports.clients.coding_client import ClientTransport, inherited, read_events
+from nightloop.models.transports.clients.codex_route import codex_home, codex_route
+from nightloop.models.transports.clients.coding_client import (
+    CannotFollow,
+    ClientTransport,
+    inherited,
+    read_events,
+)
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.keys import api_key
 from nightloop.models.transports.partial_reply import PartialReply
@@ -95,10 +100,24 @@ class CodexCli(ClientTransport):
     def parameters(self) -> dict[str, JsonValue]:
         return {"model": self.settings.model, "effort": self.settings.effort}
 
+    def needs_login(self, in_lab: bool) -> bool:
+        route = codex_route(self.settings)
+        if in_lab and route.login_is_in_keyring:  # Codex files that login under the path of its own folder.
+            raise CannotFollow(
+                "Codex keeps its login in the keyring, which the lab cannot use. Set turns = 1 for this "
+                'provider, or log in again with cli_auth_credentials_store = "file" in config.toml'
+            )
+        return route.needs_login
+
     def environment(self, scratch: Path) -> dict[str, str]:
-        if key := api_key(self.settings):  # With no login to find, the user's own folder stays out of it.
-            return {"CODEX_API_KEY": key, "CODEX_HOME": str(scratch)}
-        return dict(inherited(["CODEX_HOME"]))
+        route = codex_route(self.settings)
+        if route.needs_login:
+            return {**route.variables, **inherited(["CODEX_HOME"])}
+        # With no login to find, the user's own folder stays out of it.
+        variables = {**route.variables, "CODEX_HOME": str(scratch)}
+        if key := api_key(self.settings):
+            variables["CODEX_API_KEY"] = key
+        return variables
 
     def converse(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
         # Read for every call, since the client may be upgraded during a night.
@@ -125,11 +144,9 @@ class CodexCli(ClientTransport):
         config = {**codex_lab.CONFIG, "model": self.settings.model}
         if api_key(self.settings):
             config["model_providers.once.env_key"] = "CODEX_API_KEY"
-            login: AbstractContextManager[None] = nullcontext()
-        else:
-            login = codex_lab.borrowed_login(
-                Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex"), scratch
-            )
+        login: AbstractContextManager[None] = nullcontext()
+        if self.needs_login(in_lab=True):
+            login = codex_lab.borrowed_login(codex_home(), scratch)
         arguments = [*codex_lab.ARGUMENTS, *(f"--config={o}" for o in self._overrides(scratch, config))]
         session, home = codex_lab.Session(request, scratch), {"CODEX_HOME": str(scratch)}
         with login:
@@ -146,10 +163,16 @@ class CodexCli(ClientTransport):
             "model_catalog_json": str(scratch / "catalog.json"),
             "model_instructions_file": str(scratch / "system.md"),
             "model_reasoning_effort": self.settings.effort,
-            "model_providers.once.base_url": self.settings.base_url,
+            **codex_route(self.settings).config,
         }
         values = {key: value for key, value in config.items() if value is not None}
-        return [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in values.items()]
+        return [f"{key}={_as_toml(value)}" for key, value in values.items()]
+
+
+def _as_toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_as_toml(key)}={_as_toml(each)}" for key, each in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _changed_catalog(listing: str, changes: Mapping[str, JsonValue]) -> str | None:

@@ -16,6 +16,7 @@ from typing import ClassVar, TypeVar
 from pydantic import BaseModel, JsonValue
 
 from nightloop.config.providers import ProviderSettings
+from nightloop.errors import NightloopError
 from nightloop.models.transports.child import Finished, Respond, run_child
 from nightloop.models.transports.contract import CallFailure, Reply, Request
 from nightloop.models.transports.keys import key_obstacle
@@ -29,7 +30,7 @@ _PLAIN_SYSTEM = "Answer in text. You have no tools."
 _LAB_SYSTEM = "Answer in text, and use the tools where they help."
 
 # These variables are enough to find a login, a keyring, a proxy and certificates. No key is among them.
-_ALLOWED_VARIABLES = (
+ALLOWED_VARIABLES = (
     *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LC_ALL"),
     *("XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
     *(
@@ -50,6 +51,10 @@ _BAD_THINKING = re.compile(r"thinking|encrypted.content|reasoning|\brs_", re.IGN
 EventT = TypeVar("EventT", bound=BaseModel)
 
 
+class CannotFollow(NightloopError):
+    """A call would not go where the user's own client sends it, or not with the same login."""
+
+
 @dataclass
 class ClientTransport(ABC):
     program: ClassVar[str]
@@ -67,6 +72,10 @@ class ClientTransport(ABC):
         """Returns the client's own variables, which are added to the few that are passed on from ours."""
 
     @abstractmethod
+    def needs_login(self, in_lab: bool) -> bool:
+        """Tells whether calls rest on the client's own login. Raises CannotFollow if none may be made."""
+
+    @abstractmethod
     def converse(self, request: Request, scratch: Path, cancel: Event) -> PartialReply:
         """Makes the call. The system text is in `scratch / "system.md"`."""
 
@@ -76,11 +85,13 @@ class ClientTransport(ABC):
     def check(self) -> str | None:
         if obstacle := self._missing() or key_obstacle(self.settings):
             return obstacle
-        if self.settings.key_variable:
-            return None
         try:
+            if not self.needs_login(in_lab=self.settings.turns != 1):
+                return None
             with _scratch() as scratch:
                 status = self.run(self.login_check, scratch, Event())
+        except CannotFollow as error:
+            return str(error)
         except OSError as error:
             return self._cannot_start(error)
         if status.stopped:
@@ -103,11 +114,14 @@ class ClientTransport(ABC):
             partial.turned_away(CallFailure("login", obstacle))
         else:
             try:
+                self.needs_login(in_lab=bool(request.tools or request.turns))
                 with _scratch() as scratch:
                     default = _LAB_SYSTEM if request.tools else _PLAIN_SYSTEM
                     system = request.system if request.system.strip() else default
                     (scratch / "system.md").write_bytes(system.encode("utf-8"))
                     partial = self.converse(request, scratch, cancel)
+            except CannotFollow as error:
+                partial.turned_away(CallFailure("login", str(error)))
             except OSError as error:
                 partial.turned_away(CallFailure("unreachable", self._cannot_start(error)))
         return partial
@@ -126,7 +140,7 @@ class ClientTransport(ABC):
             [str(self._binary()), *self.settings.command[1:], *arguments],
             stdin=stdin,
             folder=scratch / "empty",
-            environment={**inherited(_ALLOWED_VARIABLES), **self.environment(scratch), **(variables or {})},
+            environment={**inherited(ALLOWED_VARIABLES), **self.environment(scratch), **(variables or {})},
             timeout_seconds=timeout_seconds,
             cancel=cancel,
             max_bytes=_MAX_OUTPUT_BYTES,
@@ -143,7 +157,10 @@ class ClientTransport(ABC):
 
     def _missing(self) -> str | None:
         if self._binary() is None:
-            return f"{self._name!r} was not found; put it on PATH, or give its path as 'command' in loop.toml"
+            return (
+                f"{self._name!r} was not found; put it on PATH, or give its path as 'command' in loop.toml. "
+                "With two API keys and no coding client, use --provider paired-api"
+            )
         return None
 
     def _cannot_start(self, error: OSError) -> str:
