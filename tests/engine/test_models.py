@@ -192,7 +192,9 @@ def test_a_dry_run_shows_the_prompt_and_the_worst_case_and_does_nothing(inline_t
     before = sorted(toy.root.rglob("*"))
     result = toy.run("--dry-run", "--budget", 3)
     assert solver(10).strip() in result.stdout
-    assert (result.json["worst_case_usd"], result.json["calls"][0]["worst_case_usd"]) == (3, 0.01)
+    assert (result.json["worst_case_usd"], result.json["calls"][0]["worst_case_usd"]) == pytest.approx(
+        (2.84, 0.01)
+    )
     assert sorted(toy.root.rglob("*")) == before
 
 

@@ -1,5 +1,6 @@
 """Runs and nights whose provider is down. The replies are scripted, and the waits are shortened."""
 
+import importlib
 import itertools
 import time
 
@@ -30,6 +31,7 @@ def serve(toy, server):
 
 @pytest.mark.slow
 def test_a_night_proposes_to_its_deadline_through_two_outages(inline_toy):
+    importlib.import_module("openai")  # Loading it must not use up the night.
     toy, numbers = inline_toy(), itertools.count(20)
 
     def up(_):
@@ -38,7 +40,7 @@ def test_a_night_proposes_to_its_deadline_through_two_outages(inline_toy):
 
     with Loopback(*[Scripted(status=500)] * 14, up, *[Scripted(status=503)] * 5, up) as server:
         serve(toy, server)
-        toy.configure(slot(minutes=0.4, time=0.05, iters=999, plateau=0, budget=10, postmortem_limit=0))
+        toy.configure(slot(minutes=1, time=0.05, iters=999, plateau=0, budget=10, postmortem_limit=0))
         done = night(toy)
     assert (done.code, done.json["slots"][0]["status"]) == (0, "completed")
     assert toy.events("n-1", "proposing_ended")[0]["reason"] == "deadline"

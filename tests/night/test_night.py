@@ -185,8 +185,8 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(toy):
     toy.configure("[night]\nbudget = 5\nminutes = 30\n" + slot(time=7, budget=3) + EVAL_ONLY)
     before = set(toy.root.rglob("*"))
     done = night(toy, "--dry-run")
-    assert (done.code, done.json["worst_case_usd"], done.json["seconds"]) == (0, 3, 1800)
-    assert "7 s a cell, asks writer, at most $3.00" in done.stdout and "cut in proportion" in done.stdout
+    assert (done.code, done.json["worst_case_usd"], done.json["seconds"]) == (0, pytest.approx(2.84), 1800)
+    assert "7 s a cell, asks writer, at most $2.84" in done.stdout and "cut in proportion" in done.stdout
     assert {path for path in set(toy.root.rglob("*")) - before if "__pycache__" not in path.parts} == set()
     toy.configure(slot(provider="writter"))
     refused = night(toy, "--dry-run")

@@ -43,13 +43,13 @@ def night(
 
 def _preview(home: "Workspace", night_id: str, provider: str | None, output: Output) -> None:
     from nightloop.night.env_file import night_variables
-    from nightloop.night.plan import plan_night
+    from nightloop.night.plan import plan_night, rehearsed
     from nightloop.night.preview import preview
     from nightloop.night.record import NightRecord
 
-    night_variables(home)
+    os.environ.update(night_variables(home))
     record, now = NightRecord(home, night_id), time.time()
-    plan = plan_night(record, now, provider)
+    plan = rehearsed(home, plan_night(record, now, provider))
     shown, exit_code = preview(record, plan, now), UsageError.exit_code if plan.faults else 0
     output.finish("\n".join(shown.lines()), shown.model_dump(mode="json"), exit_code, needs_a_person=True)
 

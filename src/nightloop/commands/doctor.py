@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nightloop.errors import NightloopError
+from nightloop.models.choice import billing_notices, models_of
 from nightloop.models.prices import reservation
-from nightloop.models.transports.registry import PRESETS, open_transport
+from nightloop.models.transports.registry import open_transport
 from nightloop.problem.finding import problem_folders
 from nightloop.store.champions import Champions
 from nightloop.store.control import Control
@@ -85,8 +86,11 @@ def _problem(workspace: Workspace, name: str) -> Finding:
 def _providers(workspace: Workspace) -> Iterator[Finding]:
     """A preset's client is not even started unless loop.toml names it."""
     config = workspace.config
-    named = (config.provider, config.model, *config.model_chain)
-    providers = {**{name: PRESETS[name] for name in PRESETS if name in named}, **config.providers}
+    try:
+        providers = {**models_of(workspace, config).providers, **config.providers}
+    except NightloopError as error:
+        yield Finding("providers", "failed", str(error))
+        providers = dict(config.providers)
     if not providers:
         yield Finding("providers", "ok", "none is configured, so runs use the tuner and call no model")
     for name, provider in providers.items():
@@ -98,3 +102,5 @@ def _providers(workspace: Workspace) -> Iterator[Finding]:
             )
         else:
             yield Finding(name, "ok", f"{provider.kind}, ready")
+    for notice in billing_notices(providers):
+        yield Finding("providers", "note", notice)

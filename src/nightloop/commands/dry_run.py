@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from nightloop.commands.obstacles import check_prompt_sources, obstacles
+from nightloop.commands.worst_case import worst_case_usd
 from nightloop.engine.launch import chosen_problem, prepare
 from nightloop.engine.setup import submissions
 from nightloop.engine.setup.preflight import Setup
@@ -14,6 +16,7 @@ from nightloop.engine.state.history import History
 from nightloop.engine.state.past import without_concealed
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps.calls import prompt_bytes
+from nightloop.models.choice import billing_notices
 from nightloop.models.client import worst_case
 from nightloop.models.prices import reservation
 from nightloop.models.roles import AUTHOR, BUILT_IN
@@ -67,6 +70,9 @@ class Preview(BaseModel):
     proposals_usd: float
     worst_case_usd: float
     prompt: str | None
+    notices: list[str]
+    obstacles: list[str]
+    """What has to be put right before the run can do its work."""
 
 
 def preview(workspace: Workspace, request: RunRequest) -> Preview:
@@ -74,6 +80,10 @@ def preview(workspace: Workspace, request: RunRequest) -> Preview:
     problem, run_id = chosen_problem(workspace, asked), asked.run_id
     earlier = read_state(workspace.run_folder(run_id, problem.name, asked.evidence_root)) if run_id else None
     setup, _ = prepare(workspace, problem, request, earlier)
+    return preview_of(setup, earlier)
+
+
+def preview_of(setup: Setup, earlier: RunState | None = None) -> Preview:
     mode = setup.mode
     prompt = _first_prompt(setup) if setup.choice.authors and setup.iterations else None
     size = prompt_bytes(prompt or "")
@@ -109,10 +119,9 @@ def preview(workspace: Workspace, request: RunRequest) -> Preview:
         lab_minutes=setup.settings.lab_minutes,
         budget_usd=setup.settings.budget,
         proposals_usd=setup.iterations * sum(_candidate_usd(setup, each) for each in calls),
-        # Repairs, retries and reviews are not bounded by --iters alone, so only the budget is a bound.
-        worst_case_usd=setup.settings.budget
-        if (prompt or submitted) and any(call.worst_case_usd for call in calls)
-        else 0,
+        worst_case_usd=worst_case_usd(setup, len(submitted)),
+        notices=billing_notices(setup.choice.providers),
+        obstacles=obstacles(setup),
         prompt=prompt,
     )
 
@@ -158,6 +167,7 @@ def _submitted(setup: Setup, earlier: RunState | None) -> list[str]:
 
 
 def _first_prompt(setup: Setup) -> str:
+    check_prompt_sources(setup)
     history, champion = History(setup.workspace, setup.problem.name), setup.champion
     briefing, terms = (
         development.briefing(setup, setup.mission),

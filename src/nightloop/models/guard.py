@@ -18,6 +18,7 @@ class PromptRefused(NightloopError):
     """A prompt holds something that must not be sent. The message never repeats it."""
 
     def __init__(self, what: str) -> None:
+        self.what = what
         super().__init__(
             f"The prompt was not sent, because it holds {what}. "
             "Look in the problem's brief.md, your notes and the solver's source."

@@ -1,7 +1,8 @@
 """Turning loop.toml into tonight's slots, and checking each as its run would."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from nightloop.commands.dry_run import preview_of
 from nightloop.config.night import NightSettings, SlotSettings
 from nightloop.engine.setup.preflight import preflight
 from nightloop.engine.setup.resolve import RunRequest
@@ -22,6 +23,8 @@ class Planned:
     asks: str = ""
     seconds: float | None = None
     fault: str | None = None
+    worst_case_usd: float | None = None
+    notices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,22 @@ def plan_night(record: NightRecord, now: float, provider: str | None = None) -> 
         slots=tuple(each.slot for each in slots),
     )
     return Plan(opened, slots)
+
+
+def rehearsed(workspace: Workspace, plan: Plan) -> Plan:
+    """Give each waiting slot its own dry run, which also checks the prompt, logins and sandbox."""
+    return Plan(
+        plan.opened, [each if each.seconds is None else _rehearsed(workspace, each) for each in plan.slots]
+    )
+
+
+def _rehearsed(workspace: Workspace, planned: Planned) -> Planned:
+    try:
+        shown = preview_of(preflight(workspace, workspace.problem(planned.slot.problem), planned.request))
+    except (NightloopError, OSError) as error:
+        return replace(planned, fault=workspace.portable(str(error)))
+    fault = "; ".join(shown.obstacles) or None
+    return replace(planned, fault=fault, worst_case_usd=shown.worst_case_usd, notices=tuple(shown.notices))
 
 
 def begun_slots(record: NightRecord) -> list[Planned]:

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from nightloop.night.events import Slot
-from nightloop.night.plan import Plan
+from nightloop.night.plan import Plan, Planned
 from nightloop.night.record import NightRecord
 from nightloop.night.wording import slot_label, spoken
 from nightloop.report.resuming import clock
@@ -15,6 +15,7 @@ class SlotPreview(Slot):
     seconds_per_cell: float | None
     status: str
     fault: str | None
+    worst_case_usd: float
 
 
 class NightPreview(BaseModel):
@@ -26,6 +27,7 @@ class NightPreview(BaseModel):
     budget_usd: float
     worst_case_usd: float
     slots: list[SlotPreview]
+    notices: list[str]
 
     def lines(self) -> list[str]:
         lines = [f"Dry run of {self.id}: nothing is run, sent or written."]
@@ -38,6 +40,7 @@ class NightPreview(BaseModel):
             *lines,
             f"Time       {duration(self.seconds)} of work, ending by {clock(self.deadline_epoch)}{remark}",
             f"Worst case {money(self.worst_case_usd)}, with a budget of {money(self.budget_usd)}",
+            *(f"Note       {notice}" for notice in self.notices),
         ]
 
 
@@ -50,7 +53,8 @@ def preview(record: NightRecord, plan: Plan, now: float) -> NightPreview:
         deadline_epoch=opened.deadline_epoch,
         seconds=max(min(opened.minutes * 60 - worked, opened.deadline_epoch - now), 0),
         budget_usd=opened.budget,
-        worst_case_usd=min(opened.budget, sum(slot.budget for slot in opened.slots)),
+        worst_case_usd=min(opened.budget, sum(map(_worst_case, plan.slots))),
+        notices=list(dict.fromkeys(notice for each in plan.slots for notice in each.notices)),
         slots=[
             SlotPreview(
                 **dict(each.slot),
@@ -58,10 +62,15 @@ def preview(record: NightRecord, plan: Plan, now: float) -> NightPreview:
                 seconds_per_cell=each.seconds,
                 status=record.standing(each.slot)[0].status,
                 fault=each.fault,
+                worst_case_usd=_worst_case(each),
             )
             for each in plan.slots
         ],
     )
+
+
+def _worst_case(planned: Planned) -> float:
+    return planned.slot.budget if planned.worst_case_usd is None else planned.worst_case_usd
 
 
 def _intention(slot: SlotPreview, budget: float) -> str:
@@ -69,5 +78,5 @@ def _intention(slot: SlotPreview, budget: float) -> str:
         return f"CANNOT RUN. {slot.fault}"
     if slot.seconds_per_cell is None:
         return f"has begun, and is {spoken(slot.status)}."
-    asks = "" if slot.eval_only else f", asks {slot.asks}, at most {money(min(slot.budget, budget))}"
+    asks = "" if slot.eval_only else f", asks {slot.asks}, at most {money(min(slot.worst_case_usd, budget))}"
     return f"{duration(slot.minutes * 60)}, {slot.seconds_per_cell:g} s a cell{asks}."

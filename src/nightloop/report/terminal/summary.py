@@ -63,12 +63,14 @@ def preview_summary(preview: Preview) -> RenderableType:
             f"Call       {call.provider} ({call.model or call.family}): {basis} {money(call.worst_case_usd)}"
         )
     if preview.worst_case_usd:
-        asking = (
-            f"The iterations alone can cost {money(preview.proposals_usd)}; repairs and reviews come on top."
-        )
-        lines.append(f"Worst case {money(preview.worst_case_usd)}, the budget. {asking}")
+        lines += [
+            f"Worst case {money(preview.worst_case_usd)}, with every repair, revision, review and lesson.",
+            f"Budget     {money(preview.budget_usd)}, which also bounds calls that fail and are charged.",
+        ]
     else:
         lines.append("Worst case $0.00")
+    lines += [f"Note       {notice}" for notice in preview.notices]
+    lines += [f"PUT RIGHT  {obstacle}" for obstacle in preview.obstacles]
     prompt = ["The first prompt:", "", preview.prompt, ""] if preview.prompt else []
     return Text(plain("\n".join([*prompt, *lines])))
 
