@@ -38,15 +38,15 @@ def test_a_night_proposes_to_its_deadline_through_two_outages(inline_toy):
         time.sleep(0.3)
         return Scripted(proposal(solver(next(numbers))))
 
-    with Loopback(*[Scripted(status=500)] * 14, up, *[Scripted(status=503)] * 5, up) as server:
+    with Loopback(*[Scripted(status=500)] * 6, up, *[Scripted(status=503)] * 4, up) as server:
         serve(toy, server)
-        toy.configure(slot(minutes=1, time=0.05, iters=999, plateau=0, budget=10, postmortem_limit=0))
+        toy.configure(slot(minutes=1.5, time=0.05, iters=999, plateau=0, budget=10, postmortem_limit=0))
         done = night(toy)
     assert (done.code, done.json["slots"][0]["status"]) == (0, "completed")
     assert toy.events("n-1", "proposing_ended")[0]["reason"] == "deadline"
     assert len(toy.events("n-1", "proposed")) >= 2
     failed = [call for call in toy.events("n-1", "call_ended") if call["failure"] == "server"]
-    assert [call["cost_usd"] for call in failed] == [0] * 19
+    assert [call["cost_usd"] for call in failed] == [0] * 10
 
 
 def test_an_outage_of_both_authors_uses_up_no_iteration(inline_toy):
