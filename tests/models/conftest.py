@@ -4,6 +4,8 @@ from threading import Event
 
 import pytest
 
+from nightloop.models.context import LEARNED
+from nightloop.models.transports.apis.compatible_api import REFUSED_FIELDS
 from nightloop.models.transports.contract import Request
 from nightloop.models.transports.registry import open_transport
 from tests.models.loopback import KEY, KEY_VARIABLE
@@ -14,6 +16,8 @@ def home(monkeypatch, tmp_path):
     """Every test runs with a scrubbed environment, a temporary home, a dummy key and no client on PATH."""
     for name in set(os.environ) - {"CI", "PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
+    LEARNED.clear()  # A later server may get the same port.
+    REFUSED_FIELDS.clear()
     home = tmp_path / "home"
     (home / "bin").mkdir(parents=True)
     monkeypatch.setenv("HOME", str(home))

@@ -13,6 +13,9 @@ ProviderKind = Literal["claude-cli", "codex-cli", "anthropic", "openai", "openai
 
 USUAL_KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 
+USUAL_CONTEXT_TOKENS = 200_000
+"""This stands for "not stated". A stored run's settings hash leaves out defaults, so it must not change."""
+
 # These would void the reservation, offer tools or replace the prompt.
 _RESERVED_PARAMETERS = frozenset(
     {"model", "messages", "input", "system", "instructions", "stream", "tools", "functions", "mcp_servers"}
@@ -42,8 +45,8 @@ class ProviderSettings(Table):
     command: tuple[str, ...] = ()
     price: Price | None = None
     max_output_tokens: int = Field(32_000, gt=0)
-    context_tokens: int = Field(200_000, gt=0)
-    """How much the model can hold. A long conversation in the lab is shortened to fit."""
+    context_tokens: int = Field(USUAL_CONTEXT_TOKENS, gt=0)
+    """How much the model can hold. Unless this is stated, the size is learned."""
     turns: int | None = Field(None, ge=1, le=MOST_TURNS)
     effort: str | None = None
     timeout_seconds: float = Field(1200, gt=0)

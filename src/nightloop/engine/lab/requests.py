@@ -9,13 +9,13 @@ from nightloop.authors.lab import toolbox
 from nightloop.authors.lab.transcript import fitted
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange, LabTurn
+from nightloop.models import context
 from nightloop.models.transports.contract import Request, Turn
 from nightloop.search.diffs import diff
 from nightloop.search.prompts import LAB_SYSTEM, SYSTEM
 from nightloop.search.quoting import clip, fenced
 
-BYTES_PER_TOKEN = 3
-"""A cautious guess for code and prose. It decides what fits a context, but never what is reserved."""
+BYTES_PER_TOKEN = context.BYTES_PER_TOKEN
 MAX_RECAP_BYTES = 40_000
 
 
@@ -32,10 +32,14 @@ def next_request(run: Run, exchange: Exchange, provider: str, seconds: float) ->
         conversation=conversation_name(run, exchange),
     )
     whole = tuple(_as_sent(run, turn, provider) for turn in exchange.turns)
-    reply_tokens = min(settings.max_output_tokens, settings.context_tokens // 2)
-    room = (settings.context_tokens - reply_tokens) * BYTES_PER_TOKEN - request.size
-    turns = fitted(whole, room, lambda count: _recap(run, exchange, count))
+    size = min(settings.context_tokens, context.known_size(settings) or settings.context_tokens)
+    room = (size - min(settings.max_output_tokens, size // 2)) * BYTES_PER_TOKEN
+    if whole and replace(request, turns=whole).size > room:  # All at once, so that the cache is lost once.
+        request = replace(request, prompt=context.without_sections(prompt, *context.PAST_HEADINGS))
+    turns = fitted(whole, room - request.size, lambda count: _recap(run, exchange, count))
     most_tokens = _most_tokens(exchange.turns[-1], whole[-1], provider) if whole and turns == whole else None
+    if whole and "left_out" in exchange.turns[-1].reply.parameters:
+        most_tokens = None  # The last count was of a shorter prompt, and another process may send all of it.
     return replace(request, turns=turns, most_tokens=most_tokens, turn=len(whole) + 1)
 
 

@@ -28,13 +28,38 @@ STOP_FAILURES: Mapping[str, CallFailure] = {
     "abort": BROKEN_STREAM,
 }
 
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error", re.IGNORECASE)
-_NO_MODEL = re.compile(
-    r"model_not_found|invalid model|model\b.{0,120}(does not exist|not found|not supported when)",
+_FLAGGED = re.compile(
+    r"requires moderation|flagged_input|(input|prompt) was flagged|content_policy_violation"
+    r"|content management policy|code\W+content_filter",
     re.IGNORECASE,
 )
-_MESSAGE_KINDS: tuple[tuple[re.Pattern[str], FailureKind], ...] = (
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|credits|balance)|credit.balance|billing_error|billing_hard_limit|credits_required"
+    r"|spend_limit_(reached|exceeded)|organization_usage_limit_exceeded|key limit exceeded"
+    r"|reached your (specified )?(workspace )?API usage limits",
+    re.IGNORECASE,
+)
+_NO_MODEL = re.compile(
+    r"model_not_found|invalid model|model\b.{0,120}(does not exist|not found|not supported when)"
+    r"|not a valid model|not have access to (the )?model|no endpoints found|DeploymentNotFound",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(r"(invalid|incorrect).(x-)?api.key|api key (not valid|expired)", re.IGNORECASE)
+_WEB_PAGE = re.compile(r"<(!doctype|html)", re.IGNORECASE)
+CONTEXT_EXCEEDED = re.compile(
+    r"exceed_context_size|context_length_exceeded|exceeds the (available )?context|maximum context length"
+    r"|prompt is too long",
+    re.IGNORECASE,
+)
+# Moderation comes first, because its message quotes the prompt.
+_PLAIN_CAUSES: tuple[tuple[re.Pattern[str], FailureKind], ...] = (
+    (_FLAGGED, "refusal"),
     (_NO_CREDIT, "quota"),
+    (CONTEXT_EXCEEDED, "bad_request"),
+    (_BAD_KEY, "login"),
+)
+_MESSAGE_KINDS: tuple[tuple[re.Pattern[str], FailureKind], ...] = (
+    *_PLAIN_CAUSES,
     (_NO_MODEL, "unknown_model"),
     (re.compile(r"rate.limit", re.IGNORECASE), "rate_limit"),
     (re.compile(r"invalid_request|context.(length|window)", re.IGNORECASE), "bad_request"),
@@ -58,13 +83,26 @@ def too_long(max_bytes: int) -> CallFailure:
     return CallFailure("truncated", f"the reply was stopped at {max_bytes:,} bytes")
 
 
-def http_failure(status: int, message: str, retry_at: float | None = None) -> CallFailure:
+def wrong_address(url: str, message: str) -> CallFailure:
+    remedy = "check base_url, which ends in /v1 for most servers, though not for Anthropic's"
+    return CallFailure("bad_request", f"no API answers at {url} ({remedy}). The server said: {message}")
+
+
+def http_failure(status: int, message: str, retry_at: float | None = None, url: str = "") -> CallFailure:
     """Names an HTTP error. Services disagree on statuses, so the message can overrule one."""
     kind = _STATUS_KINDS.get(status, "bad_request" if 400 <= status < 500 else "server")
-    if kind != "server" and _NO_CREDIT.search(message):
-        kind = "quota"
-    elif status in (400, 403) and _NO_MODEL.search(message):
+    said = next((cause for pattern, cause in _PLAIN_CAUSES if pattern.search(message)), None)
+    about_model = re.search(r"\bmodel\b", message, re.IGNORECASE) or _NO_MODEL.search(message)
+    if url and status in (403, 404, 405) and _WEB_PAGE.search(message):
+        return wrong_address(url, message)
+    if said and (kind != "server" or said == "bad_request"):
+        kind = said
+    elif status in (400, 403, 422) and _NO_MODEL.search(message):
         kind = "unknown_model"
+    elif url and status in (404, 405) and not about_model:
+        return wrong_address(url, message)
+    elif url and 300 <= status < 400:
+        message = f"{url} redirects, so check base_url. The server said: {message}"
     return CallFailure(kind, message, retry_at if kind == "rate_limit" else None)
 
 

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from nightloop.config.providers import ProviderSettings
 from nightloop.models.prices import Usage, cost
 from nightloop.models.transports.contract import CallFailure, Reply
-from nightloop.models.transports.failures import THINKING_ONLY, http_failure, is_unbilled
+from nightloop.models.transports.failures import CONTEXT_EXCEEDED, THINKING_ONLY, http_failure, is_unbilled
 from nightloop.store.lab_events import ToolCall
 
 _INVALID = ("bad_request", "unknown_model")  # Some services answer 404 for an item that they do not know.
@@ -28,6 +28,14 @@ class PartialReply:
     failure: CallFailure | None = None
     unbilled: bool = False
     """The call is known to have cost nothing."""
+    parameters: dict[str, JsonValue] | None = None
+    """What was last sent, where that can differ from the settings."""
+    url: str = ""
+    web_page: str = ""
+    """The start of a page that came in place of a reply."""
+    said_done: bool = False
+    """The stream ended with the closing line of the Chat Completions API."""
+    overflowed: bool = False
 
     def add(self, text: str) -> None:
         self.pieces.append(text)
@@ -37,7 +45,8 @@ class PartialReply:
         self.failure, self.unbilled = failure, True
 
     def http_error(self, status: int, message: str, retry_at: float | None = None) -> None:
-        self.failure, self.unbilled = http_failure(status, message, retry_at), is_unbilled(status)
+        self.failure = http_failure(status, message, retry_at, self.url)
+        self.unbilled = is_unbilled(status) or bool(CONTEXT_EXCEEDED.search(message))
 
     def was_refused_for(self, reason: re.Pattern[str]) -> bool:
         """Tells whether the request was turned away as invalid, with a message that gives this reason."""
@@ -60,7 +69,7 @@ class PartialReply:
             cost_usd=self._cost(settings),
             input_tokens=usage.input,
             output_tokens=usage.output,
-            parameters=parameters,
+            parameters=self.parameters or parameters,
             calls=tuple(self.calls),
             thinking=self.thinking,
         )

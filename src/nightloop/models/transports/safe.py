@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from nightloop.config.providers import ProviderSettings
 from nightloop.config.secrets import configured_secrets, redact
+from nightloop.models.context import fit
 from nightloop.models.transports.contract import CallFailure, Reply, Request, Transport, Turn
 from nightloop.store.lab_events import ToolCall
 
@@ -45,7 +46,7 @@ class GuardedTransport:
             timeout_seconds=min(request.timeout_seconds, self.settings.timeout_seconds),
         )
         try:
-            reply = self.inner.call(request, cancel)
+            reply = self._fitted_call(request, cancel)
         except Exception as error:  # noqa: BLE001 - a service can send anything, and must not end the night
             reply = Reply(failure=CallFailure("server", f"unreadable reply: {type(error).__name__}: {error}"))
         if reply.failure or not request.tools:
@@ -53,6 +54,16 @@ class GuardedTransport:
         if reply.failure is None and not reply.text.strip() and not reply.calls:
             reply = replace(reply, failure=CallFailure("empty", "the reply has no text"))
         return _redacted(reply, configured_secrets([self.settings]))
+
+    def _fitted_call(self, request: Request, cancel: Event) -> Reply:
+        """The API kinds fit a request themselves, because they learn the size while they call."""
+        if self.settings.kind not in ("command", "claude-cli", "codex-cli"):
+            return self.inner.call(request, cancel)
+        fitted = fit(self.settings, request)
+        if isinstance(fitted, CallFailure):
+            return Reply(failure=fitted, cost_usd=0.0)
+        reply = self.inner.call(fitted.request, cancel)
+        return replace(reply, parameters=reply.parameters | fitted.remarks)
 
 
 def _redacted(reply: Reply, secrets: Sequence[str]) -> Reply:

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from nightloop.models.prices import Usage
 from nightloop.models.transports.apis.api import CONNECT_SECONDS, ApiTransport, note_connection_error
 from nightloop.models.transports.apis.history import Json, sealed, sendable, unsealed
+from nightloop.models.transports.apis.meter import Meter
 from nightloop.models.transports.contract import Request, Turn
 from nightloop.models.transports.failures import BROKEN_STREAM, STOP_FAILURES, retry_time, stream_failure
 from nightloop.models.transports.keys import api_key
@@ -35,7 +36,7 @@ class AnthropicApi(ApiTransport):
             # A cache_control in the parameters caches by itself, and may have another lifetime than ours.
             messages = _messages(request, cached="cache_control" not in self.settings.parameters)
         try:
-            async with self._client() as client:
+            async with self._client(partial) as client:
                 events = await client.messages.create(
                     model=str(self.settings.model),
                     max_tokens=self.settings.max_output_tokens,
@@ -57,13 +58,14 @@ class AnthropicApi(ApiTransport):
                 retry_at = retry_time(error.response.headers.get("retry-after"))
                 partial.http_error(error.status_code, error.message, retry_at)
 
-    def _client(self) -> anthropic.AsyncAnthropic:
+    def _client(self, partial: PartialReply) -> anthropic.AsyncAnthropic:
+        hooks = Meter(partial, self.settings.max_output_tokens).hooks
         return anthropic.AsyncAnthropic(
             api_key=api_key(self.settings),
             base_url=self.settings.base_url,
             max_retries=0,
             timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
+            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks=hooks),
             open_telemetry=False,
         )
 

@@ -11,8 +11,19 @@ from threading import Event, Thread
 from pydantic import JsonValue
 
 from nightloop.config.providers import ProviderSettings
+from nightloop.models.context import BYTES_PER_TOKEN, REMEDY, fit, learned, stated_size
+from nightloop.models.prices import listed_context
+from nightloop.models.transports.apis.limits import learn_from_refusal
 from nightloop.models.transports.contract import CallFailure, Reply, Request
-from nightloop.models.transports.failures import CANCELLED, MAX_REPLY_BYTES, POLL_SECONDS, timed_out, too_long
+from nightloop.models.transports.failures import (
+    CANCELLED,
+    CONTEXT_EXCEEDED,
+    MAX_REPLY_BYTES,
+    POLL_SECONDS,
+    timed_out,
+    too_long,
+    wrong_address,
+)
 from nightloop.models.transports.keys import key_obstacle
 from nightloop.models.transports.partial_reply import PartialReply
 from nightloop.models.transports.text_form import transcript
@@ -21,6 +32,9 @@ from nightloop.models.transports.tool_lines import with_written_calls
 CONNECT_SECONDS = 10.0
 _CLOSE_SECONDS = 1.0
 _NEVER_CONNECTED = frozenset({"ConnectError", "ConnectTimeout", "ProxyError", "UnsupportedProtocol"})
+_ANY_REASON = re.compile("")
+# The first refusal may tell the size. After another, the text must hold more tokens than most.
+_GUESSES_AT_BYTES_PER_TOKEN = (BYTES_PER_TOKEN, BYTES_PER_TOKEN, 2, 1)
 _BAD_THINKING = re.compile(r"thinking|encrypted.content|reasoning|\brs_", re.IGNORECASE)
 
 
@@ -52,6 +66,38 @@ class ApiTransport(ABC):
             partial.failure = stopped
         return with_written_calls(partial.reply(self.settings, self.parameters(request)), request)
 
+    async def look_up_size(self) -> None:
+        limits = learned(self.settings)
+        limits.context, limits.looked_up = limits.context or listed_context(self.settings), True
+
+    async def _fitted_answer(self, request: Request, partial: PartialReply) -> None:
+        """Gets one reply that fits the model. A request that is turned away for its size is made smaller."""
+        limits, last = learned(self.settings), None
+        if not limits.looked_up and not stated_size(self.settings):
+            await self.look_up_size()
+        for bytes_per_token in _GUESSES_AT_BYTES_PER_TOKEN:
+            fitted = fit(self.settings, request, bytes_per_token)
+            if isinstance(fitted, CallFailure):
+                partial.turned_away(fitted)
+                return
+            if fitted == last:
+                continue
+            last = fitted
+            settings = self.settings.model_copy(update={"max_output_tokens": fitted.reply_tokens})
+            sized = replace(self, settings=settings)
+            partial.start_again()
+            await sized.answer(fitted.request, partial)
+            partial.parameters = sized.parameters(request) | fitted.remarks
+            if partial.web_page:
+                partial.turned_away(wrong_address(partial.url, partial.web_page))
+            if not (partial.failure and partial.was_refused_for(_ANY_REASON)):
+                return
+            refusal = partial.failure.detail
+            if not (learn_from_refusal(limits, refusal) or CONTEXT_EXCEEDED.search(refusal)):
+                return
+        detail = f"the request does not fit the model's context. {REMEDY}. The server said: {refusal}"
+        partial.turned_away(CallFailure("bad_request", detail))
+
     async def answer(self, request: Request, partial: PartialReply) -> None:
         """Gets one reply. If the service turns away the earlier thinking, it is asked again without it."""
         await self.stream(request, partial)
@@ -74,7 +120,9 @@ class ApiTransport(ABC):
                     return CANCELLED
                 if time.monotonic() > deadline:
                     return timed_out(request.timeout_seconds)
-            return too_long(MAX_REPLY_BYTES) if partial.size > MAX_REPLY_BYTES else done.result()
+            if partial.overflowed or partial.size > MAX_REPLY_BYTES:
+                return too_long(MAX_REPLY_BYTES)
+            return done.result()
         finally:
             stop.set()
             wait([done], _CLOSE_SECONDS)
@@ -82,7 +130,7 @@ class ApiTransport(ABC):
     async def _stream_until(
         self, stop: Event, request: Request, partial: PartialReply, done: Future[None]
     ) -> None:
-        task = asyncio.create_task(self.answer(request, partial))
+        task = asyncio.create_task(self._fitted_answer(request, partial))
         while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
             if stop.is_set():
                 task.cancel()

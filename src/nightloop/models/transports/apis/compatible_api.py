@@ -1,24 +1,21 @@
 """The Chat Completions API, which most other services and local servers copy, through OpenAI's SDK."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import openai
-from openai.types import CompletionUsage
-from openai.types.chat import ChatCompletionChunk
-from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
 from pydantic import JsonValue
 
-from nightloop.models.prices import Usage
+from nightloop.models.context import learned
 from nightloop.models.transports import text_form
-from nightloop.models.transports.apis.history import Json, sealed, sendable, unsealed
+from nightloop.models.transports.apis.chat_reply import read_reply
+from nightloop.models.transports.apis.history import Json, sendable, unsealed
+from nightloop.models.transports.apis.limits import ask_server, notice_cut
 from nightloop.models.transports.apis.openai_sdk import OpenAISdk
 from nightloop.models.transports.contract import Request
-from nightloop.models.transports.failures import REFUSED, STOP_FAILURES
 from nightloop.models.transports.keys import api_key
 from nightloop.models.transports.partial_reply import PartialReply
-from nightloop.store.lab_events import ToolCall
 
 if TYPE_CHECKING:
     import httpx2
@@ -41,18 +38,46 @@ _BAD_HISTORY = re.compile(r"thought.signature|reasoning|tool.call.id|role .?tool
 WITHOUT_TOOL_CALLS: set[tuple[str | None, str | None]] = set()
 """The servers and models that have refused tools since this process started."""
 
+# The optional fields that we add, and what a server says when it will not have one.
+_FIELD_REFUSALS = {
+    "stream_options": re.compile(
+        r"stream.?options|include_usage|(extra|additional) (fields|inputs|properties)", re.IGNORECASE
+    ),
+    "max_tokens": re.compile(r"use .?max_completion_tokens", re.IGNORECASE),
+}
+REFUSED_FIELDS: set[tuple[str | None, str | None, str]] = set()
+"""Each server and model, with a field that it has refused since this process started."""
+
 
 class CompatibleApi(OpenAISdk):
     def parameters(self, request: Request) -> dict[str, JsonValue]:
         settings = self.settings
-        body: dict[str, JsonValue] = {
-            "model": settings.model,
-            settings.token_limit_parameter: settings.max_output_tokens,
-            "stream_options": {"include_usage": True},
-        }
+        limit = "max_completion_tokens" if self._refuses("max_tokens") else settings.token_limit_parameter
+        body: dict[str, JsonValue] = {"model": settings.model, limit: settings.max_output_tokens}
+        if not self._refuses("stream_options"):
+            body["stream_options"] = {"include_usage": True}
         if settings.effort:
             body["reasoning_effort"] = settings.effort
         return body | settings.parameters
+
+    def _refuses(self, name: str) -> bool:
+        return (self.settings.base_url, self.settings.model, name) in REFUSED_FIELDS
+
+    async def look_up_size(self) -> None:
+        await ask_server(self.settings)
+        if learned(self.settings).looked_up:
+            await super().look_up_size()
+
+    async def stream(self, request: Request, partial: PartialReply) -> None:
+        """If the server turns away a field that we can do without, it is asked again without it."""
+        sent = self.parameters(request).keys() - self.settings.parameters.keys()
+        await super().stream(request, partial)
+        for name, refusal in _FIELD_REFUSALS.items():
+            if name in sent and partial.was_refused_for(refusal):
+                REFUSED_FIELDS.add((self.settings.base_url, self.settings.model, name))
+                partial.start_again()
+                await self.stream(request, partial)
+                return
 
     async def _before_sending(self, request: "httpx2.Request") -> None:
         """The SDK adds an organisation, a project and headers from the environment. Those are OpenAI's."""
@@ -94,15 +119,10 @@ class CompatibleApi(OpenAISdk):
             stream=True,
             extra_body=self.parameters(request),
         )
-        usage, finished, extras = None, False, _Extras()
-        async with chunks:
-            async for chunk in chunks:
-                finished |= _read_chunk(chunk, partial, extras)
-                usage = chunk.usage or usage
-        partial.usage = _chat_usage(usage) if usage and finished else None
-        _drop_inline_thinking(partial)
-        if request.tools:
-            extras.keep(request, partial)
+        await read_reply(chunks, request, partial, self.settings.max_output_tokens)
+        if partial.usage:
+            sent = "\n".join(message["content"] for message in messages)
+            partial.failure = notice_cut(self.settings, sent, partial.usage) or partial.failure
 
 
 def _messages(request: Request) -> list[Json]:
@@ -122,88 +142,3 @@ def _messages(request: Request) -> list[Json]:
         if turn.remark:
             messages.append({"role": "user", "content": turn.remark})
     return messages
-
-
-@dataclass
-class _Call:
-    index: int | None
-    id: str
-    name: str = ""
-    arguments: str = ""
-    signature: Json = field(default_factory=dict)
-    """Gemini signs its thinking on the calls."""
-
-
-@dataclass
-class _Extras:
-    """Collects what a reply has besides its text."""
-
-    reasoning: dict[str, str] = field(default_factory=dict)
-    """It is kept under the name that the server gave it."""
-    calls: list[_Call] = field(default_factory=list)
-
-    def add(self, delta: ChoiceDelta, partial: PartialReply) -> None:
-        for name in ("reasoning_content", "reasoning"):
-            if piece := (delta.model_extra or {}).get(name):
-                self.reasoning[name] = self.reasoning.get(name, "") + str(piece)
-                partial.thought = True
-        for entry in delta.tool_calls or ():
-            call = self._call_for(entry)
-            if function := entry.function:
-                call.name = call.name or function.name or ""
-                call.arguments += function.arguments or ""
-                partial.size += len(function.arguments or "")
-            if signature := (entry.model_extra or {}).get("extra_content"):
-                call.signature = {"extra_content": signature}
-
-    def _call_for(self, entry: ChoiceDeltaToolCall) -> _Call:
-        """Some servers give every call the same index, or none. A name with a new id then starts a call."""
-        call = next((call for call in reversed(self.calls) if entry.index in (call.index, None)), None)
-        named = entry.function and entry.function.name
-        if call is None or (
-            named and call.name and (entry.index is None or (entry.id or call.id) != call.id)
-        ):
-            call = _Call(entry.index, entry.id or "")
-            self.calls.append(call)
-        return call
-
-    def keep(self, request: Request, partial: PartialReply) -> None:
-        partial.calls = [
-            ToolCall(id=call.id, name=call.name, arguments=call.arguments) for call in self.calls
-        ]
-        parts: list[Json] = [self.reasoning, *(call.signature for call in self.calls)]
-        if any(parts):
-            partial.thinking = sealed(parts, partial, request)
-
-
-def _read_chunk(chunk: ChatCompletionChunk, partial: PartialReply, extras: _Extras) -> bool:
-    """Returns whether this chunk ends the reply."""
-    partial.model = chunk.model or partial.model
-    if not chunk.choices:
-        return False
-    choice = chunk.choices[0]
-    if delta := choice.delta:
-        partial.add(delta.content or "")
-        extras.add(delta, partial)
-        if delta.refusal:
-            partial.failure = REFUSED
-    if choice.finish_reason and partial.failure is not REFUSED:
-        partial.failure = STOP_FAILURES.get(choice.finish_reason)
-    return bool(choice.finish_reason)
-
-
-def _chat_usage(usage: CompletionUsage) -> Usage | None:
-    if usage.prompt_tokens is None or usage.completion_tokens is None:
-        return None
-    # Some servers count reasoning in the total alone.
-    output = max(usage.completion_tokens, (usage.total_tokens or 0) - usage.prompt_tokens)
-    details = usage.prompt_tokens_details
-    read, written = (details.cached_tokens or 0, details.cache_write_tokens or 0) if details else (0, 0)
-    return Usage(usage.prompt_tokens, output, read, max(0, min(written, usage.prompt_tokens - read)))
-
-
-def _drop_inline_thinking(partial: PartialReply) -> None:
-    """A server with no reasoning parser leaves the model's thinking, code included, ahead of its answer."""
-    text = "".join(partial.pieces)
-    if text.lstrip().startswith("<think>"):
-        partial.pieces, partial.thought = [text.partition("</think>")[2].lstrip()], True

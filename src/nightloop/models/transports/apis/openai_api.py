@@ -69,7 +69,13 @@ def _read_response(response: Response, partial: PartialReply) -> None:
     if usage := response.usage:
         cached = usage.input_tokens_details
         read, written = (cached.cached_tokens, cached.cache_write_tokens) if cached else (0, 0)
-        partial.usage = Usage(usage.input_tokens, usage.output_tokens, read or 0, written or 0)
+        partial.usage = Usage(
+            usage.input_tokens,
+            usage.output_tokens,
+            read or 0,
+            written or 0,
+            service_tier=response.service_tier,
+        )
 
     if response.status == "failed":
         error = response.error

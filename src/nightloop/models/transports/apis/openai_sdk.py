@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import openai
 
 from nightloop.models.transports.apis.api import CONNECT_SECONDS, ApiTransport, note_connection_error
+from nightloop.models.transports.apis.meter import Meter
 from nightloop.models.transports.contract import Request
 from nightloop.models.transports.failures import BROKEN_STREAM, retry_time, stream_failure
 from nightloop.models.transports.keys import api_key
@@ -27,7 +28,7 @@ class OpenAISdk(ApiTransport):
     async def stream(self, request: Request, partial: PartialReply) -> None:
         partial.failure = BROKEN_STREAM  # A stream that closes early raises nothing.
         try:
-            async with self._client() as client:
+            async with self._client(partial) as client:
                 await self._exchange(client, request, partial)
         except openai.APIConnectionError as error:
             note_connection_error(partial, error)
@@ -37,15 +38,15 @@ class OpenAISdk(ApiTransport):
         except openai.APIError as error:
             partial.failure = stream_failure(_describe(error))
 
-    def _client(self) -> openai.AsyncOpenAI:
+    def _client(self, partial: PartialReply) -> openai.AsyncOpenAI:
+        hooks = Meter(partial, self.settings.max_output_tokens).hooks
+        hooks["request"].append(self._before_sending)
         return openai.AsyncOpenAI(
             api_key=api_key(self.settings) or "none",  # Given no key, the SDK would look for one.
             base_url=self.settings.base_url,
             max_retries=0,
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(
-                follow_redirects=False, event_hooks={"request": [self._before_sending]}
-            ),
+            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks=hooks),
         )
 
 
