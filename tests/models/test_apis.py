@@ -113,6 +113,7 @@ def test_a_reply_without_usage_is_free_only_if_tokens_are(kind, ask, price, cost
     ("sent", "text", "failure"),
     [
         ("<think>```draft```</think>\nanswer", "answer", None),
+        ("a draft\n</think>\nanswer", "answer", None),
         ("<think>only this</think>", "", "thinking_only"),
         ("half a pair: \ud83d", "half a pair: ?", None),
     ],

@@ -10,6 +10,7 @@ from openai.types.chat import ChatCompletionChunk
 from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
 
 from nightloop.models.prices import Usage
+from nightloop.models.thinking import without_thinking
 from nightloop.models.transports.apis.history import Json, sealed
 from nightloop.models.transports.contract import Request
 from nightloop.models.transports.failures import (
@@ -167,5 +168,5 @@ def _chat_usage(usage: CompletionUsage) -> Usage | None:
 def _drop_inline_thinking(partial: PartialReply) -> None:
     """A server with no reasoning parser leaves the model's thinking, code included, ahead of its answer."""
     text = "".join(partial.pieces)
-    if text.lstrip().startswith("<think>"):
-        partial.pieces, partial.thought = [text.partition("</think>")[2].lstrip()], True
+    if (answer := without_thinking(text)) != text:
+        partial.pieces, partial.thought = [answer.lstrip()], True
