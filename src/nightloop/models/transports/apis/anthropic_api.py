@@ -9,7 +9,12 @@ from anthropic.types import Usage as StartUsage
 from pydantic import JsonValue
 
 from nightloop.models.prices import Usage
-from nightloop.models.transports.apis.api import CONNECT_SECONDS, ApiTransport, note_connection_error
+from nightloop.models.transports.apis.api import (
+    CONNECT_SECONDS,
+    ApiTransport,
+    note_connection_error,
+    with_body,
+)
 from nightloop.models.transports.apis.history import Json, sealed, sendable, unsealed
 from nightloop.models.transports.apis.meter import Meter
 from nightloop.models.transports.contract import Request, Turn
@@ -56,7 +61,7 @@ class AnthropicApi(ApiTransport):
                 partial.failure = stream_failure(error.message)
             else:
                 retry_at = retry_time(error.response.headers.get("retry-after"))
-                partial.http_error(error.status_code, error.message, retry_at)
+                partial.http_error(error.status_code, with_body(error.message, error.response.text), retry_at)
 
     def _client(self, partial: PartialReply) -> anthropic.AsyncAnthropic:
         hooks = Meter(partial, self.settings.max_output_tokens).hooks

@@ -140,6 +140,11 @@ class ApiTransport(ABC):
             done.set_result(None)
 
 
+def with_body(message: str, body: str) -> str:
+    """An SDK's message leaves out the fields and the pages that tell one cause from another."""
+    return message if body.strip() in message else f"{message} {body.strip()}"
+
+
 def note_connection_error(partial: PartialReply, error: Exception) -> None:
     """A call is free only if it never connected. One that broke later may have run."""
     cause = error.__cause__ or error

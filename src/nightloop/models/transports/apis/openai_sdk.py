@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING
 
 import openai
 
-from nightloop.models.transports.apis.api import CONNECT_SECONDS, ApiTransport, note_connection_error
+from nightloop.models.transports.apis.api import (
+    CONNECT_SECONDS,
+    ApiTransport,
+    note_connection_error,
+    with_body,
+)
 from nightloop.models.transports.apis.meter import Meter
 from nightloop.models.transports.contract import Request
 from nightloop.models.transports.failures import BROKEN_STREAM, retry_time, stream_failure
@@ -34,7 +39,7 @@ class OpenAISdk(ApiTransport):
             note_connection_error(partial, error)
         except openai.APIStatusError as error:
             retry_at = retry_time(error.response.headers.get("retry-after"))
-            partial.http_error(error.status_code, _describe(error), retry_at)
+            partial.http_error(error.status_code, with_body(_describe(error), error.response.text), retry_at)
         except openai.APIError as error:
             partial.failure = stream_failure(_describe(error))
 
