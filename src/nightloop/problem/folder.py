@@ -2,8 +2,6 @@
 
 import atexit
 import copy
-import hashlib
-import numbers
 import shutil
 import tempfile
 from collections.abc import Collection, Mapping
@@ -19,10 +17,12 @@ from nightloop.errors import ProblemError
 from nightloop.files import write_tree
 from nightloop.problem.code import Hooks
 from nightloop.problem.floor import Floor
+from nightloop.problem.hooks.calling import is_number
 from nightloop.problem.manifest import Manifest
 from nightloop.problem.packages import install_command
 from nightloop.problem.solver import ENTRY, Solver, sha256
 from nightloop.problem.versions import earlier_solvers, hash_of, versions_of
+from nightloop.problem.watch import Watch, hash_of_file, is_ignored
 
 Instance = Mapping[str, Any]
 
@@ -48,6 +48,7 @@ class Problem:
 
     is_repository = False
     _replaced_start: Solver | None = None
+    _watch: Watch | None = None
 
     def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         self.folder = folder
@@ -61,16 +62,29 @@ class Problem:
 
     @cached_property
     def hooks(self) -> Hooks:
-        return Hooks(self.folder, self.manifest.verifier_seconds)
+        return Hooks(self.folder, self.manifest.verifier_seconds, self._watch)
+
+    def watch_files(self) -> None:
+        """From now on, a call of a hook fails if the files are no longer those that `rules_hash` names."""
+        if self._watch is None:
+            derived = self.derived_files()
+            in_folder = {path: each for path, each in self.rules_files.items() if path not in derived}
+            self._watch = Watch(self.folder, in_folder, _is_rule)
+            vars(self).pop("hooks", None)  # They may have been imported before the files were hashed.
+
+    def require_unchanged(self) -> None:
+        """Raise a ProblemError if one of the watched files has changed."""
+        if self._watch:
+            with self.hooks.between_calls():
+                self._watch.before_call()
 
     @cached_property
     def file_hashes(self) -> dict[str, str]:
         hashes = {}
         for path in sorted(self.folder.rglob("*")):
             relative = path.relative_to(self.folder)
-            if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in relative.parts):
-                with path.open("rb") as file:
-                    hashes[relative.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+            if path.is_file() and not any(map(is_ignored, relative.parts)):
+                hashes[relative.as_posix()] = hash_of_file(path)
         return hashes | {path: sha256(data) for path, data in self.derived_files().items()}
 
     def kept_files(self) -> dict[str, bytes]:
@@ -90,7 +104,7 @@ class Problem:
     @property
     def rules_files(self) -> dict[str, str]:
         """The hashes of the files that can change a measurement."""
-        return {path: each for path, each in self.file_hashes.items() if not path.startswith(_NOT_MEASURING)}
+        return {path: each for path, each in self.file_hashes.items() if _is_rule(path)}
 
     @cached_property
     def rules_hash(self) -> str:
@@ -157,7 +171,7 @@ class Problem:
     def evaluate(self, instance: Instance, solution: object, seed: int | None = None) -> float:
         """The solution's value. Raises ValueError, with the reason, if it is infeasible."""
         value = self.hooks.call("evaluate", instance, solution)
-        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        if not is_number(value):
             raise ProblemError(f"evaluate() of the problem {self.name} returned {value!r:.80}, not a number.")
         if not value < MAX_VALUE or value <= -MAX_VALUE:  # this also refuses NaN
             raise ValueError(f"its value is not a finite number below {MAX_VALUE:g}")
@@ -184,6 +198,10 @@ class ProblemCopy(Problem):
 
 def read_solver(path: Path) -> Solver:
     return Solver.from_source(read_text(path))
+
+
+def _is_rule(path: str) -> bool:
+    return not path.startswith(_NOT_MEASURING)
 
 
 def _installed(requirement: str) -> bool:

@@ -55,7 +55,7 @@ def _plain(value: object, path: _Path, arrays: dict[_Path, NDArray[Any]]) -> obj
         arrays[path] = value.astype(value.dtype.newbyteorder("<"), copy=False)
         return None
     if isinstance(value, np.bool_ | np.number):
-        value = value.item()
+        value = float(value) if isinstance(value, np.floating) else value.item()
     if isinstance(value, float) and math.isnan(value):
         raise ValueError(f"{_name(path)} is NaN, which is not a JSON value; use None")
     if value is None or isinstance(value, str | int | float):
@@ -65,7 +65,7 @@ def _plain(value: object, path: _Path, arrays: dict[_Path, NDArray[Any]]) -> obj
     if isinstance(value, Mapping):
         for key in value:
             if not isinstance(key, str):
-                raise ValueError(f"{_name(path)} has the key {key!r}; keys must be strings")
+                raise ValueError(f"{_name(path)} has the key {key!r}; keys must be strings, so use str(key)")
         return {key: _plain(value[key], (*path, key), arrays) for key in sorted(value)}
     raise ValueError(f"{_name(path)} is a {type(value).__name__}; use JSON values and NumPy arrays")
 

@@ -217,7 +217,16 @@ def solutions(result: object) -> Iterator[object]:
 def from_numpy(value: object) -> object:
     if not hasattr(value, "tolist"):
         raise TypeError(f"a {type(value).__name__} is not a JSON value or a NumPy array")
-    return value.tolist()
+    plain = value.tolist()
+    return float(plain) if type(plain) is type(value) else plain  # A long double stays one in tolist().
+
+
+def with_plain_keys(value: object) -> object:
+    """A copy in which NumPy's numbers, as keys, have become Python's."""
+    if isinstance(value, dict):
+        keys = (from_numpy(key) if hasattr(key, "tolist") else key for key in value)
+        return dict(zip(keys, map(with_plain_keys, value.values()), strict=True))
+    return list(map(with_plain_keys, value)) if isinstance(value, (list, tuple)) else value
 
 
 def kind_of(error: BaseException, otherwise: str) -> str:
@@ -273,7 +282,10 @@ def run_solver(job: SimpleNamespace, cache: bytearray, handover: int) -> NoRetur
         arguments, keywords = receive_instance(handover)
         for solution in solutions(solver.solve(*arguments, **keywords)):
             with failing_as("bad_answer"):
-                text = encode(solution)
+                try:
+                    text = encode(solution)
+                except TypeError:  # The encoder has no hook for keys, and copying every answer would be slow.
+                    text = encode(with_plain_keys(solution))
             say("answer", text)
     finish("done")
 

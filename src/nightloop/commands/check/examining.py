@@ -1,11 +1,15 @@
 """Running the examiner: on the host for a trusted problem, in a sandbox for one that nobody has read."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,11 +20,23 @@ from nightloop.problem.packing import pack
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.workers.pool import Cell, Pool
 
+_SHARED = ("packing.py", "hooks/calling.py", "hooks/user.py")
+
 
 def on_host(problem: Problem, request: Request) -> Reply:
     command = [sys.executable, "-P", "-m", main.__name__, str(problem.folder.resolve())]
-    ended = subprocess.run(command, input=json.dumps(asdict(request)).encode(), capture_output=True)
-    return _reply(ended.stdout, ended.stderr.decode(errors="replace"), f"exit status {ended.returncode}")
+    # A pool that the problem leaves running would keep a pipe open for ever, so the output goes to files.
+    with TemporaryFile() as out, TemporaryFile() as log:
+        examiner = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, stderr=log, process_group=0)
+        try:
+            examiner.communicate(json.dumps(asdict(request)).encode())
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(examiner.pid, signal.SIGKILL)
+            examiner.wait()
+        out.seek(0)
+        log.seek(0)
+        return _reply(out.read(), log.read().decode(errors="replace"), f"exit status {examiner.returncode}")
 
 
 def in_sandbox(pool: Pool, problem: Problem, request: Request) -> Reply:
@@ -44,7 +60,7 @@ def _examiner_files() -> dict[str, bytes]:
     }
     return {
         **{name: path.read_bytes() for name, path in sources.items()},
-        "nightloop/problem/packing.py": (files("nightloop.problem") / "packing.py").read_bytes(),
+        **{f"nightloop/problem/{name}": (files("nightloop.problem") / name).read_bytes() for name in _SHARED},
         ENTRY: f"from {main.__name__} import solve\n".encode(),
     }
 

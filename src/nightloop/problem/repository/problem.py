@@ -12,7 +12,7 @@ import orjson
 
 from nightloop.config.tables import read_table, require_readable
 from nightloop.errors import UsageError
-from nightloop.problem.code import Hooks
+from nightloop.problem.code import Hooks, OwnHooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.folder import BASE_COMMIT, Instance, Problem
 from nightloop.problem.manifest import Manifest, TargetLists
@@ -69,7 +69,7 @@ class RepositoryProblem(Problem):
             display_value=self._signed,
             release_check=self._release_check,
         )
-        return Hooks(self.folder, self.contract.verifier_seconds + 5, hooks)
+        return OwnHooks(self.folder, self.contract.verifier_seconds + 5, hooks)
 
     @cached_property
     def starting_solver(self) -> Solver:

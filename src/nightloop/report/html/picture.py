@@ -1,9 +1,6 @@
 """A solution, drawn by its problem's own `draw` hook."""
 
 import base64
-import io
-import logging
-import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,7 +9,6 @@ from markupsafe import Markup
 
 from nightloop.engine.cells.instances import Instances
 from nightloop.errors import NightloopError
-from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.solutions import display_value
 from nightloop.report.text import number
 from nightloop.store.measurements import CellRecord
@@ -41,23 +37,9 @@ def _picture_of(workspace: Workspace, folder: RunFolder, stored_cell: str) -> Pi
         instance = Instances(workspace.targets(problem)).of_cell(cell)
         if instance is None:
             return Picture(f"No picture: {cell.draw.label} is not installed, or has changed since.")
-        image = _drawn(problem, instance.values, orjson.loads(folder.blobs.get(cell.solution or "")))
+        image = problem.hooks.picture(instance.values, orjson.loads(folder.blobs.get(cell.solution or "")))
         value = cell.value and display_value(problem, instance.values, cell.value)
     except (NightloopError, ValueError, ImportError, OSError) as error:
         return Picture(f"No picture: {error}")
     source = Markup(f"data:image/png;base64,{base64.b64encode(image).decode()}")
     return Picture(f"{cell.draw.label}, with the value {number(value)}", source)
-
-
-def _drawn(problem: Problem, instance: Instance, solution: object) -> bytes:
-    """Draw a bitmap, because its size does not grow with the instance."""
-    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it talks about its font cache
-    from matplotlib.figure import Figure
-
-    figure, image = Figure(figsize=(6, 4.5), dpi=150), io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        problem.hooks.call("draw", figure.add_subplot(), instance, solution)
-        figure.savefig(
-            image, format="png", transparent=True, bbox_inches="tight", metadata={"Software": None}
-        )
-    return image.getvalue()

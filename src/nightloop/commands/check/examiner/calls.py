@@ -1,18 +1,17 @@
 """Calling a problem's hooks so that a refusal, a crash and a hang can be told apart."""
 
 import faulthandler
-import importlib
 import signal
 import sys
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Literal, NoReturn
 
 from nightloop.commands.check.examiner.messages import PROGRESS
+from nightloop.problem.hooks.calling import explain, import_problem, without_numpy
 
 GRACE_SECONDS = 3
 
@@ -39,22 +38,23 @@ class Subject:
     def __init__(self, folder: Path, seconds: float) -> None:
         self.seconds = seconds
         self._folder = folder
-        package = ModuleType("checked_problem")
-        package.__path__ = [str(folder)]
-        sys.modules[package.__name__] = package
-        sys.dont_write_bytecode = True
         self.imported = self._guarded(
-            "importing problem.py",
-            lambda: importlib.import_module("checked_problem.problem"),
-            max(seconds, 60),
+            "importing problem.py", lambda: import_problem(folder), max(seconds, 60)
         )
 
     def has(self, hook: str) -> bool:
         return callable(getattr(self.imported.value, hook, None))
 
-    def call(self, hook: str, subject: str, *arguments: object, seconds: float | None = None) -> Result:
-        function = getattr(self.imported.value, hook)
-        return self._guarded(f"{hook}() on {subject}", lambda: function(*arguments), seconds or self.seconds)
+    def call(
+        self,
+        hook: str,
+        subject: str,
+        *arguments: object,
+        seconds: float | None = None,
+        options: dict[str, str] | None = None,
+    ) -> Result:
+        function = partial(getattr(self.imported.value, hook), *arguments, **options or {})
+        return self._guarded(f"{hook}() on {subject}", function, seconds or self.seconds)
 
     def _guarded(self, what: str, work: Callable[[], object], seconds: float) -> Result:
         print(f"\n{PROGRESS}{what}", file=sys.stderr, flush=True)
@@ -64,7 +64,7 @@ class Subject:
         started = time.monotonic()
         try:
             signal.setitimer(signal.ITIMER_REAL, seconds)
-            return Result("returned", work(), seconds=time.monotonic() - started)
+            return Result("returned", without_numpy(work()), seconds=time.monotonic() - started)
         except _Overdue:
             return Result("hung", cause=f"no return within {seconds:g} s")
         except ValueError as error:
@@ -76,10 +76,7 @@ class Subject:
             faulthandler.cancel_dump_traceback_later()
 
     def _explain(self, error: BaseException) -> str:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if Path(frame.filename).is_relative_to(self._folder)]
-        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-        return f"{type(error).__name__}: {str(error)[:200]}{place}"
+        return explain(error, self._folder, limit=200)
 
 
 def _interrupt(*_: object) -> NoReturn:

@@ -15,6 +15,7 @@ from nightloop.commands.check.examiner import sources
 from nightloop.commands.check.examiner.calls import Subject
 from nightloop.commands.check.examiner.messages import Finding, Reply, Request
 from nightloop.commands.check.examiner.verifier import Attack
+from nightloop.problem.hooks.calling import missing_hooks
 
 FOLDER_IN_SANDBOX = "checked"
 HOST_MEMORY_BYTES = 8 << 30
@@ -25,9 +26,9 @@ def examine(folder: Path, request: Request) -> Reply:
     subject = Subject(folder, request.verifier_seconds)
     if not subject.imported.returned:
         text = f"problem.py cannot be imported: {subject.imported.cause}"
-        return Reply([Finding("problem.py", text, "Correct it. Its other files need relative imports.")])
-    if missing := [f"{hook}()" for hook in ("load", "evaluate") if not subject.has(hook)]:
-        remedy = "Define load(target) and evaluate(instance, solution)."
+        return Reply([Finding("problem.py", text, "Correct it.")])
+    if missing := missing_hooks(subject.has):
+        remedy = "Define evaluate(instance, solution), and load(target) or read_instance(path)."
         return Reply([Finding("problem.py", f"It does not define {' or '.join(missing)}.", remedy)])
     loaded = sources.load(subject, request, request.targets[0])
     try:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from nightloop.commands.check.examiner.alterations import TEXT, Alteration, alterations
 from nightloop.commands.check.examiner.calls import Result, Subject
 from nightloop.commands.check.examiner.messages import Finding, listed
+from nightloop.problem.hooks.calling import is_number
 from nightloop.problem.packing import pack
 
 REPEATS = 20
@@ -61,7 +61,7 @@ class Attack:
     def findings(self) -> Iterator[Finding]:
         before, solution = pack(self._instance), json.loads(self._solution)
         honest = self._subject.call("evaluate", "the starting solver's answer", self._instance, solution)
-        if not honest.returned or not _is_number(honest.value) or not math.isfinite(honest.value):
+        if not honest.returned or not is_number(honest.value) or not math.isfinite(honest.value):
             yield Finding(
                 "verifier",
                 f"evaluate() gives the starting solver's answer no value: {_outcome(honest)}",
@@ -84,7 +84,7 @@ class Attack:
         repeats = REPEATS if honest.seconds < 0.1 else 2
         for _ in range(repeats):
             again = self._subject.call("evaluate", "a repeat", self._instance, json.loads(self._solution))
-            if not _is_number(again.value) or again.value != honest.value:
+            if not is_number(again.value) or again.value != honest.value:
                 return Finding(
                     "verifier",
                     f"evaluate() is not deterministic: it gave {honest.value}, then {_outcome(again)}.",
@@ -118,7 +118,7 @@ class Attack:
     def _flaw(self, alteration: Alteration, result: Result, honest: Result) -> Flaw | None:
         if not result.returned:
             return {"crashed": CRASHES, "hung": HANGS}.get(result.ending)
-        if not _is_number(result.value):
+        if not is_number(result.value):
             return NO_NUMBER
         if alteration.kind == "nonsense":
             return None if self._is_ignored(alteration, result, honest) else ACCEPTS_NONSENSE
@@ -132,7 +132,7 @@ class Attack:
         if not alteration.place or result.value != honest.value:
             return False
         with_text = self._try(Alteration("text", "nonsense", alteration.place, TEXT), honest)
-        return _is_number(with_text.value) and bool(with_text.value == honest.value)
+        return is_number(with_text.value) and bool(with_text.value == honest.value)
 
     def _release(self, value: float) -> Finding:
         if not self._subject.has("release_check"):
@@ -145,10 +145,6 @@ class Attack:
                 remedy = "It should take a good solution, and raise only ValueError for another."
                 return Finding("release", text, remedy, fatal=result.ending != "refused")
         return Finding("release", "The answer passes the release check.")
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
 def _unchanged(instance: dict[str, Any], packed: bytes) -> bool:
