@@ -146,3 +146,57 @@ def test_an_untrusted_problem_is_checked_without_running_on_the_host(tmp_path):
 
     (folder / "notes.txt").symlink_to(folder / "brief.md")
     assert "is a link" in check_in_sandbox(workspace, folder, RunSettings(), print).lines()[0]
+
+
+READS_FILES = """
+def read_instance(path, shift):
+    return {"size": int(path.read_text()) + int(shift)}
+def evaluate(instance, solution):
+    if type(solution) is not int or solution != instance["size"]:
+        raise ValueError("not the size")
+    return solution
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("targets", ["", '[targets]\ndevelopment = ["dummy"]'])
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        ("instance['size']", ""),
+        ("instance['lost']", "KeyError"),
+        ("min(instance['size'], 11)", "not the size"),
+    ],
+)
+def test_the_solver_is_checked_on_the_users_own_files(toy, targets, answer, said):
+    manifest = f'direction = "min"\nseconds = 5\ninstance_suffixes = [".txt"]\n{targets}'
+    toy.write("problems/toy/problem.toml", manifest)
+    dummy = "def load(target): return {'size': 1, 'lost': 1}" if targets else ""
+    toy.write("problems/toy/problem.py", READS_FILES + dummy)
+    toy.write("problems/toy/solver.py", solver(answer))
+    toy.write("in/first.txt", "1")
+    toy.write("in/second.txt", "2")
+    toy.configure('[problems.toy]\ninstances = "in"\noptions = { shift = "10" }')
+    found = failures(toy)
+    assert said in found and bool(found) == bool(said)
+
+
+def test_a_problem_with_no_instances_at_all_says_where_to_name_them(toy):
+    toy.write("problems/toy/problem.toml", 'direction = "min"\nseconds = 5\ninstance_suffixes = [".txt"]')
+    toy.write("problems/toy/problem.py", READS_FILES)
+    assert "[problems.toy]" in failures(toy)
+    refused = toy.run("--iters", 0)
+    assert refused.code == 2 and "[problems.toy]" in refused.stderr
+    assert toy.loop("problems").code == 0
+
+
+def test_the_check_takes_what_a_run_takes(toy):
+    toy.write("problems/toy/helpers.py", "from numpy import array")
+    assert attack(toy, "import helpers; return helpers.array(sound(instance, solution))") == ""
+
+
+def test_numpy_keys_in_a_solution_become_json_keys(toy):
+    toy.write("problems/toy/problem.py", f"{SOUND}def evaluate(_, solution): return solution[0]['3']['1.5']")
+    answer = "[{np.int64(3): {np.float32(1.5): np.longdouble(10)}}]"
+    toy.write("problems/toy/solver.py", "import numpy as np\n" + solver(answer))
+    assert toy.loop("solve", "--problem", "toy", "a").json["value"] == 10

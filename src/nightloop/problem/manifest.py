@@ -1,8 +1,8 @@
 """problem.toml."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from nightloop.config.tables import Table
 
@@ -25,7 +25,7 @@ class Metric(Table):
 
 class Manifest(Metric):
     seconds: float = Field(gt=0)
-    targets: TargetLists
+    targets: TargetLists = TargetLists.model_construct(development=())
     public: TargetLists | None = None
     goal: Goal = "solver"
     any_target: bool = False
@@ -40,6 +40,12 @@ class Manifest(Metric):
     verifier_seconds: float = Field(60, gt=0)
     instance_suffixes: tuple[str, ...] = ()
     records_url: str | None = None
+
+    @model_validator(mode="after")
+    def _has_instances(self) -> Self:
+        if not (self.targets.development or self.public or self.instance_suffixes):
+            raise ValueError("[targets] is missing. A problem that only reads files sets instance_suffixes")
+        return self
 
     @property
     def metric(self) -> Metric:

@@ -47,6 +47,8 @@ class Targets:
         """The set in use, with `names`, if any, as its development targets."""
         chosen = self.in_use()
         development = tuple(dict.fromkeys(names or chosen.development))
+        if not development:
+            raise no_targets(self.problem)
         concealed = self.concealed()
         for name in development:
             if name in concealed:
@@ -68,12 +70,20 @@ class Targets:
         is_listed = target in (*listed.development, *listed.confirmation)
         if not is_listed and not self.problem.manifest.any_target:
             raise self._unknown(target)
+        if not self.problem.hooks.has("load"):
+            raise UsageError(f"The target {target!r} cannot be loaded, as problem.py does not define load().")
         try:
             return self._checked("load", self.problem.hooks.call("load", target))
         except (ValueError, ProblemError) as error:
             if is_listed:
                 raise UsageError(f"The target {target!r} cannot be loaded. {error}") from error
             raise self._unknown(target, f" ({error})" if isinstance(error, ValueError) else "") from error
+
+    def own_files(self) -> dict[str, Path]:
+        """The user's instance files that are in use, with the development targets first."""
+        chosen = self.in_use() if self._own else None
+        names = (*chosen.development, *chosen.concealed) if chosen else ()
+        return {name: self._own_files[name] for name in names}
 
     def generate(self, seed: int) -> Instance:
         return self._checked("generate", self.problem.hooks.call_surely("generate", seed))
@@ -97,7 +107,8 @@ class Targets:
             *self._public,
             *self._own_files,
         } - self.concealed()
-        hint = did_you_mean(target, known) or f" Its targets: {', '.join(self.in_use().development)}."
+        shown = ", ".join(self.in_use().development) or "none"
+        hint = did_you_mean(target, known) or f" Its targets: {shown}."
         return UsageError(f"{self.problem.name} has no target {target!r}{cause}.{hint}")
 
     def _checked(self, hook: str, instance: object) -> Instance:
@@ -113,6 +124,14 @@ class Targets:
             fault = "differs from its pinned hash" if self._installed(target) else "is not installed"
             raise UsageError(f"The target {target} {fault}. Run: loop data fetch {self.problem.name}")
         return self._data / self._public[target].file
+
+
+def no_targets(problem: Problem) -> UsageError:
+    fetch = f", or run: loop data fetch {problem.name}" if problem.manifest.public else "."
+    return UsageError(
+        f"The problem {problem.name} has no targets. "
+        f'Name a folder as instances = "FOLDER" under [problems.{problem.name}] in loop.toml{fetch}'
+    )
 
 
 def _instance_files(problem: Problem, folder: Path) -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """The order of the checks: read the files, load the instances, run the solver, attack the verifier."""
 
 import base64
+import json
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -12,10 +13,10 @@ from nightloop.commands.check.examiner.messages import Finding, Reply, Request
 from nightloop.commands.check.findings import CheckReport
 from nightloop.commands.check.reading import read_findings
 from nightloop.commands.check.repository import benchmark_findings
-from nightloop.commands.check.trial import try_solver
+from nightloop.commands.check.trial import GIVE_AN_ANSWER, try_solver
 from nightloop.config.run import RunSettings
 from nightloop.config.tables import read_text
-from nightloop.engine.cells.instances import Instances
+from nightloop.engine.cells.instances import Instances, Loaded
 from nightloop.engine.cells.isolation import open_workers
 from nightloop.errors import ProblemError, UsageError
 from nightloop.problem.downloads import public_instances
@@ -23,6 +24,7 @@ from nightloop.problem.folder import Problem
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import ENTRY
+from nightloop.problem.targets import no_targets
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import Pool
 
@@ -42,10 +44,12 @@ def check_problem(
     except UsageError as error:
         return _unrunnable(problem.folder, error)
     findings, request = list(read_findings(problem)), _request(problem, workspace.data(problem.name))
+    has_own = problem.name in workspace.config.problems
     with closing(open_workers(workspace, problem, settings, on_note)) as pool:
-        findings += _run(pool, problem, request, partial(examining.on_host, problem), settings, on_note)
-    if problem.name in workspace.config.problems and not any(finding.failed for finding in findings):
-        findings.append(_own_instances(workspace, problem))
+        if request.targets or not has_own:
+            findings += _run(pool, problem, request, partial(examining.on_host, problem), settings, on_note)
+        if has_own and not any(finding.failed for finding in findings):
+            findings += _own_instances(pool, workspace, problem, settings, on_note)
     return CheckReport(problem.name, findings)
 
 
@@ -101,6 +105,9 @@ def _request(problem: Problem, data: Path | None) -> Request:
     manifest = problem.manifest
     targets = list(dict.fromkeys((*manifest.targets.development, *manifest.targets.confirmation)))
     pinned = public_instances(problem)
+    if not targets and data and manifest.public:
+        public = (*manifest.public.development, *manifest.public.confirmation)
+        targets = [name for name in public if name in pinned and pinned[name].is_in(data)]
     files = {name: str(data / pinned[name].file) for name in targets if data and name in pinned}
     return Request(manifest.direction, manifest.verifier_seconds, targets, files)
 
@@ -113,6 +120,9 @@ def _run(
     settings: RunSettings,
     on_note: OnNote,
 ) -> Iterator[Finding]:
+    if not request.targets:
+        yield Finding("targets", str(no_targets(problem)), "Without an instance, nothing can be checked.")
+        return
     on_note("Loading every target twice.")
     reply = examine(request)
     yield from reply.findings
@@ -137,13 +147,40 @@ def _unpacked(encoded: str) -> PackedInstance:
     return PackedInstance(data)
 
 
-def _own_instances(workspace: Workspace, problem: Problem) -> Finding:
+def _own_instances(
+    pool: Pool, workspace: Workspace, problem: Problem, settings: RunSettings, on_note: OnNote
+) -> Iterator[Finding]:
+    """Check everything on the user's files too, and run the solver on each one that a race would use."""
+    manifest, options = problem.manifest, workspace.config.problems[problem.name].options
     try:
         targets = workspace.targets(problem)
-        chosen = targets.in_use()
-        for name in targets.choose(()).development + chosen.concealed:
-            Instances(targets).named(name)
+        chosen, instances = targets.choose(()), Instances(targets)
+        files = {name: str(path) for name, path in targets.own_files().items()}
+        for name in files:
+            instances.named(name)
     except (UsageError, ProblemError) as error:
-        return Finding("your files", str(error), f"Correct it, or [problems.{problem.name}] in loop.toml.")
+        yield Finding("your files", str(error), f"Correct it, or [problems.{problem.name}] in loop.toml.")
+        return
     split = f"{len(chosen.development)} to develop on and {len(chosen.concealed)} concealed"
-    return Finding("your files", f"All of {chosen.name} can be read: {split}.")
+    yield Finding("your files", f"All of {chosen.name} can be read: {split}.")
+    request = Request(manifest.direction, manifest.verifier_seconds, list(files), files, dict(options))
+    findings = list(_run(pool, problem, request, partial(examining.on_host, problem), settings, on_note))
+    yield from findings
+    if not any(finding.failed for finding in findings):
+        seconds = settings.time or manifest.seconds
+        for name in chosen.development[1:]:
+            on_note(f"Running the starting solver on {name} for {seconds:g} s.")
+            yield _solved(pool, problem, name, instances.named(name), seconds)
+
+
+def _solved(pool: Pool, problem: Problem, name: str, instance: Loaded, seconds: float) -> Finding:
+    finding, answer = try_solver(pool, problem, instance.packed, seconds)
+    if finding.failed or answer is None:
+        is_allowed = finding.remedy == GIVE_AN_ANSWER and problem.manifest.no_answer == "worst"
+        return replace(finding, text=f"{name}: {finding.text}", fatal=not is_allowed)
+    try:
+        value = problem.evaluate(instance.values, json.loads(answer))
+    except (ValueError, ProblemError) as error:
+        remedy = "The starting solver must give a feasible solution for each of your files."
+        return Finding("your files", f"{name}: the starting solver's answer has no value: {error}", remedy)
+    return Finding("your files", f"{name}: the starting solver's answer is worth {value:.10g}.")

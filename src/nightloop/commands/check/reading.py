@@ -37,7 +37,7 @@ def _targets(problem: Problem) -> Iterator[Finding]:
             f"The development and confirmation lists overlap: {listed(both)}.",
             "Keep each name in one list of problem.toml. A target that was raced on confirms nothing.",
         )
-    else:
+    elif development:
         yield Finding(
             "targets", f"{len(development)} development and {len(concealed)} concealed; none is both."
         )

@@ -16,6 +16,7 @@ if "solve" in globals():
     def solve(instance, seconds, seed, _solve=solve, **keywords):
         return _solve(instance, {seconds!r}, seed, **keywords)
 """
+GIVE_AN_ANSWER = "Yield or return a solution; put an easy target first."
 _WATCH_THE_CLOCK = "Yield a first solution early, watch time.monotonic(), and stop before `seconds` is up."
 
 
@@ -38,7 +39,7 @@ def try_solver(
         return Finding("solver", text, _WATCH_THE_CLOCK), answer
     if answer is None:
         text = f"solver.py gave no answer in {seconds:g} s, so the verifier could not be attacked."
-        return Finding("solver", text, "Yield or return a solution; put an easy target first."), None
+        return Finding("solver", text, GIVE_AN_ANSWER), None
     if (first := outcome.answers[0].seconds) > seconds:
         text = f"solver.py ignores its time: given {seconds:g} s, it first answered after {first:.2f} s."
         return Finding("solver", text, _WATCH_THE_CLOCK), answer

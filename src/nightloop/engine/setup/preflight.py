@@ -91,6 +91,7 @@ def preflight(
         problem = problem_for_new_run(workspace, problem)
     if missing := problem.missing_requirements():
         raise UsageError(missing)
+    problem.watch_files()
     resolved = resolve(workspace, problem, request, earlier)
     settings, targets = resolved.settings, workspace.targets(problem)
     setup = Setup(

@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 
 def import_problem(folder: Path) -> ModuleType:
@@ -34,7 +35,7 @@ def explain(error: BaseException, folder: Path, limit: int | None = None) -> str
     return f"{type(error).__name__}: {str(error)[:limit]}{place}"
 
 
-def without_numpy(value: object) -> object:
+def without_numpy(value: Any) -> object:
     """Turn a NumPy scalar, or an array with no dimensions, into Python's own type. Leave all else alone."""
     numpy = sys.modules.get("numpy")
     if numpy is None:

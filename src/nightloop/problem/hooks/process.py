@@ -91,7 +91,7 @@ class _Launcher:
         with theirs:
             self._program = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-c", _LAUNCH, *map(str, sys.path)],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,  # Ctrl-C is for the host, which may still have cells to verify.
             )

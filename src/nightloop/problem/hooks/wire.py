@@ -153,7 +153,7 @@ def _stand_in(key: bytes, name: str, items: object, text: str, dropped: list[byt
 
 
 @functools.cache
-def _class(name: str, base: type) -> Any:
+def _class(name: str, base: Any) -> Any:
     """The class has the original's name, so that an error message names that."""
     return type(name, (StandIn, base), {})
 

@@ -32,7 +32,7 @@ def examine(folder: Path, request: Request) -> Reply:
         return Reply([Finding("problem.py", f"It does not define {' or '.join(missing)}.", remedy)])
     loaded = sources.load(subject, request, request.targets[0])
     try:
-        instance = sources.packed(loaded, f"load({request.targets[0]!r})")
+        instance = sources.packed(loaded, sources.call_for(request, request.targets[0]))
     except sources.Unusable as error:
         return Reply([error.finding])
     if request.solution is None:

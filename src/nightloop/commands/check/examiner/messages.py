@@ -15,6 +15,8 @@ class Request:
     """The solver runs on the first target."""
     files: dict[str, str] = field(default_factory=dict)
     """The targets that `read_instance` reads, and their paths."""
+    options: dict[str, str] = field(default_factory=dict)
+    """What `read_instance` gets besides the path."""
     solution: str | None = None
     """The starting solver's answer, as JSON. With it the verifier is checked; without it, the instances."""
 

@@ -21,8 +21,14 @@ class Unusable(Exception):
 
 def load(subject: Subject, request: Request, target: str) -> Result:
     if target in request.files and subject.has("read_instance"):
-        return subject.call("read_instance", target, Path(request.files[target]))
+        return subject.call("read_instance", target, Path(request.files[target]), options=request.options)
+    if not subject.has("load"):
+        return Result("crashed", cause="problem.py does not define load()")
     return subject.call("load", target, target)
+
+
+def call_for(request: Request, target: str) -> str:
+    return f"read_instance() on {target}" if target in request.files else f"load({target!r})"
 
 
 def packed(result: Result, call: str) -> PackedInstance:
@@ -52,7 +58,7 @@ def findings(subject: Subject, request: Request) -> Iterator[Finding]:
 def _targets(subject: Subject, request: Request) -> Iterator[Finding]:
     changing, named, by_hash = [], [], dict[str, list[str]]()
     for target in request.targets:
-        first, second = (packed(load(subject, request, target), f"load({target!r})") for _ in range(2))
+        first, second = (packed(load(subject, request, target), call_for(request, target)) for _ in range(2))
         by_hash.setdefault(first.hash, []).append(target)
         if first != second:
             changing.append(target)
