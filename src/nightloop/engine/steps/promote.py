@@ -24,6 +24,7 @@ def write_evidence_and_promote(run: Run) -> str:
     winner = run.state.winner
     if winner is None:
         return ""
+    run.setup.problem.require_unchanged()
     promoted = _promote(run, winner, evidence)
     if promoted is None:
         return f"{winner.name} was confirmed but not promoted: the champion changed during the run."
