@@ -65,5 +65,5 @@ def test_an_edit_stops_the_run_until_it_is_undone(inline_toy, monkeypatch, momen
     assert stopped.code == 1 and "problem.py of the problem toy changed during the run" in stopped.stdout
     assert not (toy.root / "best/toy/solver.py").exists()
     toy.write("problems/toy/problem.py", PROBLEM)
-    assert toy.run(*RUN, "--resume").statuses == ["promoted"]
+    assert toy.run(*RUN).statuses == ["promoted"]
     assert toy.loop("verify").code == 0

@@ -218,7 +218,7 @@ def from_numpy(value: object) -> object:
     if not hasattr(value, "tolist"):
         raise TypeError(f"a {type(value).__name__} is not a JSON value or a NumPy array")
     plain = value.tolist()
-    return plain.__float__() if type(plain) is type(value) else plain  # A long double stays one in tolist().
+    return float(str(plain)) if type(plain) is type(value) else plain  # A long double stays one in tolist().
 
 
 def with_plain_keys(value: object) -> object:

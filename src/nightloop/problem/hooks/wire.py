@@ -147,13 +147,14 @@ def _keep(value: object) -> tuple[Any, ...]:
 
 
 def _stand_in(key: bytes, name: str, items: object, text: str, dropped: list[bytes]) -> StandIn:
-    made: StandIn = _class(name, object)() if items is None else _class(name, type(items))(items)
+    base: type = object if items is None else type(items)
+    made: StandIn = _class(name, base)() if items is None else _class(name, base)(items)
     made.key, made.text, made.dropped = key, text, dropped
     return made
 
 
 @functools.cache
-def _class(name: str, base: Any) -> Any:
+def _class(name: str, base: type) -> Any:
     """The class has the original's name, so that an error message names that."""
     return type(name, (StandIn, base), {})
 
