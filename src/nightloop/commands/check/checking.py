@@ -161,8 +161,6 @@ def _own_instances(
     except (UsageError, ProblemError) as error:
         yield Finding("your files", str(error), f"Correct it, or [problems.{problem.name}] in loop.toml.")
         return
-    split = f"{len(chosen.development)} to develop on and {len(chosen.concealed)} concealed"
-    yield Finding("your files", f"All of {chosen.name} can be read: {split}.")
     request = Request(manifest.direction, manifest.verifier_seconds, list(files), files, dict(options))
     findings = list(_run(pool, problem, request, partial(examining.on_host, problem), settings, on_note))
     yield from findings
@@ -171,6 +169,8 @@ def _own_instances(
         for name in chosen.development[1:]:
             on_note(f"Running the starting solver on {name} for {seconds:g} s.")
             yield _solved(pool, problem, name, instances.named(name), seconds)
+    split = f"{len(chosen.development)} to develop on and {len(chosen.concealed)} concealed"
+    yield Finding("your files", f"All of {chosen.name} can be read: {split}.")
 
 
 def _solved(pool: Pool, problem: Problem, name: str, instance: Loaded, seconds: float) -> Finding:
