@@ -197,7 +197,7 @@ def _drop_reason(rule: RaceRule, entry: _Entry, noise: float) -> str | None:
 
 def _may_beat_champion(rule: RaceRule, entry: _Entry, noise: float) -> bool:
     if entry.count == rule.checkpoints[-1]:
-        return _is_worth_a_test(rule, entry)
+        return _gains_enough(rule, entry)
     return not _falls_short(entry, rule.min_effect if entry.count >= rule.full else 0.0, noise, WAIT_BEHIND)
 
 
