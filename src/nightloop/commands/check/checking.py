@@ -30,6 +30,9 @@ from nightloop.workers.pool import Pool
 
 OnNote = Callable[[str], None]
 
+MAX_CONCEALED_SOLVED = 10
+"""A large folder has hundreds of concealed files. All are read, but the solver runs on only this many."""
+
 
 def check_problem(
     workspace: Workspace, problem: Problem, settings: RunSettings, on_note: OnNote
@@ -150,7 +153,7 @@ def _unpacked(encoded: str) -> PackedInstance:
 def _own_instances(
     pool: Pool, workspace: Workspace, problem: Problem, settings: RunSettings, on_note: OnNote
 ) -> Iterator[Finding]:
-    """Check everything on the user's files too, and run the solver on each one that a race would use."""
+    """Check everything on the user's files too, and run the solver on them."""
     manifest, options = problem.manifest, workspace.config.problems[problem.name].options
     try:
         targets = workspace.targets(problem)
@@ -166,7 +169,7 @@ def _own_instances(
     yield from findings
     if not any(finding.failed for finding in findings):
         seconds = settings.time or manifest.seconds
-        for name in chosen.development[1:]:
+        for name in (*chosen.development[1:], *chosen.concealed[:MAX_CONCEALED_SOLVED]):
             on_note(f"Running the starting solver on {name} for {seconds:g} s.")
             yield _solved(pool, problem, name, instances.named(name), seconds)
     split = f"{len(chosen.development)} to develop on and {len(chosen.concealed)} concealed"
