@@ -27,7 +27,7 @@ def test_a_result_goes_from_nothing_to_published_only_through_a_person(inline_to
     assert (early.code, state(toy)) == (1, "awaiting") and "loop approve --problem toy" in early.stderr
     unasked = toy.loop(*APPROVE)
     assert (unasked.code, state(toy)) == (2, "awaiting")
-    assert "95% interval" in unasked.stderr and "[y/N]" not in unasked.stderr
+    assert "+3.97% (the same gain in every pair)" in unasked.stderr and "[y/N]" not in unasked.stderr
     assert (toy.loop(*APPROVE, "--yes").code, state(toy)) == (0, "approved")
     assert not (toy.root / "bundles").exists()
     assert (toy.loop(*PUBLISH).code, state(toy)) == (0, "published")

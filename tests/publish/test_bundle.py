@@ -20,7 +20,12 @@ def test_a_stranger_can_verify_the_bundle_alone(approved, tmp_path):
     listed = dict(line.split("  ")[::-1] for line in files.pop("SHA256SUMS").decode().splitlines())
     assert listed == {path: hashlib.sha256(data).hexdigest() for path, data in files.items()}
     assert files["best/toy/solver.py"].decode() == solver(5) and "best/toy/my-notes.txt" not in files
-    for words in ("95% interval", "2 concealed targets alone", "No record is claimed", "problems/toy"):
+    for words in (
+        "+3.97% (the same gain in every pair)",
+        "2 concealed targets alone",
+        "No record is claimed",
+        "problems/toy",
+    ):
         assert words in files["README.md"].decode()
 
     shutil.rmtree(approved.root)

@@ -21,9 +21,13 @@ def test_it_says_what_changed_what_it_cost_what_failed_and_what_to_decide(inline
     toy.add_provider("mute", generation=["No code today."])
     spent = toy.run("--run-id", "second", "--provider", "mute", "--iters", 1).json["spent_usd"]
     report = toy.loop("report")
-    title, changed, cost, failed, decide, _ = report.stdout.splitlines()
+    title, changed, cost, models, failed, unusable, decide, _ = report.stdout.splitlines()
     assert (report.code, title) == (0, "The last day: 2 runs.")
-    assert changed.startswith("Changed  toy: new champion c1 from bundled") and "95% interval" in changed
+    assert (
+        changed.startswith("Changed  toy: new champion c1 from bundled")
+        and "(the same gain in every pair)" in changed
+    )
+    assert models.startswith("Models   mute: ") and "no candidate from mute was usable" in unusable
     assert spent > 0 and report.json["spent_usd"] == spent and cost.startswith(f"Cost     ${spent:.3g}")
     assert failed.startswith("Failed   toy (second): no work.")
     assert decide.endswith("loop approve --problem toy")

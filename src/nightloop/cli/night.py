@@ -43,20 +43,24 @@ def night(
 
 def _preview(home: "Workspace", night_id: str, provider: str | None, output: Output) -> None:
     from nightloop.night.env_file import night_variables
-    from nightloop.night.plan import plan_night, rehearsed
+    from nightloop.night.notice import recipients
+    from nightloop.night.plan import night_settings, plan_night, rehearsed
     from nightloop.night.preview import preview
     from nightloop.night.record import NightRecord
 
     os.environ.update(night_variables(home))
     record, now = NightRecord(home, night_id), time.time()
     plan = rehearsed(home, plan_night(record, now, provider))
-    shown, exit_code = preview(record, plan, now), UsageError.exit_code if plan.faults else 0
-    output.finish("\n".join(shown.lines()), shown.model_dump(mode="json"), exit_code, needs_a_person=True)
+    shown, notice = preview(record, plan, now), recipients(night_settings(home), os.environ)
+    exit_code = UsageError.exit_code if plan.faults or notice.faults else 0
+    result = {**shown.model_dump(mode="json"), "notice_faults": notice.faults}
+    output.finish("\n".join([*shown.lines(), *notice.lines()]), result, exit_code, needs_a_person=True)
 
 
 def _run(home: "Workspace", night_id: str, provider: str | None, scheduled: bool, output: Output) -> None:
     from nightloop.night.env_file import night_variables
     from nightloop.night.launch import launch_night
+    from nightloop.night.notice import recipients, send_notice
     from nightloop.night.notify import notify
     from nightloop.night.plan import night_settings
     from nightloop.night.wording import summary_lines
@@ -74,5 +78,8 @@ def _run(home: "Workspace", night_id: str, provider: str | None, scheduled: bool
         output.note("This night has finished already. For an extra one: loop night --night-id NAME")
     elif command and (trouble := notify(command, summary, home.root)):
         warnings.note(trouble)
-    shown, troubled = "\n".join(summary_lines(summary)), any(slot.attention for slot in summary.slots)
+    if not launched.had_finished:
+        for trouble in send_notice(home, summary, recipients(night_settings(home), os.environ)):
+            warnings.note(trouble)
+    shown, troubled = "\n".join(summary_lines(summary, home)), any(slot.attention for slot in summary.slots)
     output.finish(shown, summary.model_dump(mode="json"), summary.exit_code, needs_a_person=troubled)

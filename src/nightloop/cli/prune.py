@@ -13,18 +13,19 @@ from nightloop.report.text import counted
 
 def prune(
     older_than: Annotated[
-        float, typer.Option(metavar="DAYS", help="Keep runs that were written to since.")
+        float, typer.Option(metavar="DAYS", help="Keep whatever was written to since.")
     ] = 30,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
     quiet: QuietOption = False,
 ) -> None:
-    """Delete old runs, but none that is live, can be resumed or is behind a champion."""
+    """Delete old runs, and old files in memory/, but nothing that is still needed."""
     from rich.filesize import decimal
 
     from nightloop.night import pruning
     from nightloop.night.activity import existing_workspace
+    from nightloop.night.trimming import trim
 
     if not older_than >= 0:
         raise UsageError(f"--older-than cannot be {older_than:g}: give a number of days, 0 or more.")
@@ -41,5 +42,19 @@ def prune(
     lines = [f"{'Would delete' if dry_run else 'Deleted'} {counted(len(gone), 'run')}, {decimal(freed)}."]
     lines += [f"  {name}" for name in names]
     lines += [f"Kept {counted(count, 'run')}: {reason}." for reason, count in kept.items()]
-    result = {"ok": True, "dry_run": dry_run, "removed": names, "freed_bytes": freed, "kept": dict(kept)}
+    trimmed = trim(home, older_than, dry_run=dry_run)
+    if trimmed.files:
+        size = f"{counted(trimmed.files, 'file')}, {decimal(trimmed.freed_bytes)}"
+        lines.append(f"{'Would trim' if dry_run else 'Trimmed'} memory/ by {size}.")
+    lines += [f"Did not trim the memory of {why}" for why in trimmed.left_alone]
+    result = {
+        "ok": True,
+        "dry_run": dry_run,
+        "removed": names,
+        "freed_bytes": freed,
+        "kept": dict(kept),
+        "trimmed_files": trimmed.files,
+        "trimmed_bytes": trimmed.freed_bytes,
+        "not_trimmed": trimmed.left_alone,
+    }
     Output(json, quiet).finish("\n".join(lines), result, needs_a_person=dry_run)

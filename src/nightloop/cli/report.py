@@ -23,6 +23,7 @@ def report(
     run_id: Annotated[
         str | None, typer.Option(metavar="ID", help="The run for --paper.", show_default="the latest")
     ] = None,
+    whole: Annotated[bool, typer.Option("--all", help="Leave nothing out to keep to ten lines.")] = False,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
     quiet: QuietOption = False,
@@ -40,10 +41,10 @@ def report(
     elif paper:
         _write_paper(home, run_id, problem, output)
     else:
-        _morning(home, problem, output)
+        _morning(home, problem, whole, output)
 
 
-def _morning(home: "Workspace", problem: str | None, output: Output) -> None:
+def _morning(home: "Workspace", problem: str | None, whole: bool, output: Output) -> None:
     from nightloop.night.record import last_night
     from nightloop.report.morning import morning
 
@@ -55,9 +56,17 @@ def _morning(home: "Workspace", problem: str | None, output: Output) -> None:
         "failed": news.failed,
         "decisions": news.decisions,
         "total_progress": {name: each.model_dump(mode="json") for name, each in news.total_progress.items()},
+        "providers": {name: each.model_dump(mode="json") for name, each in news.providers.items()},
+        "leaders": {
+            name: {"hash": run.leader.solver, "gain": run.leader.gain}
+            for name, run in news.leaders.items()
+            if run.leader
+        },
         "runs": [run.model_dump(mode="json", include=_OF_A_RUN) for run in news.runs],
     }
-    output.finish("\n".join(news.lines()), result, needs_a_person=bool(news.failed or news.decisions))
+    output.finish(
+        "\n".join(news.lines(whole=whole)), result, needs_a_person=bool(news.failed or news.decisions)
+    )
 
 
 def _compare_providers(home: "Workspace", output: Output) -> None:

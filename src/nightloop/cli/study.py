@@ -1,6 +1,7 @@
 """loop study"""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -31,14 +32,18 @@ def study(
 
 
 def _study(location: Path | None, folder: Path, flags: dict[str, object], output: Output) -> None:
-    from nightloop.report.terminal.progress import Lines, Silent
+    from nightloop.report.terminal.progress import Lines, watch
     from nightloop.store.workspace import Workspace
     from nightloop.study.conduct import conduct
 
     # Progress is shown as plain lines, because a live table would draw over a question.
-    watcher = Silent() if output.quiet else Lines(output.stderr)
+    on_a_terminal = sys.stderr.isatty() and not output.quiet
+    watching = (
+        nullcontext(Lines(output.stderr)) if on_a_terminal else watch(output.stderr, quiet=output.quiet)
+    )
     ask_user = _ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
-    result = conduct(Workspace.locate(location), folder.expanduser().resolve(), flags, watcher, ask_user)
+    with watching as watcher:
+        result = conduct(Workspace.locate(location), folder.expanduser().resolve(), flags, watcher, ask_user)
     output.finish("\n".join(result.lines()), result.model_dump(mode="json"), result.exit_code)
 
 

@@ -6,7 +6,7 @@ from datetime import time
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
 from nightloop.config.run import Names, RunSettings
 from nightloop.config.tables import Table
@@ -67,5 +67,27 @@ class NightSettings(Table):
     """The most minutes of work, counted over all slots and all restarts."""
     budget: float = Field(30, ge=0)
     notify: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
+    notify_urls: tuple[SecretStr, ...] = ()
+    """Where apprise sends a notice. They hold passwords, so they are never shown or stored."""
+    notify_urls_env: str | None = None
+    """The name of an environment variable that holds more of them."""
     env_file: Path | None = None
     slots: tuple[SlotSettings, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_usable_urls(cls, table: object) -> object:
+        """These are checked with the whole table, because an error about one key would quote its value."""
+        if not isinstance(table, dict):
+            return table
+        urls, variable = table.get("notify_urls", ()), table.get("notify_urls_env")
+        urls = [urls] if isinstance(urls, str) else urls
+        if not isinstance(urls, list | tuple) or not all(isinstance(url, str | SecretStr) for url in urls):
+            raise ValueError("'notify_urls' takes an apprise URL, or a list of them")
+        if variable is not None and not re.fullmatch(r"[A-Za-z_]\w*", str(variable)):
+            raise ValueError("'notify_urls_env' takes the name of an environment variable, not its value")
+        command = table.get("notify") or ""
+        program = command[0] if isinstance(command, list | tuple) else command
+        if re.match(r"\s*\w+://", str(program)):
+            raise ValueError("'notify' takes a command; put an apprise URL in 'notify_urls'")
+        return {**table, "notify_urls": urls}

@@ -9,32 +9,23 @@ from typing import Protocol
 from nightloop.engine.results.verify import stored_problems
 from nightloop.errors import NightloopError
 from nightloop.report import machine
+from nightloop.report.damage import damage
+from nightloop.report.health import Health, added_up, failed_calls
+from nightloop.report.news import Slot, changes, failures, leader_line, leaders, spoken
 from nightloop.report.outline import Outline, moment, read_outlines
 from nightloop.report.publication.standing import standing
 from nightloop.report.rechecks import TotalProgress, doubts, total_progress_by_problem
 from nightloop.report.resuming import night_advice, resume_command
 from nightloop.report.text import counted, duration, money, one_line
-from nightloop.report.verdict import gain_with_interval
 from nightloop.store.champions import Champions
 from nightloop.store.control import Control
 from nightloop.store.workspace import RunFolder, Workspace
 
 DAY = 24 * 3600
 MAX_LINES = 9  # the tenth is for the JSON that follows them in a pipe
-MAX_WIDTH = 220
-
-
-class Slot(Protocol):
-    @property
-    def run_id(self) -> str: ...
-    @property
-    def problem(self) -> str: ...
-    @property
-    def status(self) -> str: ...
-    @property
-    def detail(self) -> str: ...
-    @property
-    def spent_usd(self) -> float: ...
+MAX_WIDTH = 300
+MAX_REMEDY = 130
+MODELS_A_LINE = 3
 
 
 class Night(Protocol):
@@ -65,6 +56,9 @@ class Morning:
     failed: list[str]
     decisions: list[str]
     total_progress: dict[str, TotalProgress]
+    providers: dict[str, Health]
+    leaders: dict[str, Outline]
+    """For each problem that has a leader, the run that left it."""
 
     @property
     def is_empty(self) -> bool:
@@ -90,29 +84,39 @@ class Morning:
 
     def sections(self, room: int = MAX_LINES - 1) -> dict[str, list[str]]:
         """Share `room` lines out among the sections. A section that is cut says how much it leaves out."""
-        whole = {
-            "Changed": self.changed or ["Nothing was promoted."],
-            "Cost": [self.cost],
-            "Failed": self.failed or ["Nothing."],
-            "Decide": self.decisions or ["Nothing needs you."],
-        }
-        if self.total_progress:
-            whole["Overall"] = [f"{name}: {total.sentence()}" for name, total in self.total_progress.items()]
-        shares = dict.fromkeys(whole, 0)
-        room, turns = min(room, sum(map(len, whole.values()))), cycle(whole)
+        whole = self._whole()
+        shares = dict.fromkeys(whole, 1)
+        urgent_first = sorted(whole, key=lambda name: name not in ("Failed", "Decide"))
+        room, turns = min(room, sum(map(len, whole.values()))), cycle(urgent_first)
         while sum(shares.values()) < room:
             name = next(turns)
             shares[name] = min(shares[name] + 1, len(whole[name]))
         return {name: _cut(lines, shares[name]) for name, lines in whole.items()}
 
-    def lines(self) -> list[str]:
+    def _whole(self) -> dict[str, list[str]]:
+        models = [health.sentence(name) for name, health in self.providers.items()]
+        whole = {
+            "Changed": self.changed or ["Nothing was promoted."],
+            "Leader": [leader_line(run) for run in self.leaders.values()],
+            "Cost": [self.cost],
+            "Models": [
+                " ".join(models[at : at + MODELS_A_LINE]) for at in range(0, len(models), MODELS_A_LINE)
+            ],
+            "Failed": self.failed or ["Nothing."],
+            "Decide": self.decisions or ["Nothing needs you."],
+            "Overall": [f"{name}: {total.sentence()}" for name, total in self.total_progress.items()],
+        }
+        return {name: lines for name, lines in whole.items() if lines}
+
+    def lines(self, *, whole: bool = False) -> list[str]:
         if self.is_empty:
             return [self.title]
+        sections = self._whole() if whole else self.sections()
         return [
             self.title,
             *(
-                f"{'' if index else name:9}{line}"
-                for name, lines in self.sections().items()
+                f"{'' if index else name:9}{one_line(line, len(line))}"
+                for name, lines in sections.items()
                 for index, line in enumerate(lines)
             ),
         ]
@@ -121,32 +125,47 @@ class Morning:
 def morning(workspace: Workspace, night: Night | None, problem: str | None = None) -> Morning:
     """Summarise the last day's runs, or the latest run if there were none.
 
-    If any of them belongs to `night`, or `night` began in the last day, all of its runs are included.
+    If any of them belongs to `night`, or `night` began in the last day, it covers that night and what
+    has run since it began.
     """
     folders = workspace.run_folders(problem or "*")
     recent = _since(folders, time.time() - DAY)
+    anything_recent = bool(recent)
     chosen = recent or folders[-1:]
     slots = [slot for slot in night.slots if problem in (None, slot.problem)] if night else []
     of_the_night = {(slot.run_id, slot.problem) for slot in slots}
     touched = any((folder.run_id, folder.problem) in of_the_night for folder in chosen)
     if not (night and slots and (touched or night.started_at > time.time() - DAY)):
         night, slots, of_the_night = None, [], set()
+    if night:
+        recent = _since(recent, night.started_at)
     wanted = of_the_night | {(each.run_id, each.problem) for each in (recent if night else chosen)}
     found = read_outlines(workspace, [each for each in folders if (each.run_id, each.problem) in wanted])
     runs = found.runs[::-1]
     recorded = {(run.run_id, run.problem) for run in runs}
     unrecorded = [slot for slot in slots if (slot.run_id, slot.problem) not in recorded]
-    damage, approvals, champion_runs = _of_champions(workspace, problem)
+    approvals, champion_runs, faults = _of_champions(workspace, problem)
+    providers = added_up(run.providers for run in runs)
+    others = [run for run in runs if night and (run.run_id, run.problem) not in of_the_night]
+    damaged = damage(workspace, problem)
+    damaged += [fault for fault in faults if not any(line.startswith(fault) for line in damaged)]
     promotions = [
         run for run in runs if run.promotion and champion_runs.get(run.problem, run.run_id) == run.run_id
     ]
     return Morning(
-        title=_title(night, runs, anything_recent=bool(recent)),
+        title=_title(night, runs, len(others), anything_recent=anything_recent),
         runs=runs,
         promotions=promotions,
         spent_usd=round(sum(run.spent_usd for run in runs) + sum(slot.spent_usd for slot in unrecorded), 8),
-        changed=list(_changes(runs, promotions)),
-        failed=[*damage, *found.unreadable, *_failures(runs, unrecorded)],
+        changed=list(changes(runs, promotions, others)),
+        failed=[
+            *damaged,
+            *(f"{fault} Restore that run's folder from a copy, or delete it." for fault in found.unreadable),
+            *failed_calls(providers),
+            *failures(runs, unrecorded),
+        ],
+        providers=providers,
+        leaders=leaders(workspace, folders),
         decisions=[
             *doubts(workspace, problem),
             *_holdups(workspace, night),
@@ -162,13 +181,17 @@ def _since(folders: list[RunFolder], start: float) -> list[RunFolder]:
     return [each for each in folders if each.ledger.exists() and each.ledger.stat().st_mtime >= start]
 
 
-def _title(night: Night | None, runs: list[Outline], *, anything_recent: bool) -> str:
+def _title(night: Night | None, runs: list[Outline], others: int, *, anything_recent: bool) -> str:
     at_work = sum(run.status == "running" for run in runs)
-    count = counted(len(runs), "run") + (f", {at_work} still going" if at_work else "")
+    count = counted(len(runs) - others, "run")
+    if others:
+        count += f", and {counted(others, 'other run')} since it began"
+    if at_work:
+        count += f", {at_work} still going"
     stale = "" if anything_recent or not runs else "Nothing has run in the last day. "
     if night:
         which = "This" if night.status in ("running", "paused") else "Last"
-        return f"{stale}{which} night ({night.id}): {_spoken(night.status)}, {count}."
+        return f"{stale}{which} night ({night.id}): {spoken(night.status)}, {count}."
     if stale:
         return f"{stale}The latest run is {runs[0].run_id}, of {moment(runs[0].last_at)}."
     if anything_recent:
@@ -176,43 +199,16 @@ def _title(night: Night | None, runs: list[Outline], *, anything_recent: bool) -
     return "There is no run to report on. Start with: loop run --problem cvrp"
 
 
-def _changes(runs: list[Outline], promotions: list[Outline]) -> Iterator[str]:
-    for run in runs:
-        if run.promotion:
-            change = "new champion" if run in promotions else "promoted, but no longer the champion:"
-            why = gain_with_interval(run.decision) if run.decision else "for holding the most targets"
-            yield f"{run.problem}: {change} {run.promotion}, {why}."
-        if run.improved:
-            yield f"{run.problem}: a new best solution of {', '.join(run.improved)}."
-        if run.records:
-            yield f"{run.problem}: beats the record of {', '.join(run.records)}."
-    latest = {run.problem: run for run in reversed(runs) if run.decision}
-    for run in latest.values():
-        if run.found == "Undecided" and run.decision and not run.resumable:
-            pairs = counted(run.decision.pairs, "pair")
-            yield f"{run.problem}: no new champion yet; the next run carries on a confirmation of {pairs}."
-
-
-def _failures(runs: list[Outline], unrecorded: list[Slot]) -> Iterator[str]:
-    ended: list[Outline | Slot] = [*runs, *unrecorded]
-    for each in ended:
-        if each.status not in ("completed", "running", "waiting", "paused"):
-            yield f"{each.problem} ({each.run_id}): {_spoken(each.status)}. {each.detail}".strip()
-    for run in runs:
-        if run.status == "completed" and (troubles := [*filter(None, [run.detail]), *run.mishaps]):
-            yield f"{run.problem} ({run.run_id}) completed, but {'; '.join(troubles).rstrip('.')}."
-
-
-def _of_champions(workspace: Workspace, only: str | None) -> tuple[list[str], list[str], dict[str, str]]:
-    """What is damaged in best/, what waits there for an approval, and the run behind each champion."""
-    damage, approvals, champion_runs = [], [], {}
+def _of_champions(workspace: Workspace, only: str | None) -> tuple[list[str], dict[str, str], list[str]]:
+    """What waits in best/ for an approval, the run behind each champion, and what could not be read."""
+    approvals, champion_runs, faults = [], {}, []
     for problem in (name for name in stored_problems(workspace) if only in (None, name)):
         try:
             if champion := Champions(workspace, problem).current():
                 champion_runs[problem] = champion.provenance.run_id or ""
             stands = standing(workspace, problem)
         except (NightloopError, OSError) as error:
-            damage.append(workspace.portable(str(error)))
+            faults.append(workspace.portable(str(error)))
             continue
         if stands == "awaiting":
             approvals.append(f"{problem} can be published, if you agree: loop approve --problem {problem}")
@@ -220,7 +216,7 @@ def _of_champions(workspace: Workspace, only: str | None) -> tuple[list[str], li
             approvals.append(f"{problem} has changed since its approval: loop approve --problem {problem}")
         elif stands == "approved":
             approvals.append(f"{problem} is approved, but not published: loop publish --problem {problem}")
-    return damage, approvals, champion_runs
+    return approvals, champion_runs, faults
 
 
 def _holdups(workspace: Workspace, night: Night | None) -> Iterator[str]:
@@ -248,11 +244,16 @@ def _busy_machine(runs: list[Outline]) -> Iterator[str]:
 
 
 def _cut(lines: list[str], most: int) -> list[str]:
-    kept = [one_line(line, MAX_WIDTH) for line in lines[:most]]
+    kept = [_shortened(line) for line in lines[:most]]
     if len(lines) > most:
         kept[-1] += f" (and {len(lines) - most} more)"
     return kept
 
 
-def _spoken(status: str) -> str:
-    return status.replace("_", " ")
+def _shortened(line: str) -> str:
+    """The last sentence says what to do, so a long line is cut before it."""
+    line = one_line(line, len(line))
+    start, _, last = line.rpartition(". ")
+    if not start or len(last) > MAX_REMEDY:
+        return one_line(line, MAX_WIDTH)
+    return f"{one_line(start + '.', MAX_WIDTH - len(last) - 1)} {last}"

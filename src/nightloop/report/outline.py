@@ -14,6 +14,8 @@ from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import NightloopError
 from nightloop.report import machine, verdict
 from nightloop.report.candidates import cells_of_champion
+from nightloop.report.gains import GainWords, words_of_run
+from nightloop.report.health import Health, health_of, unusable_candidates
 from nightloop.report.text import counted, number, short
 from nightloop.report.values import Display
 from nightloop.stats.confirmation import Decision
@@ -24,6 +26,8 @@ from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import RunFolder, Workspace
 
 CACHE = ".outline.json"
+VERSION = 1
+"""Raising it has every cached outline made again, which is needed when outlines gain a fact."""
 
 Tone = Literal["good", "bad", "warn", "live", "plain"]
 Stamp = tuple[int, int]
@@ -60,6 +64,17 @@ class Outline(Fact):
     leader: Leader | None = None
     leader_against: str | None = None
     """If the run decided who leads next, this is the champion that its decision holds for."""
+    version: int = 0
+    idea: str = ""
+    """The winner's idea."""
+    words: GainWords = GainWords()
+    """How to put the gain of `decision`."""
+    leader_words: GainWords = GainWords()
+    providers: dict[str, Health] = Field(default_factory=dict)
+    unusable: dict[str, str] = Field(default_factory=dict)
+    """The candidates from models that could not race, each with its provider."""
+    champion_failures: int = 0
+    worker_faults: int = 0
 
     @field_validator("found")
     @classmethod
@@ -106,7 +121,7 @@ def read_outline(workspace: Workspace, folder: RunFolder) -> Outline | None:
     stamp = stamp_of(folder)
     with suppress(OSError, ValidationError):
         cached = Outline.model_validate_json((folder.path / CACHE).read_bytes())
-        if (cached.stamp, cached.run_id) == (stamp, folder.run_id):
+        if (cached.stamp, cached.run_id, cached.version) == (stamp, folder.run_id, VERSION):
             return cached
     running = holder(folder.lock) is not None
     state = read_state(folder)
@@ -130,6 +145,7 @@ def stamp_of(folder: RunFolder) -> Stamp:
 
 def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, running: bool) -> Outline:
     result, winner = result_of(workspace, folder, state), state.winner
+    words = words_of_run(state, folder)
     return Outline(
         stamp=stamp_of(folder),
         run_id=folder.run_id,
@@ -156,15 +172,23 @@ def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, runn
         leader_against=_leader_against(state),
         improved=sorted(state.hunt.taken) if state.hunt else [],
         low_share=machine.share_of_run(state),
+        version=VERSION,
+        idea=winner.proposal.idea if winner else "",
+        words=verdict.of_confirmation(state, words),
+        leader_words=verdict.of_leader(state, words),
+        providers=health_of(state),
+        unusable=unusable_candidates(state),
+        champion_failures=_champion_failures(state),
+        worker_faults=len(state.faults),
     )
 
 
-def sentences(state: RunState) -> list[str]:
+def sentences(state: RunState, folder: RunFolder | None = None) -> list[str]:
     """What the run found, starting with its verdict.
 
     A calibration and an unfinished rerun have no verdict, so they get an opening sentence here.
     """
-    found = [line.strip() for line in verdict.findings(state)]
+    found = [line.strip() for line in verdict.findings(state, folder)]
     if state.frozen.mode == "calibration":
         return [f"The champion {short(state.frozen.champion)} was run against itself.", *found]
     return found or [f"The champion {short(state.frozen.champion)} has not been rerun in full."]
@@ -208,11 +232,15 @@ def _mishaps(state: RunState) -> list[str]:
         if call.failure not in (None, "cancelled")
     )
     lines = [f"{counted(count, 'call')} to {name} failed ({kind})" for (name, kind), count in calls.items()]
-    if failed := sum(cell.solver == state.frozen.champion for cell in state.all_cells() if cell.failure):
+    if failed := _champion_failures(state):
         lines.append(f"the champion failed {counted(failed, 'cell')}")
     if state.faults:
         lines.append(counted(len(state.faults), "worker fault"))
     return lines
+
+
+def _champion_failures(state: RunState) -> int:
+    return sum(cell.solver == state.frozen.champion for cell in state.all_cells() if cell.failure)
 
 
 def _values(state: RunState) -> list[dict[str, float]]:

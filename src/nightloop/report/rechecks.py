@@ -2,16 +2,18 @@
 
 import time
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nightloop.engine.results.attention import doubt_with_remedy
 from nightloop.engine.results.verify import stored_problems
 from nightloop.engine.state.rechecks import Known, of_champion
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import NightloopError
+from nightloop.report.gains import GainWords, words_of_champion
 from nightloop.report.text import counted, percent, short
 from nightloop.stats.gain import mean
 from nightloop.stats.intervals import interval
+from nightloop.store.champions import Champions
 from nightloop.store.recheck_events import Retest
 from nightloop.store.workspace import Workspace
 
@@ -34,12 +36,14 @@ class TotalProgress(BaseModel):
     pairs_left_out: int
     seconds: float
     date: str
+    words: GainWords = Field(GainWords(), exclude=True)
 
     def sentence(self) -> str:
-        low, high = map(percent, self.interval)
+        gain = self.words.with_interval(self.gain, *self.interval)
+        compared = f"is {gain} beside" if self.words.is_factor(self.gain) else f"has a gain of {gain} on"
         sentence = (
-            f"Total progress, measured on {self.date}: the champion {short(self.champion_hash)} has "
-            f"a gain of {percent(self.gain)} (95% interval {low} to {high}) on the first one, "
+            f"Total progress, measured on {self.date}: the champion {short(self.champion_hash)} "
+            f"{compared} the first one, "
             f"{counted(self.promotions, 'promotion')} before it, over {self.pairs} fresh pairs."
         )
         if self.pairs_left_out:
@@ -47,7 +51,7 @@ class TotalProgress(BaseModel):
         return sentence
 
 
-def total_progress(known: Known) -> TotalProgress | None:
+def total_progress(known: Known, words: GainWords) -> TotalProgress | None:
     total = known.latest_total
     if total is None:
         return None
@@ -57,6 +61,7 @@ def total_progress(known: Known) -> TotalProgress | None:
         promotions=total.promotions,
         gain=mean(total.gains),
         interval=interval(total.gains),
+        words=words.given(total.gains),
         pairs=len(total.gains),
         pairs_left_out=total.pairs - len(total.gains),
         seconds=total.seconds,
@@ -69,13 +74,13 @@ def retest_sentences(known: Known) -> list[str]:
     return [_retest_sentence(each) for each in known.retests if not each.is_refuted]
 
 
-def findings(state: RunState) -> list[str]:
+def findings(state: RunState, words: GainWords) -> list[str]:
     """What a run's verdict says of rechecks. Doubts about the champion come with the run's `attention`."""
     if state.successor:
         return []
     known = state.rechecks.known
     lines = [] if state.promoted else retest_sentences(known)
-    if total := total_progress(known):
+    if total := total_progress(known, words):
         lines.append(total.sentence())
     return lines
 
@@ -93,7 +98,10 @@ def _of_workspace(workspace: Workspace, only: str | None = None) -> dict[str, Kn
 
 
 def total_progress_by_problem(workspace: Workspace, only: str | None = None) -> dict[str, TotalProgress]:
-    found = {problem: total_progress(known) for problem, known in _of_workspace(workspace, only).items()}
+    found = {
+        problem: total_progress(known, words_of_champion(Champions(workspace, problem)))
+        for problem, known in _of_workspace(workspace, only).items()
+    }
     return {problem: total for problem, total in found.items() if total}
 
 

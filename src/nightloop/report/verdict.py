@@ -5,13 +5,15 @@ from nightloop.engine.results.evaluation import drift
 from nightloop.engine.results.result import RunResult
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation, RunState
-from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
+from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL, describe
 from nightloop.report import machine, rechecks, records
+from nightloop.report.gains import GainWords, words_of_run
 from nightloop.report.text import counted, duration, money, number, one_line, percent, plain, short
 from nightloop.stats.confirmation import Decision, Plan
 from nightloop.stats.leading import unseen_loss
 from nightloop.store.events import OUTSIDE, Proposed, Resumed, Reviewed
 from nightloop.store.evidence import came_from_outside
+from nightloop.store.workspace import RunFolder
 
 
 def header(state: RunState) -> list[str]:
@@ -44,8 +46,26 @@ def header(state: RunState) -> list[str]:
     return lines
 
 
-def gain_with_interval(decision: Decision) -> str:
-    return f"{percent(decision.mean)} (95% interval {percent(decision.low)} to {percent(decision.high)})"
+def of_confirmation(state: RunState, words: GainWords) -> GainWords:
+    """How to put the gain of the run's last confirmation."""
+    return words.given(state.gains(state.confirmations[-1])) if state.confirmations else words
+
+
+def of_leader(state: RunState, words: GainWords) -> GainWords:
+    leader = state.concluded.leader if state.concluded else None
+    same = (one for one in state.candidates.values() if leader and one.proposal.solver == leader.solver)
+    return words.given(gain for one in same for gain in one.gains)
+
+
+def reason(state: RunState, candidate: Candidate, folder: RunFolder | None = None) -> str:
+    """The reason for a candidate's verdict, with a confirmation's figures put as in every other view."""
+    stored = candidate.verdict.reason if candidate.verdict else ""
+    for each in state.confirmations:
+        decision = each.decision
+        if each.opened.candidate == candidate.name and decision and decision.pairs >= FEWEST_FOR_INTERVAL:
+            gain = words_of_run(state, folder).given(state.gains(each)).decision(decision)
+            return stored.replace(describe(decision), f"{gain} over {decision.pairs} fresh pairs")
+    return stored
 
 
 def label(candidate: Candidate) -> str:
@@ -55,21 +75,31 @@ def label(candidate: Candidate) -> str:
     )
 
 
-def findings(state: RunState) -> list[str]:
+def findings(state: RunState, folder: RunFolder | None = None) -> list[str]:
     """The run's verdict, followed by anything that limits it."""
+    words = words_of_run(state, folder)
     if state.frozen.mode != "research":
-        return [*_drift(state), *_claims(state), *rechecks.findings(state), *attention(state)]
+        return [*_drift(state), *_claims(state), *rechecks.findings(state, words), *attention(state)]
     winner = state.winner
     if state.hunt:
         origin = outside_origin(winner.proposal, winner.review) if winner else []
         found = records.findings(state, state.hunt, label(winner) if winner else "")
-        return [*found, *origin, *_claims(state), *_cautions(state)]
+        return [*found, *origin, *_claims(state), *_cautions(state, words)]
     if winner is None and state.successor:
         replaced = f"The champion {short(state.frozen.champion)} was replaced from outside this run"
-        return [f"{replaced}, and is now {short(state.successor)}.", *_claims(state), *_cautions(state)]
+        return [
+            f"{replaced}, and is now {short(state.successor)}.",
+            *_claims(state),
+            *_cautions(state, words),
+        ]
     if winner is None:
         unchanged = f"The champion is still {short(state.frozen.champion)}."
-        return [f"{unchanged} {_why_not(state)}", *leader_lines(state), *_claims(state), *_cautions(state)]
+        return [
+            f"{unchanged} {_why_not(state, words)}",
+            *leader_lines(state, folder),
+            *_claims(state),
+            *_cautions(state, words),
+        ]
     confirmation = state.confirmations[-1]
     decision = state.decision(confirmation)
     opening = (
@@ -79,16 +109,16 @@ def findings(state: RunState) -> list[str]:
     )
     return [
         opening,
-        f"It beats {short(state.frozen.champion)} by {gain_with_interval(decision)}, "
+        f"It {of_confirmation(state, words).beats(short(state.frozen.champion), decision)}, "
         f"over {decision.pairs} fresh pairs.",
         *_wide_interval(decision),
         _scope(state, confirmation),
         *_promise(confirmation.opened.plan, decision),
         *outside_origin(winner.proposal, winner.review),
         *_branch(state),
-        *leader_lines(state),
+        *leader_lines(state, folder),
         *_claims(state),
-        *_cautions(state),
+        *_cautions(state, words),
     ]
 
 
@@ -118,18 +148,16 @@ def ending(result: RunResult) -> list[str]:
     return lines
 
 
-def _why_not(state: RunState) -> str:
+def _why_not(state: RunState, words: GainWords) -> str:
     if state.confirmations:
         last = state.confirmations[-1]
         candidate, decision = state.candidates[last.opened.candidate], state.decision(last)
         if decision.verdict == "undecided":
-            so_far = f", at {gain_with_interval(decision)}" if decision.pairs >= FEWEST_FOR_INTERVAL else ""
+            gain = of_confirmation(state, words).decision(decision)
+            so_far = f", at {gain}" if decision.pairs >= FEWEST_FOR_INTERVAL else ""
             sequel = " The next run carries on with it." if state.finished else ""
             return f"{label(candidate)} is undecided after {counted(decision.pairs, 'pair')}{so_far}.{sequel}"
-        return (
-            f"{label(candidate)} was not confirmed: "
-            f"{one_line(candidate.verdict.reason if candidate.verdict else '', 200)}."
-        )
+        return f"{label(candidate)} was not confirmed: {one_line(reason(state, candidate), 200)}."
     if state.concluded and state.concluded.leader:
         return "Nothing was far enough ahead to be confirmed tonight."
     ahead = [one for one in state.candidates.values() if (one.mean_gain or 0) > 0 and not one.failed_cell]
@@ -141,7 +169,9 @@ def _why_not(state: RunState) -> str:
         if state.frozen.is_short
         else one_line(leader.verdict.reason if leader.verdict else "not yet judged")
     )
-    return f"{label(leader)} led the race by {percent(leader.mean_gain)}, unconfirmed: {why}."
+    words, ahead_by = words.given(leader.gains), leader.mean_gain or 0
+    link = "," if words.is_factor(ahead_by) else " by"
+    return f"{label(leader)} led the race{link} {words.gain(ahead_by)}, unconfirmed: {why}."
 
 
 def _scope(state: RunState, confirmation: Confirmation) -> str:
@@ -163,13 +193,14 @@ def _promise(plan: Plan, decision: Decision) -> list[str]:
     return lines
 
 
-def leader_lines(state: RunState) -> list[str]:
+def leader_lines(state: RunState, folder: RunFolder | None = None) -> list[str]:
     leader = state.concluded.leader if state.concluded else None
     if leader is None:
         return []
+    lead = of_leader(state, words_of_run(state, folder)).lead(leader.gain)
     steps = [f"  {percent(step.gain)}  {step.provider}: {one_line(step.idea, 80)}" for step in leader.line]
     return [
-        f"The leader is {short(leader.solver)}, about {percent(leader.gain)} ahead on development targets, "
+        f"The leader is {short(leader.solver)}, about {lead} on development targets, "
         "and unconfirmed. Later runs build on it. Its line, with what each step seems to add:",
         *steps,
     ]
@@ -239,7 +270,7 @@ def _claims(state: RunState) -> list[str]:
     return lines
 
 
-def _cautions(state: RunState) -> list[str]:
+def _cautions(state: RunState, words: GainWords) -> list[str]:
     lines = []
     cells = list(state.all_cells())
     if not state.hunt and (
@@ -256,7 +287,7 @@ def _cautions(state: RunState) -> list[str]:
         )
     if empty := sum(cell.value is None and not cell.failure for cell in cells):
         lines.append(f"{counted(empty, 'cell')} found nothing in time, which counts as the worst score.")
-    lines += [*rechecks.findings(state), *attention(state), *machine.cautions(state)]
+    lines += [*rechecks.findings(state, words), *attention(state), *machine.cautions(state)]
     if state.winner and state.winner.review and not state.winner.review.independent:
         lines.append("Its review was not independent: the author's own family gave it.")
     if (

@@ -37,6 +37,7 @@ def dashboard_app(pages: Pages, actions: Actions, port: int) -> ASGIApp:
     routes = [
         Route("/", _live(pages, pages.overview)),
         Route("/runs", _live(pages, pages.runs)),
+        Route("/runs/page-{page:int}", _live(pages, pages.runs)),
         Route("/runs/{run_id}/{problem}", _live(pages, pages.run)),
         Route("/approve/{problem}", lambda request: HTMLResponse(pages.approval(**request.path_params))),
         Route("/approve/{problem}", _button(pages, partial(_approve, actions)), methods=["POST"]),
@@ -55,7 +56,7 @@ def _live(pages: Pages, page: Callable[..., str | None]) -> Callable[[Request], 
             return Response(status_code=304)
         html = page(**request.path_params)
         if html is None:
-            raise HTTPException(404, "There is no such run. It may have been pruned.")
+            raise HTTPException(404, "There is no such run or page. It may have been pruned.")
         return HTMLResponse(html, headers={"ETag": version})
 
     return respond

@@ -1,5 +1,6 @@
 """The dashboard's pages, from the workspace as it is now."""
 
+import math
 import secrets
 import threading
 from collections.abc import Callable
@@ -24,7 +25,8 @@ from nightloop.store.workspace import RunFolder, Workspace
 
 TEMPLATES = Path(__file__).parent / "templates"
 RECENT_RUNS = 12
-MORNING_LINES = 16
+RUNS_A_PAGE = 50
+MORNING_LINES = 20
 
 
 class Pages:
@@ -72,9 +74,21 @@ class Pages:
             count=len(runs),
         )
 
-    def runs(self) -> str:
-        found = read_outlines(self.workspace, self.workspace.run_folders())
-        return self._render("runs.html", runs=found.runs[::-1], unreadable=found.unreadable)
+    def runs(self, page: int = 1) -> str | None:
+        """Read only the runs of that page. The newest come first."""
+        folders = self.workspace.run_folders()[::-1]
+        last = max(math.ceil(len(folders) / RUNS_A_PAGE), 1)
+        if not 1 <= page <= last:
+            return None
+        found = read_outlines(self.workspace, folders[(page - 1) * RUNS_A_PAGE : page * RUNS_A_PAGE])
+        return self._render(
+            "runs.html",
+            runs=found.runs,
+            unreadable=found.unreadable,
+            count=len(folders),
+            page=page,
+            last=last,
+        )
 
     def run(self, run_id: str, problem: str) -> str | None:
         """Return None unless the workspace has exactly that run, so a request can reach no other path."""

@@ -13,6 +13,7 @@ from nightloop.errors import NightloopError
 from nightloop.problem.folder import Problem
 from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record, read_records
+from nightloop.report.gains import GainWords, words_of_champion
 from nightloop.report.html.charts import Axis, Mark, Plot, Series, percent_label
 from nightloop.report.outline import Outline, moment
 from nightloop.report.publication.standing import Standing, standing
@@ -58,6 +59,7 @@ class ProblemView:
     doubts: list[str] = field(default_factory=list)
     leader: Leader | None = None
     trouble: str = ""
+    words: GainWords = field(default_factory=GainWords)
 
 
 def problem_view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
@@ -74,16 +76,18 @@ def _view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
     stored = (BestSolution.from_bytes(path.read_bytes(), path) for path in BestSolutions(champions).paths())
     best, display = sorted(stored, key=_by_name_and_size), Display(workspace, name)
     champion, rechecks = champions.current(), of_champion(workspace, name)
+    words = words_of_champion(champions)
     return ProblemView(
         name,
         champion.provenance if champion else None,
         standing(workspace, name),
         _progress(metric, [run for run in runs if run.values], records, {b.target: b.value for b in best}),
         [_best_value(metric, display, each, records.get(each.target)) for each in best],
-        total_progress(rechecks),
+        total_progress(rechecks, words),
         retest_sentences(rechecks),
         [doubt_with_remedy(name, each) for each in rechecks.doubts],
         _leader(workspace, problem, runs),
+        words=words,
     )
 
 

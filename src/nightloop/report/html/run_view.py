@@ -82,8 +82,10 @@ class RunView:
     @property
     def sentences(self) -> list[str]:
         """The leader and what needs attention have places of their own on the page."""
-        elsewhere = {line.strip() for line in (*verdict.leader_lines(self.state), *self.result.attention)}
-        return [sentence for sentence in sentences(self.state) if sentence not in elsewhere]
+        elsewhere = {
+            line.strip() for line in (*verdict.leader_lines(self.state, self._folder), *self.result.attention)
+        }
+        return [sentence for sentence in sentences(self.state, self._folder) if sentence not in elsewhere]
 
     @property
     def leader(self) -> Leader | None:
@@ -177,6 +179,9 @@ class RunView:
             )
             for (provider, purpose), calls in groups.items()
         ]
+
+    def reason(self, candidate: Candidate) -> str:
+        return verdict.reason(self.state, candidate, self._folder)
 
     def outside_origin(self, candidate: Candidate) -> list[str]:
         return verdict.outside_origin(candidate.proposal, candidate.review)

@@ -1,8 +1,9 @@
 """What a champion's evidence supports, in sentences. Nothing else is said of it in public."""
 
+from nightloop.report.gains import words_of_evidence
 from nightloop.report.records import NO_AVERAGE, holding
 from nightloop.report.text import counted, one_line, short
-from nightloop.report.verdict import gain_with_interval, outside_origin
+from nightloop.report.verdict import outside_origin
 from nightloop.store.events import OUTSIDE, Proposed
 from nightloop.store.evidence import CandidateEvidence, Evidence
 from nightloop.store.titles import TitlesCounted
@@ -15,9 +16,11 @@ def champion_claims(evidence: Evidence) -> list[str]:
     winner = evidence.winner
     assert test and winner, "only a promotion's evidence is published"
     beaten = "the starting solver" if frozen.champion_seconds is None else "the previous champion"
+    words = words_of_evidence(evidence)
+    link = "as its values are" if words.is_factor(test.decision.mean) else "by"
     lines = [
-        f"The solver {short(test.solver)} beats {beaten}, {short(frozen.champion)}, by "
-        f"{gain_with_interval(test.decision)}, over {test.decision.pairs} fresh pairs.",
+        f"The solver {short(test.solver)} beats {beaten}, {short(frozen.champion)}, {link} "
+        f"{words.decision(test.decision)}, over {test.decision.pairs} fresh pairs.",
         f"That covers {test.population}, at {frozen.seconds:g} s a cell, and nothing beyond.",
         f"Each value is {frozen.value_source}.",
         f"{_origin(winner.proposal)} Its stated idea: {one_line(winner.proposal.idea, 200) or 'none'}",

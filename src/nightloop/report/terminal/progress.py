@@ -1,6 +1,7 @@
 """Watching a run from a terminal: a live table, or plain lines for a log."""
 
 import math
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from nightloop.store import events, lab_events, machine_events, titles
 from nightloop.store.recheck_events import RecheckOpened
 
 MAX_ROWS = 15
+MOST_SILENT_SECONDS = 45
 _STYLES = {
     "promoted": "bold green",
     "confirmed": "bold green",
@@ -50,18 +52,45 @@ class Lines:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._busy = machine.BusyWarning()
+        self._writing = threading.Lock()
+        self._started = self._written = time.monotonic()
+        self._doing = "Starting"
 
     def note(self, text: str) -> None:
-        with suppress(OSError):  # a log that cannot be written must not end the night
-            print(plain(text), file=self._console.file, flush=True)
+        self._doing = one_line(text, 200)
+        self._write(text)
 
     def event(self, state: RunState, seconds_left: float) -> None:
         if isinstance(state.last.event, events.Frozen | events.Resumed):
-            self.note("\n".join(verdict.header(state)))
+            self._write("\n".join(verdict.header(state)))
         elif line := describe(state, state.last.event):
-            self.note(f"{time.strftime('%H:%M:%S')} {line}")
+            self._write(f"{time.strftime('%H:%M:%S')} {line}")
         if warning := self._busy.due(state):
-            self.note(f"{time.strftime('%H:%M:%S')} {warning}")
+            self._write(f"{time.strftime('%H:%M:%S')} {warning}")
+        self._doing = activity(state)
+
+    @contextmanager
+    def never_silent(self) -> Iterator[None]:
+        """Say what is going on even while one long cell, call or image build records nothing."""
+        over = threading.Event()
+        thread = threading.Thread(target=self._break_silences, args=[over], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join()
+
+    def _break_silences(self, over: threading.Event) -> None:
+        while not over.wait(self._written + MOST_SILENT_SECONDS - time.monotonic()):
+            if (now := time.monotonic()) >= self._written + MOST_SILENT_SECONDS:
+                after = duration(now - self._started)
+                self._write(f"{time.strftime('%H:%M:%S')} still at work after {after}. {self._doing}")
+
+    def _write(self, text: str) -> None:
+        with self._writing, suppress(OSError):  # a log that cannot be written must not end the night
+            self._written = time.monotonic()
+            print(plain(text), file=self._console.file, flush=True)
 
 
 class LiveTable:
@@ -98,8 +127,13 @@ class LiveTable:
 
 @contextmanager
 def watch(console: Console, *, quiet: bool) -> Iterator[Watcher]:
-    if quiet or not console.is_terminal or console.is_dumb_terminal:
-        yield Silent() if quiet else Lines(console)
+    if quiet:
+        yield Silent()
+        return
+    if not console.is_terminal or console.is_dumb_terminal:
+        lines = Lines(console)
+        with lines.never_silent():
+            yield lines
         return
     with Live(console=console, transient=True, refresh_per_second=4) as live:
         table = LiveTable(live)
@@ -180,7 +214,7 @@ def describe(state: RunState, event: events.Event) -> str | None:
         case events.Judged() | events.Decided():
             return (
                 f"{event.candidate} {event.verdict.status.replace('_', ' ')}: "
-                f"{one_line(event.verdict.reason, 200)}"
+                f"{one_line(verdict.reason(state, state.candidates[event.candidate]), 200)}"
             )
         case events.ProposingEnded():
             return f"proposing ended ({event.reason.replace('_', ' ')}) {one_line(event.detail, 200)}".strip()

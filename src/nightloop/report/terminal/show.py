@@ -1,5 +1,6 @@
 """A run, or one candidate, for the terminal."""
 
+from pydantic import Field
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -7,8 +8,9 @@ from rich.text import Text
 from nightloop.engine.results.result import CandidateResult, RunResult
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
-from nightloop.engine.steps.confirm import describe
+from nightloop.engine.steps.confirm import FEWEST_FOR_INTERVAL
 from nightloop.report import candidates, verdict
+from nightloop.report.gains import GainWords, words_of_run
 from nightloop.report.notebook import Notebook, ending_of, lab_name, labs, notebook_of
 from nightloop.report.outline import sentences
 from nightloop.report.terminal.notebook import coloured, shown_notebook
@@ -36,6 +38,8 @@ class CandidateDetail(CandidateResult):
     gains: dict[str, list[float]]
     """Its gains in the race, by target."""
     confirmation: Decision | None
+    words: GainWords = Field(exclude=True)
+    worded_reason: str = Field(exclude=True)
     review: Reviewed | None
     outside: str
     """If its code came from outside, this says how, and whether it had a review."""
@@ -53,7 +57,10 @@ def shown_run(
     if running:
         if state.candidates:
             parts += [candidates_table(state, len(state.candidates)), ""]
-        parts += [Text(plain(f"Running. {activity(state)}"), style="bold"), Text(plain(sentences(state)[0]))]
+        parts += [
+            Text(plain(f"Running. {activity(state)}"), style="bold"),
+            Text(plain(sentences(state, folder)[0])),
+        ]
     else:
         parts.append(run_summary(Reported(folder, result, state, workspace)))
     if labs(state):
@@ -80,6 +87,8 @@ def detail_of(folder: RunFolder, state: RunState, result: RunResult, one: Candid
         parent=parent.name if parent else None,
         gains=one.gains_by_target(),
         confirmation=state.decision(trials[-1]) if trials else None,
+        words=words_of_run(state, folder).given(state.gains(trials[-1]) if trials else ()),
+        worded_reason=verdict.reason(state, one, folder),
         review=one.review,
         outside=" ".join(verdict.outside_origin(one.proposal, one.review)),
         lesson=one.lesson,
@@ -94,7 +103,7 @@ def shown_candidate(detail: CandidateDetail) -> RenderableType:
     lines = [
         f"Idea       {detail.idea or 'none stated'}",
         f"From       {detail.provider}, solver {short(detail.hash)}",
-        f"Status     {status}{': ' + detail.reason if detail.reason else ''}",
+        f"Status     {status}{': ' + (detail.worded_reason or detail.reason) if detail.reason else ''}",
     ]
     if detail.outside:
         lines.append(f"Origin     {detail.outside}")
@@ -105,7 +114,7 @@ def shown_candidate(detail: CandidateDetail) -> RenderableType:
     if detail.gains:
         parts += [_heading("Race gains, which flatter"), _gains_table(detail)]
     if detail.confirmation:
-        parts += _section("Confirmation, the estimate", _decided(detail.confirmation))
+        parts += _section("Confirmation, the estimate", _decided(detail.confirmation, detail.words))
     if review := detail.review:
         by = f"{review.provider or 'nobody'}{'' if review.independent else ', not independent'}"
         parts += _section(f"Review by {by}: {review.verdict}", review.text)
@@ -123,9 +132,12 @@ def shown_candidate(detail: CandidateDetail) -> RenderableType:
     return Group(*parts)
 
 
-def _decided(decision: Decision) -> str:
+def _decided(decision: Decision, words: GainWords) -> str:
     evidence = f"evidence {decision.wealth:.3g} of {decision.threshold:.0f}"
-    return f"{decision.verdict.capitalize()}: {describe(decision)}; {evidence}."
+    found = f"{decision.pairs} fresh pairs so far"
+    if decision.pairs >= FEWEST_FOR_INTERVAL:
+        found = f"{words.decision(decision)} over {decision.pairs} fresh pairs"
+    return f"{decision.verdict.capitalize()}: {found}; {evidence}."
 
 
 def _logs(folder: RunFolder, state: RunState, candidate: Candidate) -> list[Log]:

@@ -29,7 +29,7 @@ def run_summary(launched: Reported) -> RenderableType:
         parts += [candidates_table(state), ""]
     if state and result.targets:
         parts += [_targets_table(Display(launched.workspace, result.problem).target_results(state)), ""]
-    found = verdict.findings(state) if state else []
+    found = verdict.findings(state, launched.folder) if state else []
     headline = "bold green" if result.promoted else "bold"
     parts += [Text(plain(line).rstrip(), style="" if index else headline) for index, line in enumerate(found)]
     trouble = "" if result.exit_code == 0 else "bold red"
