@@ -53,3 +53,19 @@ def test_the_worst_case_counts_every_call_and_no_more(inline_toy):
     ] == pytest.approx(0.09)
     assert night(toy, "--dry-run").json["worst_case_usd"] == pytest.approx(0.09)
     assert toy.run("--dry-run", "--iters", 99, "--budget", 1).json["worst_case_usd"] == 1
+
+
+@pytest.mark.parametrize("path", ["notes.md", "notes/toy.md"])
+def test_notes_that_cannot_be_read_are_named(inline_toy, path):
+    toy = inline_toy()
+    toy.add_provider("one")
+    toy.write(path, "").write_bytes("Try the café heuristic.".encode("cp1252"))
+    for done in (toy.run("--dry-run"), toy.run("--iters", 1)):
+        assert f"{path}, line 1: this is not UTF-8" in done.stdout + done.stderr
+
+
+def test_a_context_that_cannot_hold_the_prompt_is_told(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one")
+    toy.configure("context_tokens = 100")
+    assert "one: the context holds 100 tokens" in toy.run("--dry-run").stdout

@@ -16,7 +16,6 @@ from nightloop.engine.state.history import History
 from nightloop.engine.state.past import without_concealed
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps.calls import prompt_bytes
-from nightloop.models.choice import billing_notices
 from nightloop.models.client import worst_case
 from nightloop.models.prices import reservation
 from nightloop.models.roles import AUTHOR, BUILT_IN
@@ -120,8 +119,8 @@ def preview_of(setup: Setup, earlier: RunState | None = None) -> Preview:
         budget_usd=setup.settings.budget,
         proposals_usd=setup.iterations * sum(_candidate_usd(setup, each) for each in calls),
         worst_case_usd=worst_case_usd(setup, len(submitted)),
-        notices=billing_notices(setup.choice.providers),
-        obstacles=obstacles(setup),
+        notices=setup.notices(),
+        obstacles=obstacles(setup, prompt),
         prompt=prompt,
     )
 

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 from nightloop.engine.setup.preflight import Setup
 from nightloop.errors import UsageError
+from nightloop.models.context import fit
 from nightloop.models.guard import PromptRefused, without_names
+from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.registry import open_transport
 from nightloop.search.user_notes import read_notes
 from nightloop.workers.sandboxes import SANDBOXES, diagnose
 
 
-def obstacles(setup: Setup) -> list[str]:
-    return [*_sandbox(setup), *(_providers(setup) if setup.mode == "research" else ())]
+def obstacles(setup: Setup, prompt: str | None) -> list[str]:
+    providers = _providers(setup) if setup.mode == "research" else ()
+    return [*_sandbox(setup), *providers, *(_contexts(setup, prompt) if prompt else ())]
 
 
 def check_prompt_sources(setup: Setup) -> None:
@@ -43,6 +46,13 @@ def _providers(setup: Setup) -> Iterator[str]:
         turns = 1 if setup.settings.turns == 1 else provider.turns
         if obstacle := open_transport(provider.model_copy(update={"turns": turns})).check():
             yield f"{name}: {obstacle}"
+
+
+def _contexts(setup: Setup, prompt: str) -> Iterator[str]:
+    request = Request(purpose="generation", system="", prompt=prompt, timeout_seconds=0)
+    for name in setup.choice.authors:
+        if isinstance(too_long := fit(setup.choice.providers[name], request), CallFailure):
+            yield f"{name}: {too_long.detail}"
 
 
 def _sandbox(setup: Setup) -> Iterator[str]:

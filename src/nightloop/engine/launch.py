@@ -19,7 +19,6 @@ from nightloop.engine.state.recorder import Recorder, Watcher
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
-from nightloop.models.choice import billing_notices
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import refresh_records
 from nightloop.store.control import Control
@@ -90,7 +89,7 @@ def _run(
     setup, limits = prepare(workspace, problem, request, earlier)
     if setup.mode == "evaluation" and (faults := verify_problem(workspace, problem.name).faults):
         raise DamagedError(faults[0])
-    for notice in billing_notices(setup.choice.providers):
+    for notice in setup.notices():
         watcher.note(notice)
     patience = Patience(setup.settings, earlier.elapsed if earlier else 0, control)
     with closing(_open_pool(setup, earlier, watcher, patience)) as pool:

@@ -1,6 +1,7 @@
 """Reading the notes in which a user steers the models."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from nightloop.config.tables import read_text
@@ -18,3 +19,12 @@ def read_notes(path: Path) -> str:
         return _COMMENT.sub("", read_text(path)).strip()
     except UsageError:  # The file is absent, or was caught in the middle of an edit.
         return ""
+
+
+def unreadable_notes(*paths: Path) -> Iterator[str]:
+    """Says why a file that is there will reach no model. That is no reason to lose a night."""
+    for path in filter(Path.exists, paths):
+        try:
+            read_text(path)
+        except UsageError as error:
+            yield f"Your notes are left out of the prompts. {error}"

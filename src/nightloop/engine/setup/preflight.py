@@ -15,12 +15,14 @@ from nightloop.engine.setup.upgrade import problem_for_new_run, problem_for_resu
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
+from nightloop.models.choice import billing_notices
 from nightloop.models.client import check_call_budget
 from nightloop.models.guard import Guard, guard_for
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import Record, read_records
 from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets, TargetSet
+from nightloop.search.user_notes import unreadable_notes
 from nightloop.store.budget import SharedBudget
 from nightloop.store.events import Population
 from nightloop.store.measurements import CellRecord, Draw
@@ -72,6 +74,11 @@ class Setup(Resolved):
         named = chosen.concealed or (() if chosen.generated else chosen.development)
         hashes = self.instance_hashes(named if self.mode == "research" else ())
         return Population(targets=hashes, concealed=bool(chosen.concealed), generated=chosen.generated)
+
+    def notices(self) -> list[str]:
+        """What the user should know, though the run can go ahead."""
+        notes = (self.workspace.notes, self.workspace.problem_notes(self.problem.name))
+        return [*billing_notices(self.choice.providers), *unreadable_notes(*notes)]
 
     def require_isolation(self) -> None:
         if not self.settings.allow_unisolated:
