@@ -16,10 +16,12 @@ from nightloop.authors.lab.contract import Lab, ToolError
 from nightloop.authors.lab.sweeping import Sweeper
 from nightloop.engine.cells.benches import bench_for
 from nightloop.engine.cells.instances import Instances
+from nightloop.engine.cells.keeper import Keeper
 from nightloop.problem.manifest import Metric
 from nightloop.problem.solver import Solver
 from nightloop.stats.gain import mean
 from nightloop.stats.intervals import interval
+from nightloop.store.measurements import ProcessorTime
 from nightloop.store.workspace import Workspace
 from tests.toy import solver
 
@@ -45,7 +47,8 @@ def bench(inline_toy):
     toy = inline_toy()
     workspace = Workspace(toy.root)
     problem = workspace.problem("toy")
-    made = bench_for(problem, Instances(workspace.targets(problem)), ["a", "b"], {}, 1, toy.pool)
+    instances, keeper = Instances(workspace.targets(problem)), Keeper(workspace, problem)
+    made = bench_for(problem, instances, ["a", "b"], {}, 1, toy.pool, keeper)
     return replace(made, metric=Metric(direction="min", scale=100))
 
 
@@ -97,6 +100,19 @@ def test_an_experiment_keeps_to_its_allowance(bench, tool, arguments):
     assert "Cut short: there was time for 3 of 8" in use(bench, tool, **arguments).text
     assert "Ask for fewer `seconds`" in use(bench, tool, **arguments).text
     assert len(bench.pool.cells) == 6
+
+
+@pytest.mark.parametrize(("withheld", "is_told"), [(0.75, True), (0.01, False)])
+def test_an_author_is_told_when_other_work_had_the_core(bench, monkeypatch, withheld, is_told):
+    submit, shared = bench.pool.submit, ProcessorTime(ran=0.25, withheld=withheld)
+
+    def on_a_shared_core(cells):
+        job = Future()
+        job.set_result([replace(outcome, processor=shared) for outcome in submit(cells).result()])
+        return job
+
+    monkeypatch.setattr(bench.pool, "submit", on_a_shared_core)
+    assert ("The machine was busy: these cells got 25% of" in use(bench, "try").text) is is_told
 
 
 def test_a_job_that_is_still_compiling_at_the_deadline_is_ended(bench, monkeypatch):

@@ -1,6 +1,7 @@
 """An author's turns in the lab, through a scripted `command` provider that calls tools as text."""
 
 import json
+import re
 
 import pytest
 
@@ -30,6 +31,15 @@ def test_edits_add_up_and_a_reply_without_a_tool_call_submits(inline_toy):
     assert len(prompts) == 3 and "You have left: 4 replies, $4.98" in prompts[2]
     assert "Your edits were applied to solver.py" in prompts[1]
     assert result["spent_usd"] == pytest.approx(0.05), "three turns, a review and a retrospective"
+
+
+def test_an_author_is_told_what_each_experiment_cost(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[f'{edit(10, 7)}{NOTE}\nTOOL: try {{"pairs": 2}}', SUBMIT])
+    toy.run(*LAB)
+    first, second = toy.prompts("one", "generation")
+    assert "Starting and compiling count" in first and "They may take 180 seconds" in first
+    assert re.search(r"Cell time used: try \d+ s\.", second)
 
 
 def test_a_command_provider_answers_once_unless_it_is_given_turns(inline_toy):

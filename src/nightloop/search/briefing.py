@@ -65,6 +65,7 @@ class Briefing:
     conditions: Conditions = Conditions()
     best_values: tuple[BestValue, ...] = ()
     """Only a record hunt has any."""
+    warm_up_seconds: float | None = None
 
     @property
     def uses_numba(self) -> bool:

@@ -10,8 +10,10 @@ from nightloop.authors.lab import toolbox
 from nightloop.authors.lab.contract import Lab
 from nightloop.engine.cells.benches import bench_for
 from nightloop.engine.cells.instances import Instances
+from nightloop.engine.cells.keeper import Keeper
 from nightloop.problem.finding import find_problem
 from nightloop.problem.targets import Targets
+from nightloop.store.workspace import Workspace
 from nightloop.workers.local import open_pool
 from nightloop.workers.pool import ImageSpec
 from tests.support import ROOT
@@ -26,7 +28,8 @@ def opened_lab(problem, sandbox, solver=None, seconds=1):
     spec = ImageSpec(manifest.requirements, manifest.tools, memory_mb=manifest.memory_mb)
     instances = Instances(Targets(problem, problem.folder / "data"))
     with contextlib.closing(open_pool(spec, sandbox=sandbox, workers=1, on_note=print)) as pool:
-        bench = bench_for(problem, instances, manifest.targets.development, {}, seconds, pool)
+        keeper = Keeper(Workspace(problem.folder), problem)
+        bench = bench_for(problem, instances, manifest.targets.development, {}, seconds, pool, keeper)
         yield Lab(parent=solver, draft=solver, bench=bench, known=None, seed=1, keep_note=print)
 
 

@@ -12,6 +12,7 @@ from nightloop.problem.manifest import Metric
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.solver import Solver
 from nightloop.problem.start import takes_start
+from nightloop.store.measurements import ProcessorTime
 from nightloop.workers.pool import Cell, Outcome, Pool
 from nightloop.workers.scoring import Score
 
@@ -64,6 +65,8 @@ class Bench:
     deadline: float = math.inf
     """When it must have finished, on the monotonic clock."""
     seconds_spent: float = 0
+    processor_times: list[ProcessorTime] = field(default_factory=list)
+    """How the core was shared in each cell so far."""
     cancelled: Event = field(default_factory=Event)
 
     def seconds_left(self) -> float:
@@ -117,6 +120,7 @@ class Bench:
                     index = running.pop(job).index
                     finished[index] = job.result()
                     self.seconds_spent += sum(outcome.seconds_held for outcome in finished[index])
+                    self.processor_times += [each.processor for each in finished[index] if each.processor]
                     if stop_after(index, finished[index]):
                         upcoming = None
         finally:

@@ -1,6 +1,7 @@
 """The list of the lab's tools, and the one way in which a tool is called."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -20,8 +21,10 @@ from nightloop.errors import MachineError
 from nightloop.models.transports.contract import ToolSpec
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import clip, one_line
+from nightloop.store.measurements import ProcessorTime
 
 MAX_OUTPUT_BYTES = 12_000
+BUSY_BELOW_SHARE = 0.8
 
 _ALL: tuple[Tool[Any], ...] = (Shell(), Try(), Sweep(), Profile(), History(), Note(), Ask(), GiveUp())
 TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _ALL}
@@ -56,12 +59,21 @@ def read_arguments(tool: Tool[A], text: str) -> A:
 def use(name: str, arguments: str, allowed: Iterable[str], lab: Lab) -> ToolResult:
     """Call a tool as a model asked. Whatever goes wrong comes back as text that the model can act on."""
     try:
-        tool = find(name, allowed)
-        return tool.use(read_arguments(tool, arguments), lab)
+        tool, cells_before = find(name, allowed), len(lab.bench.processor_times)
+        result = tool.use(read_arguments(tool, arguments), lab)
+        return replace(result, text=result.text + _if_busy(lab.bench.processor_times[cells_before:]))
     except (ToolError, BadProposal) as error:
         return ToolResult(f"Error: {error}", failed=True)
     except MachineError as error:
         return ToolResult(f"The machine failed, which says nothing about the draft: {error}", failed=True)
+
+
+def _if_busy(cells: list[ProcessorTime]) -> str:
+    """A gain that was measured with a fraction of the compute may not hold with all of it."""
+    ran, wanted = sum(cell.ran for cell in cells), sum(cell.wanted for cell in cells)
+    if wanted < 1 or ran >= BUSY_BELOW_SHARE * wanted:
+        return ""
+    return f"\nThe machine was busy: these cells got {ran / wanted:.0%} of the processor time they wanted."
 
 
 def shortened(output: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nightloop.engine.lab.requests import next_request
 from nightloop.engine.run import Run
-from nightloop.engine.state.conversation import Exchange
+from nightloop.engine.state.conversation import Exchange, LabTurn
 from nightloop.models.roles import REVIEWER
 from nightloop.store.budget import ROUNDING_USD
 
@@ -37,6 +37,13 @@ def left(run: Run, exchange: Exchange) -> Left:
         cell_seconds=max(60 * run.settings.lab_minutes - conversation.cell_seconds_of(origin), 0),
         seconds=max(seconds_for_lab(run, origin.task.proposes), 0),
     )
+
+
+def cell_time_used(turn: LabTurn) -> str:
+    """An author cannot guess what an experiment costs, because compiling may take most of it."""
+    used = zip(turn.reply.calls, turn.results, strict=False)
+    costs = [f"{call.name} {result.cell_seconds:.0f} s" for call, result in used if result.cell_seconds]
+    return f"Cell time used: {', '.join(costs)}." if costs else ""
 
 
 def seconds_for_lab(run: Run, proposes: bool) -> float:

@@ -24,6 +24,7 @@ from nightloop.search.user_notes import read_notes
 from nightloop.store.blobs import Blobs
 from nightloop.store.events import Frozen
 from nightloop.store.measurements import CellRecord, gap_to_record
+from nightloop.workers.runner import WARM_UP_SECONDS
 
 
 class Observer:
@@ -176,6 +177,7 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         targets=setup.chosen.development,
         conditions=conditions.before_any_cell(setup),
         best_values=tuple(_best_values(setup)) if setup.problem.hunts_records else (),
+        warm_up_seconds=WARM_UP_SECONDS,
     )
 
 

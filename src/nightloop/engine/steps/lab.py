@@ -176,7 +176,7 @@ def _end_turn(run: Run, exchange: Exchange, turn: LabTurn) -> None:
         _end_lab(run, exchange, LabEnded(question=number, how="submitted", detail=fault))
         return
     limit = limits.limit_reached(run, exchange)
-    lines = [_news(run, exchange, turn, fault), _outlook(run, exchange, limit)]
+    lines = [_news(run, exchange, turn, fault), limits.cell_time_used(turn), _outlook(run, exchange, limit)]
     remark = run.setup.guard.scrub("\n".join(filter(None, lines)))
     run.record(TurnEnded(question=number, remark=remark, limit=limit, faulty=bool(fault)))
 
