@@ -1,7 +1,9 @@
 """The user's own team of roles, with scripted providers."""
 
+import orjson
 import pytest
 
+from nightloop.workers.pool import Answer, Outcome
 from tests.toy import proposal, solver
 
 RUN = ("--iters", 1, "--run-id", "night", "--postmortem-limit", 0)
@@ -113,3 +115,23 @@ def test_a_mistake_in_a_role_is_named_before_anything_is_spent(inline_toy, table
     finished = toy.run(*RUN)
     assert (finished.code, message in finished.stderr) == (2, True), finished.stderr
     assert not (toy.root / "runs").exists()
+
+
+def test_a_finalist_that_fails_during_its_review_does_not_hold_up_the_next(inline_toy, monkeypatch):
+    toy = inline_toy()
+    monkeypatch.chdir(toy.root)
+    fails_late = solver("1 / 0 if 'nominated' in open('runs/night/toy/ledger.jsonl').read() else 5")
+    toy.add_provider("one", generation=[proposal(solver(7)), proposal(fails_late)])
+    assert toy.run(*RUN, "--iters", 2).statuses == ["promoted", "failed"]
+    assert sorted(event["candidate"] for event in toy.events("night", "reviewed")) == ["c1", "c2"]
+
+
+def test_an_author_that_has_deleted_its_solver_can_still_ask(team, monkeypatch):
+    toy = team([f'TOOL: shell {{"command": "rm solver.py"}}\n{ASK}', proposal(solver(5))])
+    report = {"status": 0, "output": "", "written": {}, "deleted": ["solver.py"], "left_out": {}}
+    deleted = Outcome((Answer(0.01, orjson.dumps(report)),), 1, None, 0.01, 0.02, "", "inline", "inline")
+    run_solver = toy.pool._run
+    monkeypatch.setattr(toy.pool, "_run", lambda cell: deleted if cell.script else run_solver(cell))
+    assert toy.run(*RUN).json["promoted"]
+    told = toy.prompts("one", "generation")[1]
+    assert "Deleted: solver.py" in told and "Five is low enough." in told

@@ -139,7 +139,10 @@ def _put_question(run: Run, exchange: Exchange, call: ToolCall) -> None:
     if limits.has_spent_its_share(run, exchange):
         raise ToolError("You have no money left to ask with.")
     scrub, draft = run.setup.guard.scrub, run.solvers.get(exchange.draft)
-    shown = run.setup.guard.scrubbed_solver(run.setup.problem.solver_in(draft))
+    solver = run.setup.problem.solver_in(draft)
+    if not solver.files:  # The author has deleted its solver, so the parent is all that there is to show.
+        solver = run.solvers.get(run.state.conversation.origin(exchange).question.parents[0])
+    shown = run.setup.guard.scrubbed_solver(solver)
     ask(
         run,
         QUESTION,

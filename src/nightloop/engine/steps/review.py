@@ -1,6 +1,7 @@
 """Naming a finalist, and having another family read its code. A review can block, and never promote."""
 
 from functools import partial
+from itertools import groupby
 
 from nightloop.engine.run import Run
 from nightloop.engine.state import leaders
@@ -67,9 +68,12 @@ def name_finalist(run: Run) -> None:
 
 
 def advance(run: Run) -> None:
-    panel = [exchange for exchange in run.state.conversation.about(REVIEW) if not exchange.used]
-    if panel and all(exchange.answer or exchange.unanswered for exchange in panel):
-        run.record(_together([_review(run, exchange) for exchange in panel], panel))
+    # A finalist can fail a cell during its review, and then the next one's review runs beside it.
+    waiting = [exchange for exchange in run.state.conversation.about(REVIEW) if not exchange.used]
+    for _, members in groupby(waiting, key=lambda exchange: exchange.question.subject):
+        panel = list(members)
+        if all(exchange.answer or exchange.unanswered for exchange in panel):
+            run.record(_together([_review(run, exchange) for exchange in panel], panel))
     finalist = run.state.finalist
     if finalist is None or is_cleared(run, finalist) or not floors.are_measured(run, finalist):
         return
