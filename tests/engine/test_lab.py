@@ -101,6 +101,14 @@ def test_a_draft_is_raced_as_it_stands_if_its_provider_goes_down(inline_toy):
     assert result["promoted"]
 
 
+def test_a_last_edit_that_breaks_the_draft_does_not_lose_the_work_before_it(inline_toy):
+    toy = inline_toy()
+    replies = [f"IDEA: Five.\n{edit(10, 5)}{NOTE}", f"IDEA: Lower still.\n{edit(5, '((')}"]
+    toy.add_provider("one", generation=replies)
+    result = toy.run(*LAB, "--turns", 2).json
+    assert (result["promoted"], result["candidates"][0]["idea"]) == (True, "Five.")
+
+
 def test_giving_up_leaves_a_lesson_and_no_candidate(inline_toy):
     toy = inline_toy()
     toy.add_provider("one", generation=[edit(10, 5) + 'TOOL: give_up {"reason": "The excess is a wall."}'])
