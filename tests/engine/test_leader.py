@@ -11,6 +11,7 @@ import pytest
 from nightloop.engine.setup import freeze
 from nightloop.engine.state.history import History
 from nightloop.engine.steps import confirm
+from tests.engine.test_between_nights import interrupt
 from tests.toy import proposal, solver
 
 STRICT = ("--iters", 1, "--min-effect", 0.02, "--postmortem-limit", 0)
@@ -78,6 +79,46 @@ def test_a_leader_outlives_runs_that_cannot_judge_it(inline_toy):
     assert not toy.run(*STRICT, "--mission", mission).json["leader"]
     assert solver(10) in toy.prompts("one", "generation")[1], "a hypothesis inherits no gain"
     assert toy.run(*STRICT).json["leader"]["hash"] == digest(solver(9))
+
+
+@pytest.mark.parametrize(("concealed_excess", "status"), [(5, "promoted"), (12, "rejected")])
+def test_a_leader_is_gone_once_any_run_has_decided_its_confirmation(
+    inline_toy, monkeypatch, concealed_excess, status
+):
+    toy = inline_toy()
+    written = solver(f"5 if instance['base'] < 110 else {concealed_excess}")
+    toy.add_provider("one", generation=[proposal(written), proposal(solver(30))])
+    interrupt(toy, monkeypatch, "stop", lambda: toy.events("first", "confirmation_opened"))
+    assert toy.run(*STRICT, "--run-id", "first").json["leader"]["hash"] == digest(written)
+    assert toy.run(*STRICT, "--iters", 0, "--provider", "tuner").statuses == [status]
+    if status == "promoted":
+        assert toy.loop("rollback", "--problem", "toy").code == 0
+    assert toy.run(*STRICT).statuses == ["lost"]
+
+
+def test_a_resumed_run_does_not_erase_a_leader_that_was_found_meanwhile(inline_toy, monkeypatch):
+    toy, quick = inline_toy(), (*STRICT, "--iters", 0)
+    slow = (*quick, "--run-id", "slow", "--candidate", toy.write("worse.py", solver(20)))
+    interrupt(toy, monkeypatch, "paused", lambda: True)
+    assert toy.run(*slow).json["status"] == "paused"
+    (toy.root / ".nightloop/paused").unlink()
+    toy.run(*quick, "--candidate", toy.write("mine.py", solver(9)))
+    assert toy.run(*slow).statuses == ["lost"]
+    assert toy.run(*quick).json["leader"]["hash"] == digest(solver(9))
+
+
+def test_a_resumed_run_does_not_bring_back_a_leader_that_was_promoted_and_rolled_back(
+    inline_toy, monkeypatch
+):
+    toy, quick = inline_toy(), (*STRICT, "--iters", 0)
+    toy.run(*quick, "--candidate", toy.write("mine.py", solver(9)))
+    interrupt(toy, monkeypatch, "paused", lambda: True)
+    assert toy.run(*quick, "--run-id", "slow").json["status"] == "paused"
+    (toy.root / ".nightloop/paused").unlink()
+    assert toy.run("--iters", 0).json["promoted"]
+    assert toy.loop("rollback", "--problem", "toy").code == 0
+    toy.run(*quick, "--run-id", "slow")
+    assert toy.run("--iters", 0).statuses == []
 
 
 def test_a_lucky_candidate_is_not_built_on(inline_toy):
@@ -153,6 +194,19 @@ def test_all_confirmations_against_one_champion_share_the_lifetime_alpha(inline_
     assert not exhausted.json["promoted"] and "--lifetime-alpha" in " ".join(exhausted.json["attention"])
     assert "at most 2% (--lifetime-alpha)" in toy.run(*good, "--lifetime-alpha", 0.02).stdout
     assert toy.loop("verify").code == 0
+
+
+def test_no_confirmation_opens_once_another_run_has_spent_the_lifetime_alpha(inline_toy, monkeypatch):
+    toy = inline_toy(challenger=solver(5))
+    spend = History.spend_alpha
+
+    def after_a_laxer_run(history, frozen, *arguments):
+        spend(history, frozen.model_copy(update={"uid": "other"}), "c1", 0.06, 0.5)
+        return spend(history, frozen, *arguments)
+
+    monkeypatch.setattr(History, "spend_alpha", after_a_laxer_run)
+    result = toy.run("--iters", 0)
+    assert (result.code, result.statuses, result.json["confirmation"]) == (0, ["unfinished"], None)
 
 
 def test_verify_finds_a_promise_that_the_journal_contradicts(inline_toy, monkeypatch):

@@ -79,6 +79,10 @@ def _open(run: Run, finalist: Candidate) -> None:
     settings, frozen = run.settings, run.frozen
     most = review.run_share_of_alpha(run)
     spending = run.past.history.spend_alpha(frozen, finalist.name, most, settings.lifetime_alpha)
+    if not spending.alpha:  # Another run has spent it since this one looked.
+        run.past.lifetime_spent = spending.spent_before
+        race.dismiss(run, finalist, Verdict(status="unfinished", reason="--lifetime-alpha is used up"))
+        return
     plan = plan_confirmation(
         finalist.gains,
         alpha=spending.alpha,

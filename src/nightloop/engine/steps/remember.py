@@ -74,16 +74,32 @@ def remember(run: Run) -> None:
 
 def _leaders(run: Run) -> dict[str, Leader | None]:
     """After a promotion, the old champion has no leader any more, and the new one may have."""
-    state, frozen = run.state, run.frozen
-    if not frozen.keeps_leader or not state.concluded:
+    state, frozen, history = run.state, run.frozen, run.past.history
+    if not state.concluded:
         return {}
-    leader, champions = state.concluded.leader, [frozen.champion]
-    if state.winner:
-        champions.append(state.winner.solver)
+    leader, key = state.concluded.leader, leader_key(frozen.champion, frozen.rules_hash, frozen.seconds)
     if leader:
-        run.past.history.blobs.put_solver(run.solvers.get(leader.solver))
-    *beaten, current = (leader_key(champion, frozen.rules_hash, frozen.seconds) for champion in champions)
-    return dict.fromkeys(beaten) | {current: leader}
+        history.blobs.put_solver(run.solvers.get(leader.solver))
+    if frozen.keeps_leader and state.winner:
+        next_key = leader_key(state.winner.solver, frozen.rules_hash, frozen.seconds)
+        return {key: None, next_key: leader} if leader else {key: None}
+    stored = history.leader(key)
+    if stored and not history.blobs.has_solver(stored.solver):
+        stored = None
+    if frozen.keeps_leader and _may_replace(stored, frozen.leader, leader):
+        return {key: leader}
+    # A run that could not race the leader may still have carried on its confirmation.
+    decided = (each for each in state.confirmations if state.decision(each).verdict != "undecided")
+    judged = {state.candidates[each.opened.candidate].solver for each in decided}
+    return {key: None} if stored and stored.solver in judged else {}
+
+
+def _may_replace(stored: Leader | None, at_start: Leader | None, at_end: Leader | None) -> bool:
+    """If another run has changed the leader meanwhile, that stands, unless this one found a better one."""
+    now, before, after = (leader.solver if leader else None for leader in (stored, at_start, at_end))
+    if now == before:
+        return True
+    return at_end is not None and after != before and (stored is None or at_end.gain > stored.gain)
 
 
 def _archived(run: Run, attempt: Attempt) -> Archived:
