@@ -107,9 +107,7 @@ def test_a_resumed_run_does_not_erase_a_leader_that_was_found_meanwhile(inline_t
     assert toy.run(*quick).json["leader"]["hash"] == digest(solver(9))
 
 
-def test_a_resumed_run_does_not_bring_back_a_leader_that_was_promoted_and_rolled_back(
-    inline_toy, monkeypatch
-):
+def test_a_resumed_run_does_not_bring_back_a_leader_that_was_rolled_back(inline_toy, monkeypatch):
     toy, quick = inline_toy(), (*STRICT, "--iters", 0)
     toy.run(*quick, "--candidate", toy.write("mine.py", solver(9)))
     interrupt(toy, monkeypatch, "paused", lambda: True)
