@@ -50,3 +50,16 @@ def test_a_file_of_a_newer_format_is_refused_and_left_untouched(stored, file, co
     assert result.code != 0
     assert f"{path.name} has format 2" in result.stdout + result.stderr
     assert path.read_bytes() == newer
+
+
+def test_a_run_that_was_killed_just_after_its_promotion_still_knows_it(stored):
+    folder = stored.root / "runs/finished/toy"
+    lines = (folder / "ledger.jsonl").read_bytes().splitlines(keepends=True)
+    (folder / "ledger.jsonl").write_bytes(b"".join(lines[:-2]))
+    evidence = (folder / "evidence.json").read_bytes()
+    shutil.rmtree(stored.folder / "challengers")  # The problem and the provider are put back as they were.
+    stored.add_provider("one")
+    assert stored.run("--run-id", "finished").json["promoted"]
+    assert (folder / "evidence.json").read_bytes() == evidence
+    (found,) = stored.loop("verify").json["problems"]
+    assert (found["faults"], found["champions"]) == ([], 1)

@@ -20,7 +20,8 @@ def write_evidence_and_promote(run: Run) -> str:
     if run.state.promoted:
         return ""
     evidence = evidence_of(run.state)
-    write_atomically(run.folder.evidence, evidence.to_bytes())
+    if not _is_bound_to_a_champion(run):
+        write_atomically(run.folder.evidence, evidence.to_bytes())
     winner = run.state.winner
     if winner is None:
         return ""
@@ -39,6 +40,15 @@ def successor(run: Run) -> str | None:
     promoted = promoted_champion(run.setup.workspace, run.setup.problem)
     holder = promoted.solver if promoted else run.setup.problem.starting_solver
     return None if holder.hash == run.frozen.champion else holder.hash
+
+
+def _is_bound_to_a_champion(run: Run) -> bool:
+    """An earlier version may have promoted just before a crash, with evidence that had fewer fields."""
+    if not run.folder.evidence.exists():
+        return False
+    digest = sha256(run.folder.evidence.read_bytes())
+    champions = Champions(run.setup.workspace, run.setup.problem.name)
+    return any(champions.archived(entry).provenance.evidence_hash == digest for entry in champions.history())
 
 
 def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None:
@@ -70,7 +80,7 @@ def _provenance(run: Run, winner: Candidate, evidence: Evidence) -> Provenance:
         problem=evidence.problem,
         candidate_hash=winner.solver,
         parent=run.frozen.champion,
-        evidence_hash=sha256(evidence.to_bytes()),
+        evidence_hash=sha256(run.folder.evidence.read_bytes()),
         run_id=evidence.run_id,
         run_path=run.setup.workspace.relative(run.folder.path),
         provider=winner.proposal.provider,
@@ -93,7 +103,7 @@ def _provenance(run: Run, winner: Candidate, evidence: Evidence) -> Provenance:
 
 def _evidence_files(run: Run, evidence: Evidence) -> dict[str, bytes]:
     """All that `loop verify` needs once the run's folder is gone."""
-    files = {EVIDENCE: evidence.to_bytes()}
+    files = {EVIDENCE: run.folder.evidence.read_bytes()}
     for cell in evidence.deciding_cells():
         if cell.solution:
             files[f"solutions/{cell.solution}.json"] = run.folder.blobs.get(cell.solution)
