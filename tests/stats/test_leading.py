@@ -75,3 +75,7 @@ def test_a_target_is_weighed_by_its_noise_its_cost_and_whether_it_responds():
 
 def test_three_hundred_pairs_miss_a_one_percent_loss_one_time_in_twenty():
     assert unseen_loss(300) == pytest.approx(0.01, rel=0.01)
+
+
+def test_a_race_may_go_further_than_its_weights():
+    assert long_race.estimate({"far": [0.5] * 12}, [1.0, 2.0] * 5).gains == {"far": 0.5}

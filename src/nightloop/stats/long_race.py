@@ -62,7 +62,7 @@ def estimate(gains: Gains, weights: Sequence[float] = ()) -> Estimates:
     for others, name in enumerate(furthest_first, start=1):
         own = np.array(finite(gains[name]))
         differences = own - totals[: len(own)] / others
-        counted = np.array(weights[: len(own)]) if weights else np.ones(len(own))
+        counted = np.resize(weights or [1.0], len(own))
         estimates[name] = float(np.average(differences, weights=counted))
         totals[: len(own)] += own - estimates[name]
         if len(own) > 2:
