@@ -58,6 +58,8 @@ def test_every_view_gives_the_factor_and_json_the_share(inline_toy):
     done = night(toy)
     assert done.json["slots"][0]["gain"] == pytest.approx(0.96) and "25 times smaller" in done.stdout
     views = [toy.loop(*command).stdout for command in (["report"], ["show"], ["show", "c1"])]
+    assert "25 times smaller" in toy.loop("problems").stdout
+    assert "25 times smaller" in toy.loop("approve", "--problem", "toy").stderr
     for view in (*views, done.stderr, words_of(page_of(toy, "n-1"))):
         assert "25 times smaller" in view and "the same gain in every pair" in view
         assert "% to +96" not in view.split('\n{"')[0]

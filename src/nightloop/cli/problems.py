@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
 from nightloop.errors import NightloopError
-from nightloop.report.text import percent, short
+from nightloop.report.text import short
 
 if TYPE_CHECKING:
     from nightloop.store.workspace import Workspace
@@ -23,6 +23,7 @@ def problems(workspace: WorkspaceOption = None, json: JsonOption = False, quiet:
 
 
 def _describe(home: "Workspace", name: str) -> tuple[str, dict[str, object]]:
+    from nightloop.report.gains import words_of_champion
     from nightloop.store.champions import Champions
 
     try:
@@ -31,8 +32,9 @@ def _describe(home: "Workspace", name: str) -> tuple[str, dict[str, object]]:
     except NightloopError as error:  # one broken problem must not hide the others
         return f"{name}\n  broken    {error}", {"name": name, "error": str(error)}
     manifest, decision = problem.manifest, champion.provenance.decision if champion else None
+    words = words_of_champion(Champions(home, name))
     promoted = (
-        f"{short(champion.solver.hash)}, {percent(decision.mean)} on its parent"
+        f"{short(champion.solver.hash)}, {words.beside('its parent', decision.mean)}"
         if champion and decision
         else "the starting solver"
     )

@@ -18,11 +18,17 @@ def damage(workspace: Workspace, only: str | None) -> list[str]:
     remembered = (path.name for path in workspace.memory("any").parent.glob("[!.]*") if path.is_dir())
     problems = sorted({*stored_problems(workspace), *remembered})
     return [
-        f"{workspace.portable(fault)} Restore it from a copy, then check: loop verify --problem {problem}"
+        f"{workspace.portable(fault)} {_remedy(fault)}: loop verify --problem {problem}"
         for problem in problems
         if only in (None, problem)
         for fault in dict.fromkeys(_faults(workspace, problem))
     ]
+
+
+def _remedy(fault: str) -> str:
+    if JOURNAL in fault:
+        return "Deleting it, or restoring an older copy, would forget spent alpha. Start with"
+    return "Restore it from a copy, then check"
 
 
 def _faults(workspace: Workspace, problem: str) -> list[str]:

@@ -12,7 +12,7 @@ from nightloop.errors import NightloopError
 from nightloop.problem.manifest import Metric
 from nightloop.report.text import percent
 from nightloop.stats.confirmation import Decision
-from nightloop.store.champions import Champions
+from nightloop.store.champions import Champion, Champions
 from nightloop.store.evidence import Evidence
 from nightloop.store.formats import Fact
 from nightloop.store.measurements import CellRecord
@@ -58,6 +58,9 @@ class GainWords(Fact):
     def lead(self, gain: float) -> str:
         return self.gain(gain) if self.is_factor(gain) else f"{percent(gain)} ahead"
 
+    def beside(self, other: str, gain: float) -> str:
+        return f"{self.gain(gain)} {'compared with' if self.is_factor(gain) else 'on'} {other}"
+
     def span(self, low: float, high: float) -> str:
         """An interval in percentages."""
         if _has_no_width(low, high):
@@ -96,7 +99,9 @@ def words_of_run(state: RunState, folder: RunFolder | None) -> GainWords:
     return GainWords.of(state.frozen.metric, state.all_cells(), is_time=is_time)
 
 
-def words_of_evidence(evidence: Evidence, *, is_time: bool = False) -> GainWords:
+def words_of_promotion(champion: Champion, evidence: Evidence) -> GainWords:
+    manifest = champion.folder / "problem" / "problem.toml"
+    is_time = manifest.exists() and measures_time(manifest.read_bytes().decode(errors="replace"))
     pairs, metric = evidence.confirmed.pairs if evidence.confirmed else (), evidence.frozen.metric
     cells = [cell for pair in pairs for cell in (pair.champion, pair.candidate)]
     return GainWords.of(metric, cells, is_time=is_time).given(pair.gain(metric) for pair in pairs)
@@ -107,9 +112,7 @@ def words_of_champion(champions: Champions) -> GainWords:
     with suppress(NightloopError, OSError):
         champion = champions.current()
         if champion and (evidence := champion.evidence()):
-            manifest = champion.folder / "problem" / "problem.toml"
-            is_time = manifest.exists() and measures_time(manifest.read_bytes().decode(errors="replace"))
-            return words_of_evidence(evidence, is_time=is_time)
+            return words_of_promotion(champion, evidence)
     return GainWords()
 
 

@@ -40,7 +40,9 @@ class TotalProgress(BaseModel):
 
     def sentence(self) -> str:
         gain = self.words.with_interval(self.gain, *self.interval)
-        compared = f"is {gain} beside" if self.words.is_factor(self.gain) else f"has a gain of {gain} on"
+        compared = (
+            f"is {gain} compared with" if self.words.is_factor(self.gain) else f"has a gain of {gain} on"
+        )
         sentence = (
             f"Total progress, measured on {self.date}: the champion {short(self.champion_hash)} "
             f"{compared} the first one, "

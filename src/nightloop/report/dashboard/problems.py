@@ -60,6 +60,7 @@ class ProblemView:
     leader: Leader | None = None
     trouble: str = ""
     words: GainWords = field(default_factory=GainWords)
+    leader_words: GainWords = field(default_factory=GainWords)
 
 
 def problem_view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
@@ -76,7 +77,7 @@ def _view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
     stored = (BestSolution.from_bytes(path.read_bytes(), path) for path in BestSolutions(champions).paths())
     best, display = sorted(stored, key=_by_name_and_size), Display(workspace, name)
     champion, rechecks = champions.current(), of_champion(workspace, name)
-    words = words_of_champion(champions)
+    words, deciding = words_of_champion(champions), _run_that_chose_the_leader(workspace, problem, runs)
     return ProblemView(
         name,
         champion.provenance if champion else None,
@@ -86,16 +87,17 @@ def _view(workspace: Workspace, name: str, runs: list[Outline]) -> ProblemView:
         total_progress(rechecks, words),
         retest_sentences(rechecks),
         [doubt_with_remedy(name, each) for each in rechecks.doubts],
-        _leader(workspace, problem, runs),
+        deciding.leader if deciding else None,
         words=words,
+        leader_words=deciding.leader_words if deciding else GainWords(),
     )
 
 
-def _leader(workspace: Workspace, problem: Problem, runs: list[Outline]) -> Leader | None:
-    """The leader that the latest run left behind for the present champion."""
+def _run_that_chose_the_leader(workspace: Workspace, problem: Problem, runs: list[Outline]) -> Outline | None:
+    """The latest run to decide who leads against the present champion."""
     promoted = promoted_champion(workspace, problem)
     champion = promoted.solver if promoted else problem.starting_solver
-    return next((run.leader for run in reversed(runs) if run.leader_against == champion.hash), None)
+    return next((run for run in reversed(runs) if run.leader_against == champion.hash), None)
 
 
 def _by_name_and_size(best: BestSolution) -> str:

@@ -1,6 +1,6 @@
 """What a champion's evidence supports, in sentences. Nothing else is said of it in public."""
 
-from nightloop.report.gains import words_of_evidence
+from nightloop.report.gains import GainWords
 from nightloop.report.records import NO_AVERAGE, holding
 from nightloop.report.text import counted, one_line, short
 from nightloop.report.verdict import outside_origin
@@ -9,18 +9,16 @@ from nightloop.store.evidence import CandidateEvidence, Evidence
 from nightloop.store.titles import TitlesCounted
 
 
-def champion_claims(evidence: Evidence) -> list[str]:
+def champion_claims(evidence: Evidence, words: GainWords) -> list[str]:
     if evidence.titles:
         return _of_a_record_hunt(evidence, evidence.titles)
     test, frozen = evidence.confirmed, evidence.frozen
     winner = evidence.winner
     assert test and winner, "only a promotion's evidence is published"
     beaten = "the starting solver" if frozen.champion_seconds is None else "the previous champion"
-    words = words_of_evidence(evidence)
-    link = "as its values are" if words.is_factor(test.decision.mean) else "by"
+    beats = words.beats(f"{beaten} ({short(frozen.champion)})", test.decision)
     lines = [
-        f"The solver {short(test.solver)} beats {beaten}, {short(frozen.champion)}, {link} "
-        f"{words.decision(test.decision)}, over {test.decision.pairs} fresh pairs.",
+        f"The solver {short(test.solver)} {beats}, over {test.decision.pairs} fresh pairs.",
         f"That covers {test.population}, at {frozen.seconds:g} s a cell, and nothing beyond.",
         f"Each value is {frozen.value_source}.",
         f"{_origin(winner.proposal)} Its stated idea: {one_line(winner.proposal.idea, 200) or 'none'}",

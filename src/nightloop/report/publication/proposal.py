@@ -11,6 +11,7 @@ from nightloop.errors import NightloopError
 from nightloop.files import read_tree
 from nightloop.problem.folder import Problem
 from nightloop.problem.solver import ENTRY, sha256
+from nightloop.report.gains import words_of_promotion
 from nightloop.report.publication.claims import champion_claims
 from nightloop.report.publication.solutions import RecordClaim, record_claims
 from nightloop.report.text import counted, plain, short
@@ -53,7 +54,9 @@ class Publication:
         return [doubt_with_remedy(self.problem.name, each) for each in self.doubts]
 
     def claims(self) -> list[str]:
-        of_solver = champion_claims(self.evidence) if self.evidence else []
+        of_solver = []
+        if self.champion and self.evidence:
+            of_solver = champion_claims(self.evidence, words_of_promotion(self.champion, self.evidence))
         of_records = [claim.sentence() for claim in self.records] or ["No record is claimed."]
         return [*of_solver, *map(doubt, self.doubts), *of_records]
 
