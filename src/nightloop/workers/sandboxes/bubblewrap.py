@@ -26,6 +26,9 @@ from nightloop.workers.sandbox import (
 )
 from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
 
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_REFUSALS = ("Permission denied", "Operation not permitted", "No permissions")
+
 
 def diagnose() -> str | None:
     if sys.platform != "linux" or platform.machine() not in seccomp.MACHINES:
@@ -43,7 +46,18 @@ def diagnose() -> str | None:
     cause = trial.stderr.decode(errors="replace").strip()
     if "Unknown option" in cause:
         return f"bubblewrap is too old ({cause}); install version 0.8 or later"
+    if _apparmor_restricts_namespaces() and any(sign in cause for sign in _REFUSALS):
+        return (
+            f"AppArmor keeps bwrap from using user namespaces ({cause}), as on Ubuntu 24.04 and later; "
+            f"as root, put `abi <abi/4.0>, profile bwrap {Path(shutil.which('bwrap') or '').resolve()} "
+            "flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap and run `systemctl reload apparmor`, "
+            "or use Docker"
+        )
     return f"bwrap cannot make a sandbox ({cause}); allow it to create user namespaces, or use Docker"
+
+
+def _apparmor_restricts_namespaces() -> bool:
+    return APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_bytes().strip() == b"1"
 
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:

@@ -33,17 +33,24 @@ from nightloop.workers.sandboxes.docker_image import ensure_image, ready_image
 OWNER_LABEL = "nightloop.owner"
 _FRAME_HEADER = struct.Struct(">BxxxI")
 _STDOUT = 1
+_NEEDED_LIMITS = {"PidsLimit": "pids limit", "MemoryLimit": "memory limit"}
+"""Each one's key in the daemon's description of itself, and its name in the daemon's warnings."""
+_DELEGATE = "rootless Docker needs cgroup v2 with systemd, and the pids and memory controllers delegated"
 
 
 def diagnose() -> str | None:
     try:
         with docker_api.connect(docker_api.PING_SECONDS) as api, asking_docker("report its version"):
-            system = api.version().get("Os")
+            system, abilities = api.version().get("Os"), api.info()
     except MachineError as error:
         if "Permission denied" in str(error):
             return f"{error}; add your user to the group docker, then log in again"
         return f"{error}; install and start Docker, or check DOCKER_HOST"
-    return None if system == "linux" else f"Docker runs {system} containers; switch it to Linux containers"
+    if system != "linux":
+        return f"Docker runs {system} containers; switch it to Linux containers"
+    if lacking := [name for key, name in _NEEDED_LIMITS.items() if abilities.get(key) is False]:
+        return f"Docker would ignore a cell's {' and '.join(lacking)}; {_DELEGATE}"
+    return None
 
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
@@ -53,15 +60,19 @@ def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     else:
         recipe = Recipe.of(spec)
         image, identity = ensure_image(api, recipe, on_note), recipe.id
-    sandbox = DockerSandbox(api, image, identity, spec)
+    sandbox = DockerSandbox(api, image, identity, spec, on_note)
     sandbox.remove_abandoned_containers()
     return sandbox
 
 
 class DockerSandbox:
-    def __init__(self, api: Api, image: str, identity: str, spec: ImageSpec) -> None:
+    def __init__(
+        self, api: Api, image: str, identity: str, spec: ImageSpec, on_note: Callable[[str], None]
+    ) -> None:
         self.environment = Environment("docker", identity, isolated=True)
         self._api = api
+        self._on_note = on_note
+        self._warnings: set[str] = set()
         self._image = image
         self._memory_mb = spec.memory_mb
         self._has_our_python = not spec.image
@@ -71,9 +82,10 @@ class DockerSandbox:
 
     def start(self, core: int) -> Box:
         with asking_docker("start a container"), contextlib.ExitStack() as on_fault:
-            container = self._create(core)
+            container, warnings = self._create(core)
             remove = partial(self._remove_later, container)
             on_fault.callback(remove)
+            self._heed(warnings)
             box = DockerBox(self._api, container, core, self._has_our_python, remove)
             on_fault.callback(box.hang_up)
             self._api.start(container)
@@ -95,7 +107,16 @@ class DockerSandbox:
             if is_dead(container["Labels"][OWNER_LABEL]):
                 self._remove_later(container["Id"])
 
-    def _create(self, core: int) -> str:
+    def _heed(self, warnings: list[str]) -> None:
+        """Docker drops a limit that it cannot enforce, with no more than a warning."""
+        for warning in warnings:
+            if any(f"support {name}" in warning.lower() for name in _NEEDED_LIMITS.values()):
+                raise MachineError(f"Docker would not confine a cell ({warning}); {_DELEGATE}")
+            if warning not in self._warnings:
+                self._warnings.add(warning)
+                self._on_note(f"Docker warns: {warning}")
+
+    def _create(self, core: int) -> tuple[str, list[str]]:
         limits = self._api.create_host_config(
             network_mode="none",
             read_only=True,
@@ -125,7 +146,7 @@ class DockerSandbox:
             labels={OWNER_LABEL: owner()},
             host_config=limits,
         )
-        return str(created["Id"])
+        return str(created["Id"]), created.get("Warnings") or []
 
     def _remove_later(self, container: str) -> None:
         def remove() -> None:
