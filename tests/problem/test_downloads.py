@@ -76,3 +76,13 @@ def test_refreshing_records_keeps_the_old_table_if_it_fails(site):
         result = site.run("--eval-only", "--refresh-records")
         assert (result.code, result.json["targets"][0]["record"]) == (0, expected)
         assert ("old table stays" in result.stderr) == (served != "a 99")
+
+
+def test_a_source_that_is_gone_or_wrong_gives_way_to_the_next(site):
+    (site.served / "wrong").write_bytes(b"999")
+    header, first, second = (site.folder / "instances.csv").read_text().splitlines()
+    start, _, url = first.rpartition(",")
+    sources = " ".join(url.replace("p.txt", name) for name in ("gone", "wrong", "p.txt"))
+    site.write("problems/toy/instances.csv", f"{header}\n{start},{sources}\n{second}")
+    assert site.loop("data", "fetch", "toy").json["installed"] == 2
+    assert (site.root / "data/toy/p.txt").read_bytes() == FILES["p.txt"]

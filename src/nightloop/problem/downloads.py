@@ -1,5 +1,6 @@
 """Installing a problem's public instances, checked against pinned hashes."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -18,6 +19,7 @@ class PublicInstance(Table):
     file: str = Field(pattern=r"^[^/\\.][^/\\]*$")
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
     url: str = ""
+    """One address, or several with spaces between them, which are tried in order."""
 
     def is_in(self, folder: Path) -> bool:
         path = folder / self.file
@@ -49,16 +51,24 @@ def copy_instances(wanted: Iterable[PublicInstance], source: Path, data: Path) -
 
 def download_instances(wanted: Iterable[PublicInstance], data: Path) -> Iterator[str]:
     """Yield each name once it is installed. What arrived before a failure stays."""
+    for instance in wanted:
+        _download(instance, data)
+        yield instance.target
+
+
+def _download(instance: PublicInstance, data: Path) -> None:
     import pooch
 
     pooch.get_logger().setLevel("ERROR")
-    for instance in wanted:
+    failures = []
+    for url in re.split(r"\s+(?=\w+://)", instance.url.strip()):
         try:
-            pooch.retrieve(instance.url, f"sha256:{instance.sha256}", fname=instance.file, path=data)
+            pooch.retrieve(url, f"sha256:{instance.sha256}", fname=instance.file, path=data)
         except (OSError, ValueError) as error:
-            cause = error if isinstance(error, ValueError) else type(error).__name__
-            raise MachineError(
-                f"{instance.file} could not be downloaded from {instance.url} ({cause}). "
-                "Try again, or install from a folder with --from DIR."
-            ) from error
-        yield instance.target
+            failures.append(f"{url} ({error if isinstance(error, ValueError) else type(error).__name__})")
+        else:
+            return
+    raise MachineError(
+        f"{instance.file} could not be downloaded from {' or '.join(failures)}. "
+        "Try again, or install from a folder with --from DIR."
+    )
