@@ -23,6 +23,7 @@ from nightloop.cli import (
     problems,
     prune,
     publish,
+    repair,
     report,
     resume,
     rollback,
@@ -70,6 +71,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         approve.approve,
         publish.publish,
         rollback.rollback,
+        repair.repair,
     ],
 }
 

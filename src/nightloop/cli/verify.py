@@ -6,7 +6,7 @@ import typer
 
 from nightloop.cli.options import JsonOption, QuietOption, WorkspaceOption
 from nightloop.cli.output import Output
-from nightloop.report.text import counted, short
+from nightloop.report.text import counted, plain, short
 
 if TYPE_CHECKING:
     from nightloop.engine.results.verify import Verification
@@ -20,13 +20,21 @@ def verify(
     json: JsonOption = False,
     quiet: QuietOption = False,
 ) -> None:
-    """Recheck every hash, solution and decision behind each champion."""
+    """Recheck every hash, solution and decision behind each champion, and look for damage."""
     from nightloop import api
 
     result = api.verify(problem, workspace=workspace)
     lines = [line for each in result.problems for line in _lines(each)]
-    shown = "\n".join(lines) or "There is nothing in best/ to verify yet."
+    of_problems = {fault for each in result.problems for fault in each.faults}
+    lines += [f"FAILED: {fault}" for fault in result.faults if fault not in of_problems]
+    shown = "\n".join(map(plain, lines)) or "There is nothing in best/ to verify yet."
     Output(json, quiet).finish(shown, result.model_dump(mode="json"), int(not result.ok))
+
+
+def _outcome(found: "Verification") -> str:
+    if not found.solutions:
+        return "NO VALUE RECHECKED" if found.not_rechecked else "nothing to recheck"
+    return "ONLY PARTLY RECHECKED" if found.not_rechecked else "ok"
 
 
 def _lines(found: "Verification") -> list[str]:
@@ -34,7 +42,7 @@ def _lines(found: "Verification") -> list[str]:
         return [f"{found.problem}: FAILED", *(f"  {fault}" for fault in found.faults)]
     champion = f"champion {short(found.champion_hash)}" if found.champion_hash else "nothing promoted yet"
     checked = f"{counted(found.champions, 'promotion')} and {counted(found.solutions, 'solution')} rechecked"
-    lines = [f"{found.problem}: ok, {champion}; {checked}."]
+    lines = [f"{found.problem}: {_outcome(found)}, {champion}; {checked}."]
     if skipped := found.not_rechecked:
         lines.append(
             f"  {counted(len(skipped), 'solution')} not rechecked, "

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from nightloop.commands.verify import verify_workspace
 from nightloop.errors import NightloopError
 from nightloop.models.choice import billing_notices, models_of
 from nightloop.models.prices import reservation
@@ -40,6 +41,7 @@ def diagnose_workspace(workspace: Workspace) -> Iterator[Finding]:
     yield from _sandboxes(wanted)
     for name in problem_folders(workspace.problems):
         yield _problem(workspace, name)
+    yield from _damage(workspace)
     yield from _providers(workspace)
 
 
@@ -81,6 +83,12 @@ def _problem(workspace: Workspace, name: str) -> Finding:
         return Finding(name, "failed", str(error))
     missing = problem.missing_requirements()
     return Finding(name, "note", missing) if missing else Finding(name, "ok", f"ready, with {in_use.name}")
+
+
+def _damage(workspace: Workspace) -> Iterator[Finding]:
+    if workspace.root.is_dir():
+        for fault in verify_workspace(workspace, None).faults:
+            yield Finding("stored work", "failed", fault)
 
 
 def _providers(workspace: Workspace) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from nightloop.engine.records import ending
 from nightloop.engine.records.steps import HUNT
 from nightloop.engine.run import Run
 from nightloop.engine.setup import submissions
+from nightloop.engine.state.withdrawal import keep_findings
 from nightloop.engine.steps import (
     calls,
     conclude,
@@ -73,6 +74,7 @@ def drive(run: Run, control: Control) -> None:
         not_promoted = write_evidence_and_promote(run)
         remember(run)
         recheck.remember(run)
+        keep_findings(run.setup.workspace, run.state, run.setup.problem.is_repository)
         submissions.settle(run.setup.workspace, run.folder, state)
         detail = state.concluded.detail or not_promoted
         run.record(Ended(status=state.concluded.status, detail=detail, final=True, successor=successor(run)))

@@ -1,9 +1,10 @@
 """An append-only file of JSON lines, chained by hashes. Ledgers, journals and histories all use it."""
 
 import os
+import re
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,64 @@ class Chain:
         digest = raw[:_OPENING_LENGTH].split(b'"')[3].decode()
         self.head = Head(self.head.lines + 1, self.head.offset + len(raw), digest)
         return Line(self.head.lines, values["at"], digest, values)
+
+
+@dataclass
+class Salvage:
+    """What can still be read of a chain that may be damaged."""
+
+    sound: list[dict[str, Any]] = field(default_factory=list)
+    damaged: list[bytes] = field(default_factory=list)
+    last_hash: str = ""
+    """The hash that the last line states."""
+
+
+def salvage(path: Path, containing: tuple[bytes, ...] = (b"",)) -> Salvage:
+    """Read on past damage. Only lines that hold one of the texts in `containing` are looked at."""
+    found, before = Salvage(), [b"", b""]
+    if not path.exists():
+        return found
+    with path.open("rb") as file:
+        for raw in file:
+            if any(text in raw for text in containing):
+                is_sound = any(is_sealed(raw, previous) for previous in _possible_hashes(*before))
+                if is_sound and (values := _parsed(raw)):
+                    refuse_newer(values, path)
+                    found.sound.append(values)
+                elif raw.endswith(b"\n") or is_spoilt(raw):
+                    found.damaged.append(raw)
+            before = [before[1], raw]
+    found.last_hash = _stated_hash(before[1])
+    return found
+
+
+def is_spoilt(last_line: bytes) -> bool:
+    """Whether this line was once whole and no longer is. A crash leaves only the beginning of a line."""
+    if last_line.endswith(b"\n"):
+        return _parsed(last_line) is None
+    return _parsed(last_line[:-1]) is not None
+
+
+def _possible_hashes(earlier: bytes, line: bytes) -> tuple[str, str]:
+    """Damage may have struck a line's hash or its contents, so its true hash is taken from each in turn."""
+    return _stated_hash(line), sha256(_stated_hash(earlier).encode() + line[_OPENING_LENGTH:])
+
+
+def _stated_hash(line: bytes) -> str:
+    """A lost newline joins two lines, and the chain goes on from the second."""
+    hashes = re.findall(rb'\{"hash":"([0-9a-f]{64})","format"', line)
+    return str(hashes[-1].decode()) if hashes else ""
+
+
+def chained(entries: Iterable[Mapping[str, Any]]) -> bytes:
+    """A whole chain of these entries. Those that came from another chain keep their time."""
+    lines, previous = [], ""
+    for entry in entries:
+        stamped = {"format": FORMAT, "at": round(time.time(), 3), **entry}
+        stamped.pop("hash", None)
+        lines.append(sealed(orjson.dumps(stamped), previous))
+        previous = _stated_hash(lines[-1][: _OPENING_LENGTH + len(b'"format"')])
+    return b"".join(lines)
 
 
 def sealed(json_object: bytes, previous: str = "") -> bytes:

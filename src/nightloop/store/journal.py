@@ -1,17 +1,18 @@
 """What outlives a run: one locked chain per problem, with an index that can be rebuilt from it."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from nightloop.errors import MachineError
+from nightloop.errors import DamagedError, MachineError
+from nightloop.files import write_atomically
 from nightloop.store.blobs import Blobs
-from nightloop.store.chain import Chain, Head
+from nightloop.store.chain import Chain, Head, Line, chained, is_spoilt
 from nightloop.store.locks import hold
 
 JOURNAL = "journal.jsonl"
@@ -56,7 +57,7 @@ class OpenJournal:
         if index.get("stamp") != _stamp(path):
             index.clear()
         self._chain = Chain(path, Head(**index.get("head") or {}))
-        for line in self._chain.read():
+        for line in read_journal(self._chain):
             self._absorb(line.values)
 
     def add(self, identity: str, values: Mapping[str, Any]) -> None:
@@ -78,9 +79,30 @@ class Journal:
         self._index_file = folder / "index.sqlite"
         self._fold = fold
 
+    def locked(self) -> AbstractContextManager[None]:
+        return hold(self.path.with_name(".journal.lock"), f"The journal {self.path}")
+
+    def rewrite(self, entries: Iterable[Mapping[str, Any]]) -> None:
+        """Replace the whole journal. The caller holds the lock."""
+        write_atomically(self.path, chained(entries))
+        self._index_file.unlink(missing_ok=True)
+
+    def last_indexed(self, kind: str) -> dict[str, Any]:
+        """What the index held, by key, when the journal could last be read. A repair learns from it."""
+        try:
+            with closing(sqlite3.connect(self._index_file)) as database:
+                rows = database.execute("SELECT key, value FROM entries WHERE kind = ?", (kind,))
+                return {key: orjson.loads(value) for key, value in rows}
+        except (sqlite3.Error, orjson.JSONDecodeError):
+            return {}
+
+    def is_indexed_to(self, last_hash: str) -> bool:
+        """Whether the index had taken in every line, up to the one with this hash."""
+        return bool(last_hash) and self.last_indexed("head").get("", {}).get("hash") == last_hash
+
     @contextmanager
     def open(self) -> Iterator[OpenJournal]:
-        with hold(self.path.with_name(".journal.lock"), f"The journal {self.path}"):
+        with self.locked():
             try:
                 with closing(self._connect()) as database, database:
                     yield OpenJournal(self.path, Index(database), self._fold)
@@ -99,6 +121,24 @@ class Journal:
             self._index_file.unlink(missing_ok=True)
             database = sqlite3.connect(self._index_file)
         return database
+
+
+def read_journal(chain: Chain) -> Iterator[Line]:
+    """Unlike a ledger's, a last line that was finished is never dropped, because it may have spent alpha."""
+    try:
+        yield from chain.read()
+        if chain.path.exists():
+            with chain.path.open("rb") as file:
+                file.seek(chain.head.offset)
+                last = file.readline()
+            if is_spoilt(last):
+                raise chain.damage(chain.head.lines + 1, "it cannot be read")
+    except DamagedError as error:
+        raise DamagedError(f"{error} {remedy(chain.path)}") from error
+
+
+def remedy(journal: Path) -> str:
+    return f"To recover, run: loop repair --problem {journal.parent.name}"
 
 
 def _stamp(path: Path) -> list[int]:

@@ -11,6 +11,7 @@ from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import require_isolation
 from nightloop.engine.setup.resolve import Resolved, RunRequest, resolve
 from nightloop.engine.setup.roles import Role, roles_of
+from nightloop.engine.setup.soundness import require_sound_evidence
 from nightloop.engine.setup.upgrade import problem_for_new_run, problem_for_resumed_run
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import RunState
@@ -123,6 +124,8 @@ def preflight(
         workspace.root, workspace.best, workspace.memory(problem.name), workspace.runs(settings.evidence_root)
     )
     History(workspace, problem.name).memory()
+    if setup.promoted:
+        require_sound_evidence(setup.promoted)
     check_call_budget(
         setup.choice, settings.call_budget, len(problem.brief) + sum(map(len, setup.champion.files.values()))
     )

@@ -119,10 +119,7 @@ class History:
 
     def spend_alpha(self, frozen: Frozen, candidate: str, most: float, lifetime_alpha: float) -> Spending:
         """Take a confirmation's alpha, under the lock. Asked again, it gives the same answer."""
-        identity, targets = (
-            f"{frozen.uid}/{candidate}/alpha",
-            _digest(sorted(frozen.population.targets.values())),
-        )
+        identity, targets = f"{frozen.uid}/{candidate}/alpha", targets_key(frozen)
         with self._journal.open() as journal:
             left = lifetime_share(lifetime_alpha, journal.index.get("lifetime", frozen.champion) or 0)
             entry = {"type": "opened", "champion": frozen.champion, "targets": targets}
@@ -166,6 +163,11 @@ class History:
             return None
         with self._journal.open() as journal:
             return journal.index.get(kind, key)
+
+
+def targets_key(frozen: Frozen) -> str:
+    """Two confirmations with the same key drew from the same named targets."""
+    return _digest(sorted(frozen.population.targets.values()))
 
 
 def cell_setting(frozen: Frozen) -> str:
@@ -221,16 +223,28 @@ def _fold(index: Index, entry: dict[str, Any]) -> None:
                 index.put("spending", entry["id"], [entry["alpha"], before])
                 index.put("lifetime", entry["champion"], before + entry["alpha"])
         case "taken":
-            left_open = index.get(_OPEN, entry["secret"])
-            index.put("taken", entry["run"], left_open)
-            index.delete(_OPEN, entry["secret"])
-            index.delete("verdict", left_open["verdict_key"])
+            # A repaired journal may have lost the line that left it open.
+            if left_open := index.get(_OPEN, entry["secret"]):
+                index.put("taken", entry["run"], left_open)
+                _close(index, left_open)
+        case "repaired":
+            for champion, alpha in entry["owed"].items():
+                for kind in ("alpha", "lifetime"):
+                    index.put(kind, champion, (index.get(kind, champion) or 0) + alpha)
+            # A lost line may have decided one, and a test must not get a second chance on the same alpha.
+            for left_open in index.all(_OPEN):
+                _close(index, left_open)
         case "note":
             others = [note for note in index.get("notes") or () if note != entry["text"]]
             index.put("notes", "", [entry["text"], *others][:MAX_NOTES])
         case "lessons":
             index.delete("taken", entry["run"])
             _learn(index, Lessons.model_validate(entry["lessons"]))
+
+
+def _close(index: Index, left_open: dict[str, Any]) -> None:
+    index.delete(_OPEN, left_open["opened"]["secret"])
+    index.delete("verdict", left_open["verdict_key"])
 
 
 def _learn(index: Index, lessons: Lessons) -> None:

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from nightloop.errors import DamagedError
 from nightloop.problem.manifest import Metric
 from nightloop.store.champions import Champions, HistoryEntry
-from nightloop.store.journal import JOURNAL, Journal
+from nightloop.store.journal import JOURNAL, Journal, remedy
 from nightloop.store.measurements import Pair
 from nightloop.store.recheck_events import (
     FEWEST_TOTAL_PAIRS,
@@ -136,4 +136,6 @@ def _stored(journal: Path) -> list[Recheck]:
         stored = [entry["recheck"] for entry in entries]
         return TypeAdapter(list[Recheck]).validate_python(stored) if stored else []
     except (ValueError, KeyError) as error:
-        raise DamagedError(f"{journal} is damaged: one of its rechecks cannot be read.") from error
+        raise DamagedError(
+            f"{journal} is damaged: one of its rechecks cannot be read. {remedy(journal)}"
+        ) from error

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nightloop.engine.results.attention import doubt, doubt_with_remedy
 from nightloop.engine.state.rechecks import of_champion
+from nightloop.engine.state.withdrawal import withdrawal
 from nightloop.errors import NightloopError
 from nightloop.files import read_tree
 from nightloop.problem.folder import Problem
@@ -91,7 +92,7 @@ def proposal(workspace: Workspace, problem: str) -> Publication:
     paths = BestSolutions(champions).paths()
     solutions = [BestSolution.from_bytes(path.read_bytes(), path) for path in paths]
     records, withheld = record_claims(workspace, chosen, solutions)
-    if objection := _objection(champion, evidence):
+    if objection := _objection(champion, evidence) or withdrawal(workspace, problem):
         if not records:
             reasons = " ".join([f"{objection}.", *(withheld or ["No solution beats a record."])])
             raise NightloopError(f"There is nothing to publish for {problem}: {reasons}")

@@ -1,0 +1,1 @@
+"""Finding damage in a workspace, and repairing what can be repaired."""
