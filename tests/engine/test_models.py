@@ -210,6 +210,15 @@ def test_the_guard_refuses_to_send(inline_toy, monkeypatch, note):
     assert not (toy.root / "prompts").exists()
 
 
+def test_a_notices_url_is_never_sent_to_a_model(inline_toy, monkeypatch):
+    toy, url = inline_toy(), f"json://me:{secrets.token_hex(12)}@127.0.0.1"
+    monkeypatch.setenv("NOTICES", f"{url} json://127.0.0.1/other")
+    toy.add_provider("one", generation=[GOOD])
+    toy.configure('[night]\nnotify_urls_env = "NOTICES"')
+    toy.write("notes.md", f"We are told at {url} each morning.")
+    assert toy.run().json["stop_reason"] == "prompt_refused"
+
+
 def test_a_key_that_a_provider_echoes_is_stored_nowhere(inline_toy, monkeypatch):
     toy, key = inline_toy(), secrets.token_hex(12)
     monkeypatch.setenv("TOY_KEY", key)

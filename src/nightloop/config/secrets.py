@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
+from nightloop.config.night import NightSettings
 from nightloop.config.providers import ProviderSettings
 
 REDACTED = "[redacted]"
@@ -36,6 +37,15 @@ def configured_secrets(providers: Iterable[ProviderSettings]) -> tuple[str, ...]
     names = (name for provider in providers for name in _secret_variables(provider))
     values = (os.environ.get(name, "").strip() for name in names)
     return tuple(dict.fromkeys(value for value in values if len(value) >= _SHORTEST_SECRET))
+
+
+def notice_secrets(night: NightSettings | None) -> tuple[str, ...]:
+    """The URLs that notices go to, which hold passwords."""
+    if night is None:
+        return ()
+    in_variable = os.environ.get(night.notify_urls_env or "", "").replace(",", " ").split()
+    urls = [*(url.get_secret_value() for url in night.notify_urls), *in_variable]
+    return tuple(url for url in urls if len(url) >= _SHORTEST_SECRET)
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from nightloop.config.secrets import configured_secrets, find_local_path, find_secret, redact
+from nightloop.config.secrets import configured_secrets, find_local_path, find_secret, notice_secrets, redact
 from nightloop.errors import NightloopError
 from nightloop.models.choice import ModelChoice
 from nightloop.problem.solver import Solver
@@ -95,9 +95,9 @@ def guard_for(
     shown: Collection[str] = (),
     folder: Path | None = None,
 ) -> Guard:
-    """A guard for the keys of every provider that is configured or chosen."""
+    """A guard for the keys of every provider that is configured or chosen, and for the notices' URLs."""
     secrets = configured_secrets([*workspace.config.providers.values(), *choice.providers.values()])
-    return Guard(workspace, secrets, concealed, shown, folder)
+    return Guard(workspace, secrets + notice_secrets(workspace.config.night), concealed, shown, folder)
 
 
 def is_distinctive(name: str) -> bool:
