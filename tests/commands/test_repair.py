@@ -105,11 +105,16 @@ def test_verify_says_ok_only_if_it_rechecked_everything(toy):
     assert "toy: ONLY PARTLY RECHECKED" in toy.loop("verify").stdout
 
 
-def test_a_champion_that_a_mended_verifier_refuses_is_withdrawn(toy):
+@pytest.mark.parametrize("in_a_race", [False, True])
+def test_a_champion_that_a_mended_verifier_refuses_is_withdrawn(toy, in_a_race):
     toy.write("problems/toy/problem.py", PROBLEM.replace("solution < 0", "solution < 6"))
-    toy.run("--eval-only")
+    if in_a_race:  # The candidate fails on the second target, so the champion runs but is not replaced.
+        race(toy, "20 if instance['base'] == 107 else 3")
+    else:
+        toy.run("--eval-only")
     (fault,) = toy.loop("verify").json["faults"]
     assert "withdrawn" in fault and "loop rollback --problem toy --to 0" in fault
+    assert fault in toy.loop("report").json["failed"]
     assert toy.loop("approve", "--problem", "toy", "--yes").code != 0
     toy.write("problems/toy/problem.py", PROBLEM)
     toy.run("--eval-only")

@@ -62,9 +62,9 @@ def test_damage_to_the_journal_and_to_evidence_is_named(inline_toy):
     evidence.write_bytes(evidence.read_bytes() + b" ")
     failed = toy.loop("report").json["failed"]
     assert any("journal.jsonl is damaged" in line for line in failed)
-    assert "would forget spent alpha" in failed[0]
+    assert "loop repair --problem toy" in failed[0]
     assert any("evidence.json" in line for line in failed)
-    assert all("loop verify" in line for line in failed)
+    assert all("loop repair" in line for line in failed)
 
 
 def test_the_leader_is_named(inline_toy):

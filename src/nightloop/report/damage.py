@@ -1,41 +1,30 @@
 """The part of `loop verify` that is cheap enough for every report: hashes and formats, but no verifier."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from nightloop.engine.results.verify import stored_problems
+from nightloop.commands.integrity.damage import faults_of_memory, known_problems
 from nightloop.errors import NightloopError
 from nightloop.store.best_solutions import BestSolution, BestSolutions
-from nightloop.store.chain import Chain
 from nightloop.store.champions import Champions, read_checked
-from nightloop.store.journal import JOURNAL
 from nightloop.store.outside import Submissions
 from nightloop.store.workspace import Workspace
 
 
 def damage(workspace: Workspace, only: str | None) -> list[str]:
-    remembered = (path.name for path in workspace.memory("any").parent.glob("[!.]*") if path.is_dir())
-    problems = sorted({*stored_problems(workspace), *remembered})
-    return [
-        f"{workspace.portable(fault)} {_remedy(fault)}: loop verify --problem {problem}"
-        for problem in problems
-        if only in (None, problem)
-        for fault in dict.fromkeys(_faults(workspace, problem))
-    ]
+    lines = []
+    for problem in known_problems(workspace):
+        if only in (None, problem):
+            lines += faults_of_memory(workspace, problem)
+            remedy = f"Restore it from a copy, or try: loop repair --problem {problem}"
+            for fault in dict.fromkeys(_faults_of_results(workspace, problem)):
+                lines.append(f"{workspace.portable(fault)} {remedy}")
+    return lines
 
 
-def _remedy(fault: str) -> str:
-    if JOURNAL in fault:
-        return "Deleting it, or restoring an older copy, would forget spent alpha. Start with"
-    return "Restore it from a copy, then check"
-
-
-def _faults(workspace: Workspace, problem: str) -> list[str]:
+def _faults_of_results(workspace: Workspace, problem: str) -> list[str]:
     faults: list[str] = []
     champions = Champions(workspace, problem)
-    with _noting(faults):
-        deque(Chain(workspace.memory(problem) / JOURNAL).read(), maxlen=0)
     with _noting(faults):
         if champion := champions.current():
             champion.evidence()

@@ -1,6 +1,6 @@
 """Damage outside best/, each with its remedy. `engine/results/verify.py` checks best/ itself."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import orjson
@@ -26,7 +26,15 @@ def known_problems(workspace: Workspace) -> list[str]:
 
 def faults_of(workspace: Workspace, problem: str) -> list[str]:
     ledgers = [folder.ledger for folder in workspace.run_folders(problem)]
-    faults = [*_of_journal(workspace, problem), *_of_memory(workspace, problem), *_of_logs(ledgers)]
+    spending = Spending()
+    spending.read_ledgers(workspace, problem)  # first, as a live run writes the journal before its ledger
+    of_logs = (fault.replace(f"{workspace.root}/", "") for fault in _of_logs(ledgers))
+    return [*faults_of_memory(workspace, problem, spending.entries.keys()), *of_logs]
+
+
+def faults_of_memory(workspace: Workspace, problem: str, spent: Collection[str] = ()) -> list[str]:
+    """This reads no ledger, so every report can afford it. The journal must have the `spent` entries."""
+    faults = [*_of_journal(workspace, problem, spent), *_of_memory(workspace, problem)]
     return [fault.replace(f"{workspace.root}/", "") for fault in faults]
 
 
@@ -49,15 +57,14 @@ def _is_sound(blob: Path) -> bool:
         return False
 
 
-def _of_journal(workspace: Workspace, problem: str) -> Iterator[str]:
-    path, spending = workspace.memory(problem) / JOURNAL, Spending()
-    spending.read_ledgers(workspace, problem)  # first, as a live run writes the journal before its ledger
+def _of_journal(workspace: Workspace, problem: str, spent: Collection[str]) -> Iterator[str]:
+    path = workspace.memory(problem) / JOURNAL
     try:
         kept = {line.values.get("id") for line in read_journal(Chain(path))}
     except (DamagedError, NewerFormatError) as error:
         yield str(error)
         return
-    if lost := spending.entries.keys() - kept:
+    if lost := set(spent) - kept:
         yield f"{path} lacks the alpha spent by {len(lost)} of the runs' confirmations. {remedy(path)}"
     try:
         if reason := withdrawal(workspace, problem):
