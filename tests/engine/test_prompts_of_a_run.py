@@ -38,6 +38,16 @@ def test_a_plateau_starts_a_new_line(inline_toy):
     assert "## Its code" in toy.prompts("one", "postmortem")[0]
 
 
+def test_a_reply_that_only_edits_its_parent_starts_no_line(inline_toy):
+    kept = "".join(f"UNCHANGED_{number} = 0\n" for number in range(5))
+    toy = inline_toy(start=kept + solver(10))
+    toy.add_provider("one", generation=[proposal(kept + solver(20 + number)) for number in range(8)])
+    toy.run("--iters", 8)
+    *_, asked_for_a_line, following = toy.prompts("one", "generation")
+    assert "start a new line" in asked_for_a_line
+    assert "best so far of a new line" not in following and f"```python\n{kept}{solver(10)}" in following
+
+
 def test_the_users_notes_reach_every_role_and_their_comments_none(inline_toy):
     toy = inline_toy()
     toy.loop("init")

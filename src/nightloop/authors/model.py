@@ -7,7 +7,7 @@ from functools import reduce
 from nightloop.authors.contract import Assignment
 from nightloop.problem.solver import Solver
 from nightloop.search.development import Development
-from nightloop.search.lines import line_parents, starts_line
+from nightloop.search.lines import is_false_start, line_parents, starts_line
 from nightloop.search.memory import Attempt, remember
 from nightloop.search.population import Parents, choose_parents
 from nightloop.search.prompts import Aim, generation_prompt
@@ -40,13 +40,21 @@ def _plan(known: Development, eligible: Sequence[Attempt]) -> tuple[Parents, Aim
     # A hypothesis is tested by a small change, and a repository is not ours to rewrite.
     if not known.briefing.hypothesis and not known.briefing.repository:
         tonight = (*known.tonight, *known.unmeasured)
-        if line := line_parents(tonight, eligible, known.champion, known.iterations):
-            return line, "start_line" if starts_line(line, known.iterations) else "continue_line"
+        solvers = {digest: each.solver for digest, each in known.solvers.items()}
+        usable = [each for each in eligible if not is_false_start(each, solvers)]
+        if line := line_parents(tonight, usable, known.champion, known.iterations):
+            if not starts_line(line, known.iterations):
+                return line, "continue_line"
+            return replace(line, solvers=(_sure_parent(known, line.solvers[0]),)), "start_line"
     parents = choose_parents(eligible, known.champion, known.iterations)
     first, *others = _with_best_challenger(parents, known, eligible).solvers
-    sure = known.to_build_on(first)
-    first = sure if known.solvers[sure].may_show else known.champion
-    return replace(parents, solvers=tuple(dict.fromkeys([first, *others]))), "improve"
+    solvers_shown = dict.fromkeys([_sure_parent(known, first), *others])
+    return replace(parents, solvers=tuple(solvers_shown)), "improve"
+
+
+def _sure_parent(known: Development, wanted: str) -> str:
+    sure = known.to_build_on(wanted)
+    return sure if known.solvers[sure].may_show else known.champion
 
 
 def _with_best_challenger(parents: Parents, known: Development, eligible: Sequence[Attempt]) -> Parents:

@@ -4,8 +4,9 @@ A first version of another method seldom beats a polished leader, so the islands
 A line is an island of its own. Its number is negative, and says in which iteration it started.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from nightloop.problem.solver import Solver
 from nightloop.search.memory import TUNING_KIND, Attempt
 from nightloop.search.population import Parents, leader, ranked
 
@@ -21,6 +22,20 @@ def is_line(island: int) -> bool:
 
 def starts_line(parents: Parents, iteration: int) -> bool:
     return parents.island == _island(iteration)
+
+
+def is_false_start(attempt: Attempt, solvers: Mapping[str, Solver]) -> bool:
+    """Whether a reply that was to start a line only edited its parent. It is then an ordinary candidate."""
+    if attempt.iteration is None or attempt.island != _island(attempt.iteration):
+        return False
+    new = _lines_of(solvers.get(attempt.solver))
+    old = {line for parent in attempt.parents for line in _lines_of(solvers.get(parent))}
+    return len(new & old) > len(new) / 2
+
+
+def _lines_of(solver: Solver | None) -> set[bytes]:
+    files = solver.files.values() if solver else ()
+    return {line.strip() for data in files for line in data.splitlines() if line.strip()}
 
 
 def line_parents(
