@@ -25,6 +25,7 @@ from nightloop.store.measurements import ProcessorTime
 
 MAX_OUTPUT_BYTES = 12_000
 BUSY_BELOW_SHARE = 0.8
+_TIMED_TOOLS = (Try.name, Sweep.name, Profile.name)
 
 _ALL: tuple[Tool[Any], ...] = (Shell(), Try(), Sweep(), Profile(), History(), Note(), Ask(), GiveUp())
 TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _ALL}
@@ -59,7 +60,10 @@ def read_arguments(tool: Tool[A], text: str) -> A:
 def use(name: str, arguments: str, allowed: Iterable[str], lab: Lab) -> ToolResult:
     """Call a tool as a model asked. Whatever goes wrong comes back as text that the model can act on."""
     try:
-        tool, cells_before = find(name, allowed), len(lab.bench.processor_times)
+        tool = find(name, allowed)
+        if name not in _TIMED_TOOLS:
+            return tool.use(read_arguments(tool, arguments), lab)
+        cells_before = len(lab.bench.processor_times)
         result = tool.use(read_arguments(tool, arguments), lab)
         return replace(result, text=result.text + _if_busy(lab.bench.processor_times[cells_before:]))
     except (ToolError, BadProposal) as error:
