@@ -206,5 +206,6 @@ def test_any_text_gives_a_changed_solver_or_a_named_fault(reply, repository):
 @pytest.mark.parametrize("unit", [" ", "`", "*", "<think>\n", "</think>", "```\n", "[kind:", "FILE: a\n"])
 def test_long_repetitive_replies_finish(unit):
     reply = f"IDEA: {unit * 50_000}x\n{unit * 50_000}x"
-    assert fault(reply) in {"no_code", "too_large", "truncated", "no_solve"}
+    expected = {"edit_malformed"} if "FILE" in unit else {"no_code", "too_large", "truncated", "no_solve"}
+    assert fault(reply) in expected
     assert parse_review(reply).verdict == "unsure"
