@@ -50,8 +50,8 @@ def pytest_generate_tests(metafunc):
         return
     chooses_its_pools = any(mark.args[0] == "toy_pool" for mark in test.iter_markers("parametrize"))
     if not chooses_its_pools and not test.get_closest_marker("in_order"):
-        orders = ["in-order", "shuffled-1", pytest.param("shuffled-2", marks=pytest.mark.slow)]
-        metafunc.parametrize("toy_pool", orders, indirect=True)
+        shuffled = [pytest.param(order, marks=pytest.mark.slow) for order in ("shuffled-1", "shuffled-2")]
+        metafunc.parametrize("toy_pool", ["in-order", *shuffled], indirect=True)
 
 
 @pytest.fixture(scope="session", autouse=True)

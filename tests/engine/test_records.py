@@ -145,7 +145,8 @@ def test_a_solution_from_the_lab_is_kept_and_its_solver_reviewed(hunt):
     assert "start in (None, 10)" in toy.prompts("one", "review")[0] and verifies(toy)
 
 
-def test_a_models_solver_waits_for_a_night_with_a_reviewer(hunt):
+def test_a_models_solver_waits_for_a_night_with_a_reviewer(hunt, monkeypatch):
+    monkeypatch.setattr("nightloop.models.outages.PATIENCE_SECONDS", 0)
     toy = hunt()
     toy.add_provider("one", generation=[proposal(solver(5))], review=["exit 1"])
     assert not toy.run("--iters", 1).json["promoted"]
