@@ -91,7 +91,7 @@ def main() -> None:
         parser.add_argument(flag, type=int, default=default)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        root, cells, wrong, promotions, seconds_per_cell = Path(folder), 0, 0, 0, 0.02
+        root, cells, wrong, promotions, seconds_per_cell = Path(folder), 0, 0, 0, 0.035
         prepare(root, options.seed)
         for night in range(options.nights):
             (root / "count").write_text(f"{night} 0", encoding="utf-8")
