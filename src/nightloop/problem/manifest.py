@@ -35,6 +35,8 @@ class Manifest(Metric):
     image: str | None = None
     extra: str | None = None
     memory_mb: int = Field(2048, ge=64)
+    cores: int = Field(1, ge=1)
+    gpus: int = Field(0, ge=0)
     no_answer: Literal["fail", "worst"] = "fail"
     suspect_margin: float = Field(0.01, ge=0)
     verifier_seconds: float = Field(60, gt=0)

@@ -69,4 +69,6 @@ class Contract(Table):
     title: str = ""
     requirements: tuple[str, ...] = ()
     memory_mb: int = Field(2048, ge=64)
+    cores: int = Field(1, ge=1)
+    gpus: int = Field(0, ge=0)
     verifier_seconds: float = Field(60, gt=0)
