@@ -13,13 +13,16 @@ from typing import Any, Self
 from packaging.requirements import InvalidRequirement, Requirement
 
 from nightloop.config.tables import read_table, read_text
-from nightloop.errors import ProblemError
+from nightloop.errors import ProblemError, UsageError
 from nightloop.files import write_tree
 from nightloop.problem.code import Hooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.hooks.calling import is_number
 from nightloop.problem.manifest import Manifest
 from nightloop.problem.packages import install_command
+from nightloop.problem.shapes import SCRATCH, SOLVER_FOLDER, Shape, programs
+from nightloop.problem.shapes.neighbours import uses_neighbours
+from nightloop.problem.shapes.reading import read_folder, read_one_file, read_solver
 from nightloop.problem.solver import ENTRY, Solver, sha256
 from nightloop.problem.versions import earlier_solvers, hash_of, versions_of
 from nightloop.problem.watch import Watch, hash_of_file, is_ignored
@@ -41,7 +44,7 @@ _NOT_MEASURING = (
 
 
 class Problem:
-    """A folder with a problem.py and a solver.py.
+    """A folder with a problem.py, and a solver.py or a folder solver/.
 
     RepositoryProblem overrides what differs for a repository.
     """
@@ -61,6 +64,23 @@ class Problem:
         return self.manifest.goal == "solution"
 
     @cached_property
+    def shape(self) -> Shape:
+        if self.is_repository:
+            return "repository"
+        if self.manifest.solver:
+            return "program"
+        is_folder = (self.folder / SOLVER_FOLDER).is_dir() and not (self.folder / ENTRY).exists()
+        return "folder" if is_folder else "file"
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """The programs that a worker needs: those listed, and those that the solver's commands name."""
+        listed, commands = self.manifest.tools, self.manifest.solver
+        if commands is None or self.manifest.image:
+            return listed
+        return tuple(dict.fromkeys([*listed, *programs.tools_for(commands, self.starting_solver)]))
+
+    @cached_property
     def hooks(self) -> Hooks:
         return Hooks(self.folder, self.manifest.verifier_seconds, self._watch)
 
@@ -69,7 +89,7 @@ class Problem:
         if self._watch is None:
             derived = self.derived_files()
             in_folder = {path: each for path, each in self.rules_files.items() if path not in derived}
-            self._watch = Watch(self.folder, in_folder, _is_rule)
+            self._watch = Watch(self.folder, in_folder, self._is_rule)
             vars(self).pop("hooks", None)  # They may have been imported before the files were hashed.
 
     def require_unchanged(self) -> None:
@@ -104,7 +124,11 @@ class Problem:
     @property
     def rules_files(self) -> dict[str, str]:
         """The hashes of the files that can change a measurement."""
-        return {path: each for path, each in self.file_hashes.items() if _is_rule(path)}
+        return {path: each for path, each in self.file_hashes.items() if self._is_rule(path)}
+
+    def _is_rule(self, path: str) -> bool:
+        solvers = ("solver/", "baseline/") if self.shape in ("folder", "program") else ()
+        return not path.startswith((*_NOT_MEASURING, *solvers))
 
     @cached_property
     def rules_hash(self) -> str:
@@ -114,7 +138,16 @@ class Problem:
 
     @cached_property
     def starting_solver(self) -> Solver:
-        return read_solver(self.folder / ENTRY)
+        folder = self.folder / SOLVER_FOLDER
+        if self.shape == "file":
+            if (folder / ENTRY).exists():
+                raise UsageError(f"{self.folder} has both {ENTRY} and solver/{ENTRY}. Remove one of them.")
+            return read_solver(self.folder / ENTRY)
+        if not folder.is_dir():
+            raise UsageError(
+                f"{folder} is missing. With [solver] in problem.toml, the source files go there."
+            )
+        return read_folder(folder, self.manifest.solver)
 
     def starting_from(self, solver: Solver) -> Self:
         """The same problem, with an earlier version of its starting solver."""
@@ -124,12 +157,20 @@ class Problem:
 
     @cached_property
     def challengers(self) -> dict[str, Solver]:
-        return {path.name: read_solver(path) for path in sorted(self.folder.glob("challengers/[!._]*.py"))}
+        paths = filter(self._is_solver, sorted(self.folder.glob("challengers/[!._]*")))
+        return {path.name: self.read_candidate(path) for path in paths}
+
+    def _is_solver(self, path: Path) -> bool:
+        if self.shape != "program":
+            return (path / ENTRY).exists() if path.is_dir() else path.suffix == ".py"
+        suffixes = {Path(name).suffix for name in self.starting_solver.files} - {"", ".md", ".txt"}
+        return path.is_dir() or path.suffix in suffixes
 
     @cached_property
     def baseline(self) -> Solver | None:
-        path = self.folder / "baseline.py"
-        return read_solver(path) if path.exists() else None
+        names = ("baseline.py",) if self.shape == "file" else ("baseline", "baseline.py")
+        paths = (self.folder / name for name in names)
+        return next((self.read_candidate(path) for path in paths if path.exists()), None)
 
     @property
     def own_solvers(self) -> list[Solver]:
@@ -150,14 +191,24 @@ class Problem:
         return "recomputed by the problem's verifier"
 
     def read_candidate(self, path: Path) -> Solver:
-        return read_solver(path)
+        """Read a folder, or a single source file."""
+        if path.is_dir():
+            return read_folder(path, self.manifest.solver)
+        if self.shape == "file":
+            return read_solver(path)
+        return read_one_file(path, self.starting_solver, self.manifest.solver)
 
     def solver_in(self, draft: Solver) -> Solver:
         """Leave out the other files that an author keeps in its draft, such as scripts for experiments."""
+        whole = Solver({path: data for path, data in draft.files.items() if not path.startswith(SCRATCH)})
+        if self.shape != "file" or uses_neighbours(whole):
+            return whole
         return Solver({path: data for path, data in draft.files.items() if path == ENTRY})
 
     def objection(self, solver: Solver) -> str | None:
         """The reason why this solver may not be run, or None if it may."""
+        if self.shape == "program":
+            return None if solver.files else "it has no files"
         return None if ENTRY in solver.files else f"it has no {ENTRY}"
 
     def siblings(self, solver: Solver, targets: Collection[str]) -> list[str]:
@@ -166,7 +217,7 @@ class Problem:
 
     def runnable(self, solver: Solver) -> Solver:
         """The files that a worker gets."""
-        return solver
+        return programs.runnable(solver, self.manifest.solver) if self.manifest.solver else solver
 
     def evaluate(self, instance: Instance, solution: object, seed: int | None = None) -> float:
         """The solution's value. Raises ValueError, with the reason, if it is infeasible."""
@@ -194,14 +245,6 @@ class ProblemCopy(Problem):
         atexit.register(shutil.rmtree, temporary, ignore_errors=True)
         write_tree(temporary / name, files)
         super().__init__(temporary / name)
-
-
-def read_solver(path: Path) -> Solver:
-    return Solver.from_source(read_text(path))
-
-
-def _is_rule(path: str) -> bool:
-    return not path.startswith(_NOT_MEASURING)
 
 
 def _installed(requirement: str) -> bool:

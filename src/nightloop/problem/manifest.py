@@ -1,8 +1,9 @@
 """problem.toml."""
 
+import shlex
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from nightloop.config.tables import Table
 
@@ -23,6 +24,19 @@ class Metric(Table):
     resolution: float = Field(0, ge=0)
 
 
+class Commands(Table):
+    """The [solver] table: how to build and run a solver in any language. sh runs both, in its folder."""
+
+    build: str = ""
+    command: str = Field(pattern=r"\S")
+
+    @field_validator("build", "command")
+    @classmethod
+    def _closes_its_quotes(cls, command: str) -> str:
+        shlex.split(command)
+        return command
+
+
 class Manifest(Metric):
     seconds: float = Field(gt=0)
     targets: TargetLists = TargetLists.model_construct(development=())
@@ -30,6 +44,7 @@ class Manifest(Metric):
     goal: Goal = "solver"
     any_target: bool = False
     title: str = ""
+    solver: Commands | None = None
     requirements: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     image: str | None = None

@@ -28,6 +28,7 @@ _SECCOMP = {machine: seccomp.program(machine).hex() for machine in seccomp.MACHI
 _REPORTED_KINDS = {
     "import_error",
     "warm_up",
+    "build",
     "crash",
     "bad_answer",
     "memory",

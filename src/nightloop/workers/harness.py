@@ -253,6 +253,8 @@ def failing_as(kind: str) -> Iterator[None]:
     except BaseException as error:  # noqa: BLE001 - whatever a solver raises is its named failure
         import traceback
 
+        if named := getattr(error, "failure_kind", None):  # our driver of a program has worded it
+            finish("failed", f"{named} {str(error).encode('unicode_escape').decode()}")
         report = traceback.TracebackException.from_exception(error)
         report.stack[:] = [frame for frame in report.stack if frame.filename != "<string>"]
         tail = "".join(line[:1500] for line in report.format())[-3000:].strip()

@@ -1,0 +1,112 @@
+"""The solver.py that builds and runs a program. It runs in the sandbox, and imports nothing of nightloop."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NoReturn
+
+MAX_MESSAGE_CHARACTERS = 1300
+
+_HERE = Path(__file__).parent
+_PLAN = json.loads((_HERE / "plan.json").read_bytes())
+
+
+class ProgramFailed(Exception):
+    def __init__(self, failure_kind: str, message: str) -> None:
+        super().__init__(message)
+        self.failure_kind = failure_kind  # The harness reports this kind, with the bare message.
+
+
+def warm_up() -> None:
+    """Build once. Every cell gets its own copy of the result."""
+    if _tree().exists():
+        return
+    shutil.copytree(_HERE / "tree", _tree())
+    done = subprocess.run(
+        ["sh", "-c", _PLAN["build"]],
+        cwd=_tree(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=False,
+    )
+    if done.returncode:
+        said = _from_first_error(done.stdout.decode(errors="replace").replace(f"{_tree()}/", ""))
+        raise ProgramFailed("build", f"The build {_ending(done.returncode)}:\n{said}")
+
+
+def solve(instance: dict[str, Any], seconds: float, seed: int, start: object = None) -> Iterator[object]:
+    began = time.monotonic()
+    variables = {**os.environ, "LOOP_SEED": str(seed)}
+    # Files, unlike pipes, cannot block us if the program answers before it has read everything.
+    with tempfile.TemporaryFile() as stdin, tempfile.NamedTemporaryFile(suffix=".json") as start_file:
+        stdin.write(json.dumps(instance, default=lambda array: array.tolist()).encode() + b"\n")
+        stdin.seek(0)
+        if start is not None:
+            Path(start_file.name).write_text(json.dumps(start), encoding="utf-8")
+            variables["LOOP_START"] = start_file.name
+        # Writing a large instance takes a while, and the cell's clock is already running.
+        variables["LOOP_SECONDS"] = f"{max(seconds - (time.monotonic() - began), 0.001):.3f}".rstrip(
+            "0"
+        ).rstrip(".")
+        yield from _solutions(stdin.fileno(), variables)
+
+
+def _solutions(stdin: int, variables: dict[str, str]) -> Iterator[object]:
+    command = ["sh", "-c", _PLAN["command"]]
+    process = subprocess.Popen(command, cwd=_tree(), env=variables, stdin=stdin, stdout=subprocess.PIPE)
+    try:
+        for line in process.stdout or ():
+            if not line.endswith(b"\n") and process.wait():
+                break  # A crash cut this line short, and the crash is what its author should hear of.
+            if line.strip():
+                yield _parsed(line)
+        if status := process.wait():
+            kind = "memory" if status in (-signal.SIGKILL, 128 + signal.SIGKILL) else "crash"
+            raise ProgramFailed(kind, f"The command {_ending(status)}.")
+    finally:
+        process.kill()
+
+
+def _parsed(line: bytes) -> object:
+    try:
+        return json.loads(line, parse_constant=_refuse)
+    except (ValueError, RecursionError):
+        quoted = line.decode(errors="replace").strip()[:200]
+        raise ProgramFailed(
+            "bad_answer",
+            f"The program printed a line that is not JSON: {quoted!r}. "
+            "Print each solution on one line of stdout, and everything else on stderr.",
+        ) from None
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(constant)
+
+
+def _ending(status: int) -> str:
+    """A shell reports a signal as 128 plus its number."""
+    names = {number.value: number.name for number in signal.Signals}
+    name = names.get(-status) or names.get(status - 128)
+    return f"died of {name}" if name else f"exited with status {status}"
+
+
+def _from_first_error(output: str) -> str:
+    """Warnings may come before the first error, and the later errors tend to follow from it."""
+    if len(output) <= MAX_MESSAGE_CHARACTERS:
+        return output.strip()
+    if error := re.search(r"(?im)^.*(\berror(\[\w+\])?:|undefined reference)", output):
+        return output[error.start() :][:MAX_MESSAGE_CHARACTERS].strip()
+    return output[-MAX_MESSAGE_CHARACTERS:].strip()
+
+
+def _tree() -> Path:
+    return Path(os.environ["LOOP_CACHE"], "tree")
