@@ -228,6 +228,18 @@ class Problem:
             raise ValueError(f"its value is not a finite number below {MAX_VALUE:g}")
         return float(value)
 
+    def must_match(self, instance: Instance) -> tuple[str, ...]:
+        """The names of what a candidate must answer exactly as the champion does on the same seed."""
+        return ()
+
+    def to_match(self, instance: Instance, solution: Any) -> dict[str, str]:
+        """What a feasible solution answers for each of those names."""
+        return {}
+
+    def answer_to_keep(self, instance: Instance, answer: bytes, seconds: float) -> bytes:
+        """The solution to evaluate and store, for an answer that arrived after so many seconds."""
+        return answer
+
     def missing_requirements(self) -> str | None:
         """Which of the worker image's packages are not installed, with the command that installs them."""
         missing = [name for name in self.manifest.requirements if not _installed(name)]

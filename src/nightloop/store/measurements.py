@@ -1,6 +1,7 @@
 """Verified measurements, and the one way in which two of them become a gain."""
 
 import math
+from collections.abc import Mapping
 
 from pydantic import Field
 
@@ -9,6 +10,8 @@ from nightloop.problem.manifest import Metric
 from nightloop.problem.records import Record
 from nightloop.stats.gain import gain
 from nightloop.store.formats import Fact
+
+MISMATCH = "mismatch"
 
 
 class Draw(Fact):
@@ -51,6 +54,8 @@ class CellRecord(Fact):
     """The time and value of a few of its answers. The last is the one that was scored."""
     counters: dict[str, float] = Field(default_factory=dict)
     """What the solver said about its own work. Nothing checks it, so it must decide nothing."""
+    to_match: dict[str, str] = Field(default_factory=dict)
+    """What a repository's benchmark printed for the keys of its `must_match`."""
     improvements: int = 0
     seconds_used: float = 0
     seconds_held: float = 0
@@ -70,7 +75,32 @@ class Pair(Fact):
     candidate: CellRecord
 
     def gain(self, metric: Metric) -> float:
-        return gain_between(metric, self.champion.value, self.candidate.value)
+        return gain_on(metric, self.champion, self.candidate)
+
+
+def gain_on(metric: Metric, champion: CellRecord, candidate: CellRecord) -> float:
+    """Output that must match the champion's gains nothing where the champion gave none to compare."""
+    if candidate.to_match and champion.value is None:
+        return 0.0
+    return gain_between(metric, champion.value, candidate.value)
+
+
+def mismatch(champions: Mapping[str, str], own: Mapping[str, str], *, with_values: bool) -> str | None:
+    """Say which key of `must_match` differs. The values from a concealed seed must be left out."""
+    for key, value in own.items():
+        if champions.get(key, value) != value:
+            values = f" ({value}, not {champions[key]})" if with_values else ""
+            return f"its {key} differs from the base's on the same seed{values}, and must match"
+    return None
+
+
+def held_to(champion: CellRecord, candidate: CellRecord, *, with_values: bool = False) -> CellRecord:
+    """The candidate's cell, which has failed if its output does not match the champion's."""
+    if detail := mismatch(champion.to_match, candidate.to_match, with_values=with_values):
+        return candidate.model_copy(
+            update={"value": None, "curve": (), "failure": MISMATCH, "detail": detail}
+        )
+    return candidate
 
 
 def gain_between(metric: Metric, reference: float | None, value: float | None) -> float:

@@ -24,6 +24,8 @@ class Score:
     curve: tuple[tuple[float, float], ...] = ()
     counters: Mapping[str, float] = field(default_factory=dict)
     """What the solver said about its own work. Nothing checks it."""
+    to_match: Mapping[str, str] = field(default_factory=dict)
+    """What has to equal the champion's on the same seed."""
 
 
 def score(
@@ -67,8 +69,10 @@ def _verified(
     for answer in earlier:
         with suppress(ValueError):  # only the last answer is scored
             curve.append((round(answer.seconds, 3), _value(problem, instance, seed, answer)))
-    return Score(value, curve=(*curve, (round(last.seconds, 3), value)))
+    to_match = problem.to_match(instance, orjson.loads(last.json)) if problem.must_match(instance) else {}
+    return Score(value, curve=(*curve, (round(last.seconds, 3), value)), to_match=to_match)
 
 
 def _value(problem: Problem, instance: Instance, seed: int, answer: Answer) -> float:
-    return problem.evaluate(instance, orjson.loads(answer.json), seed)
+    solution = orjson.loads(problem.answer_to_keep(instance, answer.json, answer.seconds))
+    return problem.evaluate(instance, solution, seed)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from threading import Event
 
@@ -12,8 +12,8 @@ from nightloop.problem.manifest import Metric
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.solver import Solver
 from nightloop.problem.start import takes_start
-from nightloop.store.measurements import ProcessorTime
-from nightloop.workers.pool import Cell, Outcome, Pool
+from nightloop.store.measurements import MISMATCH, ProcessorTime, mismatch
+from nightloop.workers.pool import Cell, Failure, Outcome, Pool
 from nightloop.workers.scoring import Score
 
 _LOOK_UP_SECONDS = 0.1
@@ -60,6 +60,8 @@ class Bench:
     """Gives the files that a worker needs in order to run a solver."""
     with_start: Callable[[str], PackedInstance] | None = None
     """In a record hunt, this gives a target's instance together with its best solution so far."""
+    must_match: Solver | None = None
+    """The champion, if other solvers have to print what it prints. It runs beside every group of trials."""
     allowance: float = math.inf
     """How many seconds of the workers' time it may use."""
     deadline: float = math.inf
@@ -81,13 +83,15 @@ class Bench:
         `stop_after` sees each group as it finishes. Once it has returned True, no further group starts.
         """
         readings: dict[int, list[Reading]] = {}
+        planned = [self._with_champion(group) for group in groups]
 
         def read(index: int, outcomes: list[Outcome]) -> bool:
-            results = zip(groups[index], outcomes, strict=True)
-            readings[index] = [Reading(trial, each, self.verify(trial, each)) for trial, each in results]
+            results = zip(planned[index], outcomes, strict=True)
+            verified = [Reading(trial, each, self.verify(trial, each)) for trial, each in results]
+            readings[index] = self._held_to_champion(verified)[: len(groups[index])]
             return stop_after(readings[index])
 
-        done = self.run(([self._cell(trial) for trial in group] for group in groups), read)
+        done = self.run(([self._cell(trial) for trial in group] for group in planned), read)
         return [readings[index] for index in range(len(done))]
 
     def run(
@@ -138,6 +142,23 @@ class Bench:
         if self.with_start and takes_start(trial.solver):
             return self.with_start(trial.target)
         return self.targets[trial.target]
+
+    def _with_champion(self, group: Sequence[Trial]) -> Sequence[Trial]:
+        """The trials of a group share their target and their seed."""
+        if self.must_match is None or any(trial.solver.hash == self.must_match.hash for trial in group):
+            return group
+        return [*group, replace(group[0], solver=self.must_match)]
+
+    def _held_to_champion(self, readings: list[Reading]) -> list[Reading]:
+        if self.must_match is None:
+            return readings
+        champions = next(each for each in readings if each.trial.solver.hash == self.must_match.hash)
+        held = []
+        for each in readings:
+            detail = mismatch(champions.score.to_match, each.score.to_match, with_values=True)
+            failed = Score(failure=Failure(MISMATCH, detail or ""), counters=each.score.counters)
+            held.append(replace(each, score=failed) if detail else each)
+        return held
 
     def _may_start(self, cells: Sequence[Cell], running: Collection[_Job]) -> bool:
         # A long queue would keep the race's cells waiting behind it.

@@ -8,11 +8,12 @@ from nightloop.problem.packing import pack
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solutions import display_value
 from nightloop.workers.pool import Cell, Pool
-from nightloop.workers.scoring import score
+from nightloop.workers.scoring import Score, score
 
 SEED = 1
 _MOST_LISTED = 30
 _REMEDY = "Run that command on a fresh checkout. The sandbox has only sh, Python and `tools`, or `image`."
+_CHECK_IT = "Print a checksum and name it in must_match, or only the tests stop a fast wrong change."
 
 
 def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -> Iterator[Finding]:
@@ -31,7 +32,20 @@ def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -
             yield Finding("benchmark", f"{name} fails on the base commit: {cause}", _REMEDY)
         else:
             value, source = display_value(problem, instance, scored.value), problem.value_source([name])
-            yield Finding("benchmark", f"{name}: {benchmark.metric} is {value:.10g}, {source}.")
+            yield Finding("benchmark", f"{name}: {benchmark.measure} is {value:.10g}, {source}.")
+            if benchmark.must_match:
+                (again,) = pool.submit([Cell(solver, pack(instance), seconds, SEED)]).result()
+                yield _repeatable(name, scored, score(problem, instance, SEED, again))
+            elif benchmark.host_timed and not benchmark.verify:
+                yield Finding("output", f"{name}: nothing checks what it computes.", _CHECK_IT, fatal=False)
+
+
+def _repeatable(name: str, first: Score, second: Score) -> Finding:
+    differing = [key for key, value in first.to_match.items() if second.to_match.get(key) != value]
+    if differing:
+        text = f"{name}: two runs on one seed differ in {', '.join(differing)}, so no candidate could match."
+        return Finding("output", text, "In must_match, name only keys that the seed alone decides.")
+    return Finding("output", f"{name}: two runs on one seed agree in {', '.join(first.to_match)}.")
 
 
 def _scope(problem: RepositoryProblem) -> Finding:

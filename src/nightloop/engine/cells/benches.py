@@ -60,4 +60,5 @@ def bench_for(
         solver_in,
         problem.runnable,
         with_start if problem.hunts_records else None,
+        problem.starting_solver if any(problem.must_match(each.values) for each in loaded.values()) else None,
     )

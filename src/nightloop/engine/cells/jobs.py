@@ -129,7 +129,10 @@ class Jobs:
         blobs, storable = self._recorder.folder.blobs, self._setup.guard.storable
         record = self._frozen.records.get(draw.target or "")
         scored = score(self._setup.problem, instance.values, draw.seed, outcome, record)
-        answer = outcome.answers[-1].json if outcome.answers and not outcome.failure else None
+        answer = None
+        if outcome.answers and not outcome.failure:
+            last = outcome.answers[-1]
+            answer = self._setup.problem.answer_to_keep(instance.values, last.json, last.seconds)
         cell = CellRecord(
             solver=solver,
             draw=draw,
@@ -141,6 +144,7 @@ class Jobs:
             log=blobs.put(storable(outcome.log).encode()) if outcome.log else None,
             curve=scored.curve,
             counters={name: value for name, value in scored.counters.items() if storable(name) == name},
+            to_match=dict(scored.to_match),
             improvements=outcome.answer_count,
             seconds_used=round(outcome.seconds_used, 3),
             seconds_held=round(outcome.seconds_held, 3),
@@ -150,7 +154,8 @@ class Jobs:
             start=blobs.put(task.start.answer) if task.start else None,
             start_value=task.start.value if task.start else None,
         )
-        if answer and draw.target and cell.value is not None and not cell.failure:
+        may_mismatch = cell.to_match and solver != self._frozen.champion
+        if answer and draw.target and cell.value is not None and not cell.failure and not may_mismatch:
             finder, credit = self._solvers.get(solver), self._credit(solver)
             self._keeper.offer(draw.target, instance, answer, cell.value, finder, credit, self._frozen.run_id)
         return cell

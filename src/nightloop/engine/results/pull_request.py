@@ -78,7 +78,14 @@ def _measured(
     return "\n".join(table) + (
         f"\n\nThe gain is {describe(test.decision)}, at alpha {test.plan.alpha:g}. Both sides ran in "
         f"{run.frozen.sandbox}, on the same private seeds. The metric is {run.frozen.value_source}."
+        + _matched(test)
     )
+
+
+def _matched(test: ConfirmationEvidence) -> str:
+    compared = [pair for pair in test.pairs if pair.champion.to_match]
+    keys = dict.fromkeys(_name(key) for pair in compared for key in pair.champion.to_match)
+    return f" Both sides printed the same {', '.join(keys)} in {len(compared)} pairs." if keys else ""
 
 
 def _rows(run: Run, problem: RepositoryProblem, pairs: tuple[Pair, ...], role: str) -> list[str]:
@@ -89,7 +96,7 @@ def _rows(run: Run, problem: RepositoryProblem, pairs: tuple[Pair, ...], role: s
             display_value(run.setup.problem, instance, fmean(side)) for side in zip(*values, strict=True)
         )
         benchmark = problem.contract.benchmarks[target]
-        metric = f"{benchmark.metric}, {'lower' if benchmark.direction == 'min' else 'higher'} is better"
+        metric = f"{benchmark.measure}, {'lower' if benchmark.direction == 'min' else 'higher'} is better"
         rows.append(
             f"| {_name(target)} | {role} | {_name(metric)} | "
             f"{len(values)} | {base:.8g} | {new:.8g} | {benchmark.floor} |"

@@ -23,7 +23,7 @@ from nightloop.store.evidence import Evidence
 from nightloop.store.finders import Finders
 from nightloop.store.formats import NewerFormatError
 from nightloop.store.ledger import Ledger
-from nightloop.store.measurements import CellRecord, Draw
+from nightloop.store.measurements import CellRecord, Draw, held_to
 from nightloop.store.pull_request import PULL_REQUEST
 from nightloop.store.workspace import RunFolder, Workspace
 
@@ -111,6 +111,12 @@ class _Verifier:
         if cell.value is not None:
             same_rules = self._problem is not None and self._problem.rules_hash == evidence.frozen.rules_hash
             self._recheck(path, self._instance(cell) if same_rules else None, orjson.loads(data), cell.value)
+            if same_rules and cell.to_match and self._to_match(cell, data) not in (None, cell.to_match):
+                raise DamagedError(f"{path} does not hold the output that was recorded for must_match.")
+
+    def _to_match(self, cell: CellRecord, solution: bytes) -> dict[str, str] | None:
+        problem, instance = self._problem, self._instance(cell)
+        return problem.to_match(instance.values, orjson.loads(solution)) if problem and instance else None
 
     def _check_best(self, path: Path) -> None:
         best = BestSolution.from_bytes(path.read_bytes(), path)
@@ -192,7 +198,7 @@ def _flaw_in_decision(champion: Champion, evidence: Evidence, predecessor: str |
             return f"pair {index} is not the one that the secret seed draws"
         if (pair.champion.solver, pair.candidate.solver) != (frozen.champion, test.solver):
             return f"pair {index} ran other solvers"
-        if pair.candidate.failure:
+        if held_to(pair.champion, pair.candidate).failure:
             return f"the candidate failed in pair {index}"
     decision = decide(test.plan, [pair.gain(frozen.metric) for pair in test.pairs])
     if decision.verdict != "confirmed":

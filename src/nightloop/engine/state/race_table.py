@@ -10,7 +10,7 @@ from nightloop.stats.gain import finite, mean
 from nightloop.stats.leading import catching_up, in_order_of_merit, is_clearly_better
 from nightloop.stats.weighing import Weighing
 from nightloop.store.events import CHAMPION, Leader, Proposed, Raced, Reviewed, Verdict
-from nightloop.store.measurements import CellRecord, Pair, gain_between
+from nightloop.store.measurements import CellRecord, Pair, gain_on, held_to
 from nightloop.store.race_events import RoundPlanned
 
 RETUNING_DISCOUNT = 0.9
@@ -196,5 +196,8 @@ class RaceTable:
             champion = self.champion_cell(len(candidate.gains), cell.host_class)
             if champion is None:
                 return
+            cell = candidate.cells[len(candidate.gains)] = held_to(champion, cell, with_values=True)
+            if cell.failure:
+                return
             candidate.champion_cells.append(champion)
-            candidate.gains.append(gain_between(self._metric, champion.value, cell.value))
+            candidate.gains.append(gain_on(self._metric, champion, cell))

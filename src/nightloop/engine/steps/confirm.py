@@ -14,7 +14,7 @@ from nightloop.engine.steps import floors, intake, race, review
 from nightloop.stats.confirmation import Decision, plan_confirmation
 from nightloop.stats.leading import thorough_pairs
 from nightloop.store.events import ConfirmationOpened, Decided, Paired, Verdict
-from nightloop.store.measurements import CellRecord, Pair
+from nightloop.store.measurements import CellRecord, Pair, held_to
 
 FEWEST_FOR_INTERVAL = 6
 
@@ -139,7 +139,7 @@ def _draw_pairs(run: Run, confirmation: Confirmation) -> None:
 
 def _start_pair(run: Run, opened: ConfirmationOpened, index: int) -> None:
     def record(champion: CellRecord, candidate: CellRecord) -> None:
-        pair = Pair(index=index, champion=champion, candidate=candidate)
+        pair = Pair(index=index, champion=champion, candidate=held_to(champion, candidate))
         run.record(Paired(candidate=opened.candidate, pair=pair))
 
     job, finalist = f"pair/{opened.candidate}/{index}", run.state.candidates[opened.candidate].solver

@@ -8,7 +8,7 @@ from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.steps import race
 from nightloop.problem.floor import improvement
 from nightloop.store.events import Frozen, Population, SiblingPaired, Verdict
-from nightloop.store.measurements import Pair
+from nightloop.store.measurements import CellRecord, Pair, held_to
 
 FEWEST_SIBLING_PAIRS = 8
 
@@ -97,14 +97,9 @@ def _missing(run: Run, finalist: Candidate) -> list[tuple[str, int]]:
 def _start(run: Run, job: str, finalist: Candidate, target: str, index: int) -> None:
     secret = f"{run.frozen.uid}/{finalist.name}/{target}"
     draw = pair_draw(Population(targets={target: ""}, concealed=False, generated=False), secret, index)
-    run.jobs.start_pair(
-        job,
-        finalist.solver,
-        draw,
-        champion_goes_first(secret, index),
-        lambda champion, candidate: run.record(
-            SiblingPaired(
-                candidate=finalist.name, pair=Pair(index=index, champion=champion, candidate=candidate)
-            )
-        ),
-    )
+
+    def record(champion: CellRecord, candidate: CellRecord) -> None:
+        pair = Pair(index=index, champion=champion, candidate=held_to(champion, candidate))
+        run.record(SiblingPaired(candidate=finalist.name, pair=pair))
+
+    run.jobs.start_pair(job, finalist.solver, draw, champion_goes_first(secret, index), record)

@@ -6,7 +6,7 @@ from nightloop.engine.cells.draws import champion_goes_first, pair_draw
 from nightloop.engine.run import Run
 from nightloop.engine.state import rechecks
 from nightloop.engine.state.rechecks import Underway
-from nightloop.store.measurements import CellRecord, Pair
+from nightloop.store.measurements import CellRecord, Pair, held_to
 from nightloop.store.recheck_events import (
     FEWEST_TOTAL_PAIRS,
     TOTAL_PAIRS,
@@ -118,7 +118,7 @@ def _draw_pairs(run: Run, underway: Underway) -> bool:
 
 def _start_pair(run: Run, job: str, recheck: Recheck, index: int) -> None:
     def record(champion: CellRecord, earlier: CellRecord) -> None:
-        pair = Pair(index=index, champion=earlier, candidate=champion)
+        pair = Pair(index=index, champion=earlier, candidate=held_to(earlier, champion))
         run.record(RecheckPaired(against=recheck.against, pair=pair))
 
     draw = pair_draw(run.earlier_champions.population, recheck.key, index)

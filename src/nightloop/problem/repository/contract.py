@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -18,12 +18,16 @@ _STEERING = re.compile(
     re.IGNORECASE,
 )
 
+DEFAULT_FLOOR = Floor(amount=Decimal("0.01"), relative=True)
+
 
 class Benchmark(Table):
     command: str = Field(min_length=1)
-    metric: str = Field(min_length=1)
-    direction: Literal["min", "max"]
-    seed_variable: str = Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    metric: str = ""
+    host_timed: bool = False
+    direction: Literal["min", "max"] = "min"
+    must_match: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    seed_variable: str = Field("SEED", pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     absolute_floor: Decimal | None = Field(None, ge=0)
     relative_floor: Decimal | None = Field(None, ge=0)
     verify: str | None = None
@@ -38,15 +42,31 @@ class Benchmark(Table):
         return name
 
     @model_validator(mode="after")
-    def _one_floor(self) -> Self:
-        if (self.absolute_floor is None) == (self.relative_floor is None):
-            raise ValueError("give exactly one of absolute_floor and relative_floor")
+    def _is_consistent(self) -> Self:
+        if bool(self.metric) == self.host_timed:
+            raise ValueError("give either a metric, which the command prints, or host_timed = true")
+        if self.metric and "direction" not in self.model_fields_set:
+            raise ValueError('a metric needs a direction, "min" or "max"')
+        if self.host_timed and self.direction == "max":
+            raise ValueError('host_timed measures a time, so its direction is "min"')
+        if self.metric in self.must_match:
+            raise ValueError(f"must_match names the metric {self.metric!r}, which could then never improve")
+        if self.absolute_floor is not None and self.relative_floor is not None:
+            raise ValueError("give only one of absolute_floor and relative_floor")
         return self
 
     @property
+    def measure(self) -> str:
+        """What to call its value."""
+        return self.metric or "run time in seconds"
+
+    @property
     def floor(self) -> Floor:
-        relative = self.absolute_floor is None
-        return Floor(amount=self.relative_floor or self.absolute_floor or Decimal(0), relative=relative)
+        if self.absolute_floor is not None:
+            return Floor(amount=self.absolute_floor, relative=False)
+        if self.relative_floor is not None:
+            return Floor(amount=self.relative_floor, relative=True)
+        return DEFAULT_FLOOR
 
 
 class Source(Table):

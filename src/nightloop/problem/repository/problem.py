@@ -17,11 +17,13 @@ from nightloop.problem.floor import Floor
 from nightloop.problem.folder import BASE_COMMIT, Instance, Problem
 from nightloop.problem.manifest import Manifest, TargetLists
 from nightloop.problem.repository import metric
-from nightloop.problem.repository.contract import Contract
+from nightloop.problem.repository.contract import Benchmark, Contract
 from nightloop.problem.repository.git import FILE, SYMLINK, Entry, Repository, Tree
 from nightloop.problem.repository.named import named_files
 from nightloop.problem.repository.scope import Scope, matches
 from nightloop.problem.solver import ENTRY, Solver, sha256
+
+_HOST_SECONDS = "host_seconds"
 
 
 class RepositoryProblem(Problem):
@@ -100,7 +102,10 @@ class RepositoryProblem(Problem):
         source, lines = self.source, [super().brief, ""]
         for name, each in self.contract.benchmarks.items():
             aim = "minimise" if each.direction == "min" else "maximise"
-            line = f"Benchmark {name}: `{each.command}` prints {each.metric}, to {aim}; floor {each.floor}."
+            value = "is timed from outside" if each.host_timed else f"prints {each.metric}"
+            line = f"Benchmark {name}: `{each.command}` {value}, to {aim}; floor {each.floor}."
+            if each.must_match:
+                line += f" On every seed it must print the same {', '.join(each.must_match)} as it does now."
             if each.direction != self.manifest.direction:
                 line += " Results show its values negated."
             lines.append(line)
@@ -126,9 +131,26 @@ class RepositoryProblem(Problem):
         return {BASE_COMMIT: f"{self.base}\n".encode(), "fixed-files.sha256": listing.encode()}
 
     def value_source(self, targets: Collection[str]) -> str:
-        if all(self.contract.benchmarks[target].verify for target in targets):
+        benchmarks = [self.contract.benchmarks[target] for target in targets]
+        if all(each.host_timed for each in benchmarks):
+            return "the run time on the host's clock"
+        if all(each.verify and each.metric for each in benchmarks):
             return "recomputed by the benchmark's verify command"
+        if all(each.verify or each.host_timed for each in benchmarks):
+            return "timed by the host or recomputed by a verify command"
         return "the benchmark's own word: no verify command recomputes it"
+
+    def must_match(self, instance: Instance) -> tuple[str, ...]:
+        return self._benchmark(instance).must_match
+
+    def to_match(self, instance: Instance, solution: Any) -> dict[str, str]:
+        return metric.printed_to_match(solution["output"], self.must_match(instance))
+
+    def answer_to_keep(self, instance: Instance, answer: bytes, seconds: float) -> bytes:
+        """The host writes its own time into a timed benchmark's answer, over any that is there."""
+        if self._benchmark(instance).host_timed and isinstance(sent := orjson.loads(answer), dict):
+            return orjson.dumps(sent | {_HOST_SECONDS: round(float(seconds), 6)})
+        return answer
 
     def read_candidate(self, path: Path) -> Solver:
         """Read a patch against the base commit, in the form that `git diff` prints."""
@@ -223,24 +245,33 @@ class RepositoryProblem(Problem):
         return {"benchmark": target, "command": benchmark.command, "seed_variable": benchmark.seed_variable}
 
     def _evaluate(self, instance: Instance, solution: object) -> float:
+        benchmark, limit = self._benchmark(instance), self.contract.verifier_seconds
         match solution:
-            case {"seed": int(seed), "output": str(output)}:
-                benchmark = self.contract.benchmarks[instance["benchmark"]]
-                if benchmark.verify:
-                    value = metric.verified_metric(
-                        benchmark, self.tree, output, seed, self.contract.verifier_seconds
-                    )
-                else:
-                    value = metric.printed_metric(output, benchmark.metric)
-                return self._signed(instance, float(value))
-        raise ValueError("the answer is not a benchmark's output")
+            case {"seed": int(seed), "output": str(output), **rest}:
+                metric.printed_to_match(output, benchmark.must_match)
+            case _:
+                raise ValueError("the answer is not a benchmark's output")
+        if benchmark.host_timed:
+            if not isinstance(seconds := rest.get(_HOST_SECONDS), float):
+                raise ValueError("the answer was not timed by the host")
+            if benchmark.verify:
+                metric.run_verify(benchmark, self.tree, output, seed, limit)
+            return self._signed(instance, seconds)
+        if benchmark.verify:
+            value = metric.verified_metric(benchmark, self.tree, output, seed, limit)
+        else:
+            value = metric.printed_metric(output, benchmark.metric)
+        return self._signed(instance, float(value))
+
+    def _benchmark(self, instance: Instance) -> Benchmark:
+        return self.contract.benchmarks[instance["benchmark"]]
 
     def _signed(self, instance: Instance, value: float) -> float:
         """Negate the value if the benchmark's direction is the opposite of the problem's.
 
         Doing it again gives the printed value back.
         """
-        same = self.contract.benchmarks[instance["benchmark"]].direction == self.manifest.direction
+        same = self._benchmark(instance).direction == self.manifest.direction
         return value if same else -value
 
     def _release_check(self, instance: Instance, solution: object, value: float) -> None:
