@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import re
 import shutil
 import subprocess
 
@@ -19,6 +20,8 @@ from nightloop.workers.pool import ImageSpec
 from tests.support import ROOT
 from tests.toy import Toy
 from tests.workers.cells import require
+
+BUSY_REMARK = re.compile(r"\nThe machine was busy: [^\n]*\Z")
 
 
 @contextlib.contextmanager
@@ -47,7 +50,9 @@ def example_repository(folder):
 
 
 def call(lab, tool, **arguments):
-    return toolbox.use(tool, json.dumps(arguments), [tool], lab)
+    """The tool's own result. Other tests share the machine, so a remark that it was busy may follow."""
+    result = toolbox.use(tool, json.dumps(arguments), [tool], lab)
+    return dataclasses.replace(result, text=BUSY_REMARK.sub("", result.text))
 
 
 def with_files(lab, files):
