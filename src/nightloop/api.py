@@ -175,7 +175,7 @@ def compare(
 
     Args:
         problem: The name of the problem.
-        solver: A file, a folder that holds solver.py, or a patch for a repository.
+        solver: A file, a folder, or a patch for a repository.
         against: Another such solver, to take the champion's place.
         pairs: How many pairs to run. The default is at least 8, with as many on each target.
         seconds: The time of each cell. The default is `time` in loop.toml, or else the problem's own.

@@ -140,8 +140,8 @@ def test_only_text_between_the_markers_may_change():
 
 def test_a_repository_change_may_delete_a_file():
     parent = Solver({"a.c": b"", "old one.c": b""})
-    assert parse_proposal("DELETE: `old one.c`", parent, repository=True).solver.files == {"a.c": b""}
-    assert fault("DELETE: b.c", parent, repository=True) == "edit_not_found"
+    assert parse_proposal("DELETE: `old one.c`", parent, shape="repository").solver.files == {"a.c": b""}
+    assert fault("DELETE: b.c", parent, shape="repository") == "edit_not_found"
     assert parse_proposal(f"DELETE: solver.py\n{EDIT}", PARENT).solver == Solver.from_source(BETTER)
 
 
@@ -152,14 +152,16 @@ def test_a_repository_change_spans_files_and_keeps_their_bytes():
         "**FILE: `../new.h`**\n```c\n#define N 2\n```\nBuild with:\n```\nmake\n```\n"
         f"FILE: made.txt\n{edit('', 'hello')}"
     )
-    assert parse_proposal(reply, parent, repository=True).solver.files == {
+    assert parse_proposal(reply, parent, shape="repository").solver.files == {
         "src/a.c": b"/* \xe9 */\r\nint a = 2;\r\nint b = 3;\r\n",
         "../new.h": b"#define N 2\n",
         "made.txt": b"hello\n",
         "keep": b"\0",
     }
-    assert fault(edit("int a = 1;", "int a = 2;"), parent, repository=True) == "no_path"
-    assert fault("FILE: src/a.c\n" + edit("int a = 1;", "int a = 1;"), parent, repository=True) == "no_change"
+    assert fault(edit("int a = 1;", "int a = 2;"), parent, shape="repository") == "no_path"
+    assert (
+        fault("FILE: src/a.c\n" + edit("int a = 1;", "int a = 1;"), parent, shape="repository") == "no_change"
+    )
 
 
 @pytest.mark.parametrize(
@@ -198,7 +200,7 @@ TEXT = st.text(st.characters(max_codepoint=0x2100), max_size=12)
 def test_any_text_gives_a_changed_solver_or_a_named_fault(reply, repository):
     assert parse_review(reply).verdict != "pass"
     with suppress(BadProposal):
-        solver = parse_proposal(reply, PARENT, repository=repository).solver
+        solver = parse_proposal(reply, PARENT, shape="repository" if repository else "file").solver
         assert solver != PARENT
         assert repository or fingerprint(solver) != fingerprint(PARENT)
 

@@ -48,7 +48,7 @@ def test_a_slip_gets_its_one_meaning(reply):
 )
 def test_nothing_is_guessed_or_dropped(reply, words):
     with pytest.raises(BadProposal, match=words):
-        parse_proposal(f"FILE: solver.py\n{reply}", PARENT, repository=True)
+        parse_proposal(f"FILE: solver.py\n{reply}", PARENT, shape="repository")
 
 
 @pytest.mark.parametrize(
@@ -61,14 +61,14 @@ def test_nothing_is_guessed_or_dropped(reply, words):
 )
 def test_a_fence_inside_a_file_does_not_cut_it(path, text):
     reply = f"FILE: {path}\n```\n{text}```\nFILE: b.txt\n```\nb\n```"
-    files = parse_proposal(reply, PARENT, repository=True).solver.files
+    files = parse_proposal(reply, PARENT, shape="repository").solver.files
     assert (files[path].decode(), files["b.txt"]) == (text, b"b\n")
 
 
 def test_an_underlined_heading_is_not_a_divider():
     reply = "FILE: a.rst\n<<<<<<< SEARCH\nResults\n=======\n=======\nSummary\n=======\n>>>>>>> REPLACE"
     parent = Solver({"a.rst": b"Results\n=======\n"})
-    assert edited(reply, parent, repository=True).files == {"a.rst": b"Summary\n=======\n"}
+    assert edited(reply, parent, shape="repository").files == {"a.rst": b"Summary\n=======\n"}
 
 
 @pytest.mark.parametrize("quoted", ['TOOL: try {"pairs": 8}', "make test"])

@@ -36,7 +36,7 @@ class RunDeclarations:
     targets: tuple[str, ...] = setting((), "What", "Development or opt-in targets.", "A,B")
     eval_only: bool = setting(False, "What", "Verify and rerun the champion; call no provider.")
     candidate: tuple[Path, ...] = setting(
-        (), "What", "Race this solver too. Repeatable.", "FILE", repeatable=True, frozen=False
+        (), "What", "Race this file or folder too. Repeatable.", "FILE", repeatable=True, frozen=False
     )
     refresh_records: bool = setting(False, "What", "Update the best known values first.", frozen=False)
     mission: Path | None = setting(

@@ -20,8 +20,9 @@ from nightloop.problem.floor import Floor
 from nightloop.problem.hooks.calling import is_number
 from nightloop.problem.manifest import Manifest
 from nightloop.problem.packages import install_command
-from nightloop.problem.shapes import SCRATCH, SOLVER_FOLDER, Shape, programs
+from nightloop.problem.shapes import SOLVER_FOLDER, Shape, programs, without_scratch
 from nightloop.problem.shapes.neighbours import uses_neighbours
+from nightloop.problem.shapes.paths import objection_to_files
 from nightloop.problem.shapes.reading import read_folder, read_one_file, read_solver
 from nightloop.problem.solver import ENTRY, Solver, sha256
 from nightloop.problem.versions import earlier_solvers, hash_of, versions_of
@@ -200,16 +201,16 @@ class Problem:
 
     def solver_in(self, draft: Solver) -> Solver:
         """Leave out the other files that an author keeps in its draft, such as scripts for experiments."""
-        whole = Solver({path: data for path, data in draft.files.items() if not path.startswith(SCRATCH)})
+        whole = without_scratch(draft)
         if self.shape != "file" or uses_neighbours(whole):
             return whole
         return Solver({path: data for path, data in draft.files.items() if path == ENTRY})
 
     def objection(self, solver: Solver) -> str | None:
         """The reason why this solver may not be run, or None if it may."""
-        if self.shape == "program":
-            return None if solver.files else "it has no files"
-        return None if ENTRY in solver.files else f"it has no {ENTRY}"
+        if self.shape != "program" and ENTRY not in solver.files:
+            return f"it has no {ENTRY}"
+        return objection_to_files(solver) if solver.files else "it has no files"
 
     def siblings(self, solver: Solver, targets: Collection[str]) -> list[str]:
         """The other targets that this solver must be shown not to harm."""

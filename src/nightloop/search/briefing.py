@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from nightloop.problem.manifest import Commands
+
 MAX_BRIEF_BYTES = 16_000
 
 
@@ -66,6 +68,9 @@ class Briefing:
     best_values: tuple[BestValue, ...] = ()
     """Only a record hunt has any."""
     warm_up_seconds: float | None = None
+    is_folder: bool = False
+    """Whether the solver is a folder of files, of Python unless there are `commands`."""
+    commands: Commands | None = None
 
     @property
     def uses_numba(self) -> bool:

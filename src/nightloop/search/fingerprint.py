@@ -21,24 +21,24 @@ def fingerprint(solver: Solver) -> str:
     return digest.hexdigest()
 
 
-def syntax_tree(source: bytes) -> ast.Module:
+def syntax_tree(source: bytes, path: str = ENTRY) -> ast.Module:
     if len(source) > MAX_SOURCE_BYTES:
-        raise BadProposal("too_large", f"{ENTRY} has {len(source)} bytes; the limit is {MAX_SOURCE_BYTES}.")
+        raise BadProposal("too_large", f"{path} has {len(source)} bytes; the limit is {MAX_SOURCE_BYTES}.")
     if b"\0" in source:
-        raise _syntax_error(source, source.count(b"\n", 0, source.index(b"\0")) + 1, "a null byte")
+        raise _syntax_error(path, source, source.count(b"\n", 0, source.index(b"\0")) + 1, "a null byte")
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
     except SyntaxError as error:
-        raise _syntax_error(source, error.lineno or 1, error.msg) from None
+        raise _syntax_error(path, source, error.lineno or 1, error.msg) from None
     except ValueError as error:
-        raise BadProposal("syntax", f"{ENTRY} cannot be read: {one_line(str(error), 200)}") from None
+        raise BadProposal("syntax", f"{path} cannot be read: {one_line(str(error), 200)}") from None
     except (RecursionError, MemoryError):  # The parser reports its own stack limit as either of these.
-        raise BadProposal("syntax", f"{ENTRY} is nested too deeply to parse.") from None
+        raise BadProposal("syntax", f"{path} is nested too deeply to parse.") from None
     # Only the compiler refuses these, and hostile source can make compiling take exponential time.
     for node in module_level(tree):
         if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
-            raise _syntax_error(source, node.lineno, "'return' or 'yield' outside a function")
+            raise _syntax_error(path, source, node.lineno, "'return' or 'yield' outside a function")
     return tree
 
 
@@ -52,10 +52,10 @@ def module_level(tree: ast.Module) -> Iterator[ast.AST]:
             stack.extend(ast.iter_child_nodes(node))
 
 
-def _syntax_error(source: bytes, line: int, cause: str) -> BadProposal:
+def _syntax_error(path: str, source: bytes, line: int, cause: str) -> BadProposal:
     text = b"".join(source.splitlines()[line - 1 : line]).decode(errors="replace")
     return BadProposal(
-        "syntax", f"Syntax error in {ENTRY}, line {line}: {one_line(cause, 200)}: {one_line(text, 200)}"
+        "syntax", f"Syntax error in {path}, line {line}: {one_line(cause, 200)}: {one_line(text, 200)}"
     )
 
 

@@ -1,22 +1,20 @@
-"""Reads and rewrites a solver's `NAME = literal  # tune: low..high [log]` constants."""
+"""Reads and rewrites a solver's `NAME = literal  # tune: low..high [log]` constants, in any language."""
 
-import ast
 import codecs
-import io
 import math
 import re
-import tokenize
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from nightloop.problem.solver import ENTRY, Solver
-from nightloop.search.fingerprint import syntax_tree
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
+from nightloop.search.tune_markers import Marker, markers_in
 
 LARGEST = 1e18
 _NUMBER = r"[-+]?(?:\d+(?:_\d+)*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
-_MARKER = re.compile(r"#\s*tune:(.*)")
 _RANGE = re.compile(rf"\s*({_NUMBER})\s*\.\.\s*({_NUMBER})(\s+log)?\s*(?:[#(].*)?")
 
 
@@ -30,7 +28,8 @@ class Tunable:
     integer: bool
     line: int
     span: tuple[int, int]
-    """Where the literal is in its line, in bytes."""
+    """Where the literal is in its file, in bytes."""
+    path: str = ENTRY
 
     def position(self, value: float) -> float:
         """Returns where a value lies in the range, from 0 to 1."""
@@ -51,48 +50,45 @@ class Tunable:
 
 
 def tunables(solver: Solver) -> list[Tunable]:
-    """Returns the marked constants in source order. A malformed marker raises `BadProposal` with its line."""
-    source = solver.files.get(ENTRY, b"")
-    assignments = {
-        node.end_lineno: node
-        for node in ast.walk(syntax_tree(source))
-        if isinstance(node, ast.Assign | ast.AnnAssign)
-    }
-    found: dict[str, Tunable] = {}
-    for line, text in _markers(source):
-        try:
-            tunable = _tunable(assignments.get(line), text, line)
-            if found.setdefault(tunable.name, tunable) is not tunable:
-                raise ValueError(f"{tunable.name} is marked twice")
-        except ValueError as error:
-            quoted = one_line(f"# tune:{text}", 80)
-            raise BadProposal("bad_marker", f"{ENTRY}, line {line}: {quoted!r}: {error}.") from None
-    return list(found.values())
+    """Returns the marked constants in source order. A malformed marker raises `BadProposal` with its line.
+
+    Where several files mark the same name, each is called `path:NAME`.
+    """
+    marked = sorted(path for path, source in solver.files.items() if path == ENTRY or b"tune:" in source)
+    found = [each for path in marked for each in _in_file(path, solver.files[path])]
+    counts = Counter(each.name for each in found)
+    return [
+        replace(each, name=f"{each.path}:{each.name}") if counts[each.name] > 1 else each for each in found
+    ]
 
 
 def rewritten(solver: Solver, constants: Sequence[Tunable], literals: Mapping[str, str]) -> Solver:
     """Replaces the values of the named constants, and leaves every other byte as it is."""
-    source = solver.files[ENTRY]
-    mark = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
-    lines = source.removeprefix(mark).splitlines(keepends=True)
-    for constant in constants:
+    files = dict(solver.files)
+    for constant in sorted(constants, key=lambda each: each.span, reverse=True):
         if constant.name in literals:
-            old, (start, end) = lines[constant.line - 1], constant.span
-            lines[constant.line - 1] = old[:start] + literals[constant.name].encode() + old[end:]
-    return Solver({**solver.files, ENTRY: mark + b"".join(lines)})
+            source, (start, end) = files[constant.path], constant.span
+            files[constant.path] = source[:start] + literals[constant.name].encode() + source[end:]
+    return Solver(files)
 
 
-def _markers(source: bytes) -> list[tuple[int, str]]:
-    reader = io.BytesIO(b"\n".join([*source.splitlines(), b""]))
-    try:
-        comments = [token for token in tokenize.tokenize(reader.readline) if token.type == tokenize.COMMENT]
-    except (tokenize.TokenError, SyntaxError, UnicodeError) as error:  # It can refuse what the parser took.
-        raise BadProposal("syntax", f"{ENTRY} cannot be read: {one_line(str(error), 200)}") from None
-    return [(token.start[0], marker[1]) for token in comments if (marker := _MARKER.search(token.string))]
+def _in_file(path: str, source: bytes) -> list[Tunable]:
+    text = source.removeprefix(codecs.BOM_UTF8)
+    starts = list(accumulate(map(len, text.splitlines(keepends=True)), initial=len(source) - len(text)))
+    found: dict[str, Tunable] = {}
+    for marker in markers_in(path, text):
+        try:
+            tunable = _tunable(marker, path, starts[marker.line - 1])
+            if found.setdefault(tunable.name, tunable) is not tunable:
+                raise ValueError(f"{tunable.name} is marked twice")
+        except ValueError as error:
+            quoted = one_line(f"{'# ' if path.endswith('.py') else ''}tune:{marker.text}", 80)
+            raise BadProposal("bad_marker", f"{path}, line {marker.line}: {quoted!r}: {error}.") from None
+    return list(found.values())
 
 
-def _tunable(node: ast.Assign | ast.AnnAssign | None, text: str, line: int) -> Tunable:
-    bounds = _RANGE.fullmatch(text)
+def _tunable(marker: Marker, path: str, line_start: int) -> Tunable:
+    bounds = _RANGE.fullmatch(marker.text)
     if not bounds:
         raise ValueError("write the range as `low..high` or `low..high log`")
     low, high, log = float(bounds[1]), float(bounds[2]), bool(bounds[3])
@@ -100,26 +96,12 @@ def _tunable(node: ast.Assign | ast.AnnAssign | None, text: str, line: int) -> T
         raise ValueError(f"the range must go from low to high, within {LARGEST:g} of zero")
     if log and low < 1 / LARGEST:
         raise ValueError("a log range must be above zero")
-    name, literal = _name_and_literal(node, line)
-    value = ast.literal_eval(literal)
-    if abs(value) > LARGEST:
+    if (number := marker.number) is None:
+        raise ValueError("the marker must follow `NAME = number` on the same line")
+    if abs(number.value) > LARGEST:
         raise ValueError(f"the value must be within {LARGEST:g} of zero")
-    integer = isinstance(value, int) and "." not in bounds[1] + bounds[2] and low % 1 == high % 1 == 0
-    span = (literal.col_offset, literal.end_col_offset or 0)
-    return Tunable(name, float(value), low, high, log, integer, line, span)
-
-
-def _name_and_literal(node: ast.Assign | ast.AnnAssign | None, line: int) -> tuple[str, ast.expr]:
-    match node:
-        case (
-            ast.Assign(targets=[ast.Name(id=name)], value=literal)
-            | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as literal)
-        ) if literal.lineno == line and _is_number(literal):
-            return name, literal
-    raise ValueError("the marker must follow `NAME = number` on the same line")
-
-
-def _is_number(node: ast.expr) -> bool:
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.UAdd):
-        node = node.operand
-    return isinstance(node, ast.Constant) and type(node.value) in (int, float)
+    integer = isinstance(number.value, int) and "." not in bounds[1] + bounds[2] and low % 1 == high % 1 == 0
+    if number.whole and not integer:
+        raise ValueError(f"{number.name} is declared as a whole number, so its range needs whole numbers too")
+    span = (line_start + number.span[0], line_start + number.span[1])
+    return Tunable(number.name, float(number.value), low, high, log, integer, marker.line, span, path)

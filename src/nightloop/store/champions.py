@@ -87,7 +87,7 @@ class Champions:
         provenance = Provenance.from_bytes(data, folder / PROVENANCE)
         solver = Solver(read_tree(folder / "solver"))
         if solver.hash != provenance.candidate_hash:
-            path = folder / "solver" / (ENTRY if len(solver.files) <= 1 else "")
+            path = folder / "solver" / (ENTRY if set(solver.files) <= {ENTRY} else "")
             raise DamagedError(f"{path} is not the solver that its provenance names.")
         return Champion(folder, provenance, solver)
 
@@ -183,11 +183,14 @@ class Champions:
         raise UsageError(f"{self._problem} has had no champion {wanted!r}. It has had: {names}.")
 
     def _keep_edits(self, draft: Path) -> None:
-        """A solver.py that someone changed by hand is their work: set it aside instead of losing it."""
+        """A solver that someone changed by hand is their work: set it aside instead of losing it."""
         path = draft / ENTRY
         known = {sha256(kept.read_bytes()) for kept in draft.glob(f"champions/*/solver/{ENTRY}")}
         if path.exists() and (digest := sha256(path.read_bytes())) not in known:
             path.replace(draft / f"edited-{digest[:12]}.py")
+        folder = Solver(read_tree(draft / "solver"))
+        if folder.files and not any(draft.glob(f"champions/*-{folder.hash[:12]}")):
+            write_tree(draft / f"edited-{folder.hash[:12]}", folder.files)
 
     @contextmanager
     def _draft(self) -> Iterator[Path]:
@@ -230,6 +233,7 @@ def _make_champion(draft: Path, action: str, name: str, solver: Solver, provenan
     write_tree(draft / "champions" / name / "solver", solver.files)
     write_atomically(draft / "champions" / name / PROVENANCE, provenance)
     shutil.rmtree(draft / "solver", ignore_errors=True)
+    (draft / ENTRY).unlink(missing_ok=True)  # the last champion may have had the other shape
     write_tree(draft, {**_current_files(solver), PROVENANCE: provenance})
     chain = Chain(draft / HISTORY)
     list(chain.read())

@@ -33,7 +33,7 @@ class CompileCaches:
         self, solver: Solver, build: Callable[[], bytes | FailedBuild], cancel: threading.Event
     ) -> bytes | FailedBuild:
         """The stored cache, or else the result of one `build`, for which other threads wait."""
-        if "warm_up" not in solver.source:
+        if not any(b"warm_up" in data for path, data in solver.files.items() if path.endswith(".py")):
             return b""
         lock = self._locks.setdefault(solver.hash, threading.Lock())
         while not lock.acquire(timeout=0.05):

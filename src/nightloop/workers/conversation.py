@@ -58,6 +58,7 @@ class Conversation:
         self._build_only = build_only
         self._channel = Channel(box, cancel, MAX_CACHE if build_only else MAX_ANSWER)
         self._private_folders: list[str] = []
+        self._first_step = "importing it and warm_up()"
 
     @property
     def log(self) -> str:
@@ -89,6 +90,8 @@ class Conversation:
     def _open(
         self, solver: Solver, cache: bytes, seconds: float, needs_numpy: bool, script: Solver | None = None
     ) -> None:
+        if any(path.startswith("tree/") for path in solver.files):  # a program or a repository
+            self._first_step = "its build"
         job = asdict(self._terms) | asdict(self._box.confinement)
         job |= {
             "files": _encoded(solver),
@@ -115,7 +118,7 @@ class Conversation:
         if line is None:
             self._stop()
             limit = self._terms.warm_up_seconds
-            raise SolverFailed("warm_up", f"importing it and warm_up() took more than {limit:g} s")
+            raise SolverFailed("warm_up", f"{self._first_step} took more than {limit:g} s")
         if line.word != word:
             raise self._failure(line)
         return line

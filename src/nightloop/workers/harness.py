@@ -10,7 +10,7 @@ Out, a line each: hello, then cache or ready, answers, and one of done, failed, 
 Prints go to stderr, which the supervisor ends with the password, its readings and the job's `log_end`.
 """
 # Importing pathlib would add milliseconds to every cell.
-# ruff: noqa: PTH102, PTH103, PTH109, PTH116, PTH120, PTH123, PTH208
+# ruff: noqa: PTH102, PTH103, PTH109, PTH116, PTH119, PTH120, PTH123, PTH208
 
 from __future__ import annotations
 
@@ -154,18 +154,32 @@ def write_file(folder: str, name: str, encoded: str, mode: int) -> None:
     os.utime(path, (1e9, 1e9))  # numba's cache is keyed on the source's time
 
 
-def numba_folder() -> str:
-    """Numba names a folder after the source's path, which differs between cells outside a container."""
+def numba_folders(job: SimpleNamespace) -> dict[str, str]:
+    """Numba names a folder after the source's path, which differs between cells outside a container.
+
+    This gives each such folder a name that is the same in every cell.
+    """
     import hashlib
 
-    return f"numba/solver_{hashlib.sha1(SOURCES.encode(), usedforsecurity=False).hexdigest()}/"
+    names = {}
+    for inner in {os.path.dirname(name) for name in job.files if name.endswith(".py")}:
+        path = os.path.normpath(f"{SOURCES}/{inner}")
+        digest = hashlib.sha1(path.encode(), usedforsecurity=False).hexdigest()
+        names[f"numba/{os.path.basename(path)}_{digest}"] = f"numba/*{inner}"
+    return names
 
 
-def pack_cache() -> str:
+def renamed(path: str, folders: dict[str, str]) -> str:
+    folder, _, name = path.rpartition("/")
+    return f"{folders[folder]}/{name}" if folder in folders else path
+
+
+def pack_cache(job: SimpleNamespace) -> str:
+    folders = numba_folders(job)
     paths = [f"{folder}/{name}" for folder, _, names in os.walk(CACHE) for name in names]
     files = []
     for path in filter(os.path.isfile, paths):
-        name = os.path.relpath(path, CACHE).replace(numba_folder(), "numba/*/")
+        name = renamed(os.path.relpath(path, CACHE), folders)
         with open(path, "rb") as file:
             files.append([name, binascii.b2a_base64(file.read()).decode(), os.stat(path).st_mode & 0o777])
     return json.dumps(files)
@@ -173,8 +187,11 @@ def pack_cache() -> str:
 
 def load_solver(job: SimpleNamespace, cache: bytearray) -> ModuleType:
     os.mkdir(CACHE)
-    for name, encoded, mode in json.loads(cache or "[]"):
-        write_file(CACHE, name.replace("numba/*/", numba_folder()), encoded, mode)
+    cached = json.loads(cache or "[]")
+    folders = {same: own for own, same in numba_folders(job).items()} if cached else {}
+    while cached:
+        name, encoded, mode = cached.pop()
+        write_file(CACHE, renamed(name, folders), encoded, mode)
     cache.clear()
     for folder, files in ((SOURCES, job.files), (SCRIPT, job.script)):
         for name, encoded in files.items():
@@ -277,7 +294,7 @@ def run_solver(job: SimpleNamespace, cache: bytearray, handover: int) -> NoRetur
     with failing_as("warm_up"):
         getattr(solver, "warm_up", lambda: None)()
         if job.build_only:
-            finish("cache", pack_cache())
+            finish("cache", pack_cache(job))
     encode = json.JSONEncoder(allow_nan=False, default=from_numpy, separators=(",", ":")).encode
     say("ready")
     with failing_as("crash"):

@@ -1,7 +1,8 @@
 """Finding the named constants in a solver's files, and giving them other values.
 
 In Python a constant is `NAME = literal` at module level. In other languages it is a `#define`, `const`,
-`constexpr` or `final` line whose value is a number, a boolean or a string.
+`constexpr` or `final` line whose value is a number, a boolean or a string. Whatever has a `tune:` marker is
+a constant too.
 """
 
 import ast
@@ -17,7 +18,10 @@ from itertools import accumulate
 from nightloop.authors.lab.contract import ToolError
 from nightloop.config.tables import did_you_mean
 from nightloop.problem.solver import Solver
+from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
+from nightloop.search.tunables import tunables
+from nightloop.search.tune_markers import WHOLE_NUMBER_TYPE
 
 MAX_LISTED = 40
 
@@ -29,7 +33,6 @@ _DECLARATION = re.compile(
     (?P<suffix>[fFuUlL]{0,3}|_?[iuf](?:\d+|size))\)?[ \t]*(?:;|//|/\*|\r?$)""",
     re.MULTILINE | re.VERBOSE,
 )
-_WHOLE_NUMBER_TYPE = re.compile(rb"\b(?:u?int\w*|long|short|unsigned|size_t|[iu](?:\d+|size))\b|\d[uUlL]+\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,8 @@ def constants_in(solver: Solver) -> list[Constant]:
         found += (
             _python_constants(path, source) if path.endswith(".py") else _declared_constants(path, source)
         )
-    return found
+    places = {(each.path, each.span) for each in found}
+    return found + [each for each in _marked_constants(solver) if (each.path, each.span) not in places]
 
 
 def named(constants: list[Constant], name: str) -> Constant:
@@ -101,6 +105,13 @@ def with_literals(solver: Solver, literals: Mapping[Constant, str]) -> Solver:
     return Solver(files)
 
 
+def _marked_constants(solver: Solver) -> Iterator[Constant]:
+    with suppress(BadProposal):
+        for each in tunables(solver):
+            value = int(each.value) if each.integer else each.value
+            yield Constant(each.name.rpartition(":")[2], value, each.path, each.span, each.integer)
+
+
 def _python_constants(path: str, source: bytes) -> Iterator[Constant]:
     text = source.removeprefix(codecs.BOM_UTF8)
     try:
@@ -125,7 +136,7 @@ def _declared_constants(path: str, source: bytes) -> Iterator[Constant]:
     for found in _DECLARATION.finditer(source):
         with suppress(ValueError):
             value = _declared_value(found["literal"].decode())
-            whole = isinstance(value, int) and bool(_WHOLE_NUMBER_TYPE.search(found[0]))
+            whole = isinstance(value, int) and bool(WHOLE_NUMBER_TYPE.search(found[0]))
             yield Constant(
                 (found["macro"] or found["name"]).decode(), value, path, found.span("literal"), whole
             )

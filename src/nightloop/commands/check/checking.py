@@ -23,7 +23,6 @@ from nightloop.problem.downloads import public_instances
 from nightloop.problem.folder import Problem
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.repository.problem import RepositoryProblem
-from nightloop.problem.solver import ENTRY
 from nightloop.problem.targets import no_targets
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import Pool
@@ -88,12 +87,14 @@ def _untrusted(folder: Path) -> Problem:
     problem = Problem(folder)
     if problem.manifest.image or problem.manifest.tools:
         raise UsageError("problem.toml may not name an `image` or `tools` here.")
+    if problem.manifest.solver:
+        raise UsageError("problem.toml may not have a [solver] table here. Write the solver in Python.")
     return problem
 
 
 def _require_runnable(problem: Problem) -> None:
-    for name in ("problem.py", ENTRY):
-        read_text(problem.folder / name)
+    read_text(problem.folder / "problem.py")
+    problem.starting_solver  # noqa: B018 - reading it raises UsageError if it is unusable
     if missing := problem.missing_requirements():
         raise UsageError(missing)
     public_instances(problem)

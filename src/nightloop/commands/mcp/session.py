@@ -52,7 +52,7 @@ class Session:
         found = self._drafts.get()
         self._handed_in = found if found and found.submitted else None
         """The draft that was submitted before this session began. There is no need to go on with it."""
-        submit = Submit(Submissions(workspace, name), setup.guard, setup.problem.is_repository)
+        submit = Submit(Submissions(workspace, name), setup.guard, setup.problem.shape)
         shared = (tool for tool in toolbox.TOOLS.values() if tool.name not in _NEED_A_RUN)
         tools: tuple[Tool[Any], ...] = (Read(), Write(), *shared, submit)
         self.tools = {tool.name: tool for tool in tools}

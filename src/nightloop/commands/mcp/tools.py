@@ -6,6 +6,7 @@ from pydantic import Field
 
 from nightloop.authors.lab.contract import Arguments, Lab, ToolError, ToolResult
 from nightloop.models.guard import Guard
+from nightloop.problem.shapes import Shape
 from nightloop.problem.solver import Solver
 from nightloop.search.fingerprint import MAX_SOURCE_BYTES
 from nightloop.search.memory import MAX_SENTENCE_BYTES, OTHER_KIND
@@ -66,7 +67,7 @@ class SubmitArguments(Arguments):
 class Submit:
     submissions: Submissions
     guard: Guard
-    repository: bool
+    shape: Shape
 
     name = "submit"
     description = "Hand in the draft. The next run races it, and promotes it if fresh pairs confirm its gain."
@@ -75,7 +76,7 @@ class Submit:
     def use(self, arguments: SubmitArguments, lab: Lab) -> ToolResult:
         idea = one_line(self.guard.scrub(arguments.idea), MAX_SENTENCE_BYTES)
         solver = lab.bench.solver_in(lab.draft)
-        check_proposal(Proposal(idea, OTHER_KIND, solver), lab.parent, repository=self.repository)
+        check_proposal(Proposal(idea, OTHER_KIND, solver), lab.parent, shape=self.shape)
         if not self.guard.may_show(solver):
             raise ToolError("The code may not name a concealed target, a secret or a local path.")
         is_new = self.submissions.add(solver, lab.parent, idea)

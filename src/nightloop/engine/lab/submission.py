@@ -32,7 +32,7 @@ def _after(run: Run, exchange: Exchange, turns: Sequence[LabTurn]) -> Proposal:
     idea, kind = stated[-1] if stated else (NO_IDEA, OTHER_KIND)
     solver = run.experiments.bench().solver_in(run.solvers.get(turns[-1].draft))
     proposal, parent = Proposal(idea, kind, solver), run.solvers.get(exchange.question.parents[0])
-    check_proposal(proposal, parent, repository=run.setup.problem.is_repository)
+    check_proposal(proposal, parent, shape=run.setup.problem.shape)
     if not run.setup.guard.may_show(solver):
         raise BadProposal("out_of_scope", "The code may not name an instance, a secret or a local path.")
     return proposal

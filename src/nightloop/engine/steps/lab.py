@@ -49,7 +49,7 @@ def _take_turn(run: Run, exchange: Exchange, reply: CallEnded) -> None:
         fault = f"{reply.failure}: {reply.detail}"
     elif exchange.task.proposes or reply.calls:  # Code in a reviewer's final answer is only a quotation.
         try:
-            draft = edited(text, draft, repository=run.setup.problem.is_repository)
+            draft = edited(text, draft, shape=run.setup.problem.shape)
         except BadProposal as error:
             fault = f"{error.kind}: {error}"
     digest, fault = run.folder.blobs.put_solver(draft), run.setup.guard.storable(fault)

@@ -143,4 +143,4 @@ def _read(run: Run, exchange: Exchange, answer: CallEnded) -> None:
 
 def _parsed(run: Run, exchange: Exchange, answer: CallEnded) -> Proposal:
     reply, parent = run.folder.blobs.text(answer.reply), run.solvers.get(exchange.question.parents[0])
-    return parse_proposal(reply, parent, repository=run.setup.problem.is_repository)
+    return parse_proposal(reply, parent, shape=run.setup.problem.shape)

@@ -2,8 +2,14 @@
 
 from typing import Literal
 
+from nightloop.problem.solver import Solver
+
 Shape = Literal["file", "folder", "program", "repository"]
 
 SOLVER_FOLDER = "solver"
 SCRATCH = "scratch/"
 """Where an author keeps the files of its draft that are no part of the solver."""
+
+
+def without_scratch(draft: Solver) -> Solver:
+    return Solver({path: data for path, data in draft.files.items() if not path.startswith(SCRATCH)})

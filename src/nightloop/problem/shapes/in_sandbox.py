@@ -28,9 +28,12 @@ class ProgramFailed(Exception):
 
 def warm_up() -> None:
     """Build once. Every cell gets its own copy of the result."""
-    if _tree().exists():
-        return
-    shutil.copytree(_HERE / "tree", _tree())
+    if not _tree().exists():
+        shutil.copytree(_HERE / "tree", _tree())
+        build()
+
+
+def build() -> None:
     done = subprocess.run(
         ["sh", "-c", _PLAN["build"]],
         cwd=_tree(),
@@ -53,10 +56,10 @@ def solve(instance: dict[str, Any], seconds: float, seed: int, start: object = N
         if start is not None:
             Path(start_file.name).write_text(json.dumps(start), encoding="utf-8")
             variables["LOOP_START"] = start_file.name
-        # Writing a large instance takes a while, and the cell's clock is already running.
-        variables["LOOP_SECONDS"] = f"{max(seconds - (time.monotonic() - began), 0.001):.3f}".rstrip(
-            "0"
-        ).rstrip(".")
+        # The cell's clock is already running, and writing a large instance takes a while.
+        if (spent := time.monotonic() - began) > max(0.05 * seconds, 0.02):
+            seconds = max(seconds - spent, 0.001)
+        variables["LOOP_SECONDS"] = f"{seconds:.6f}".rstrip("0").rstrip(".")
         yield from _solutions(stdin.fileno(), variables)
 
 

@@ -11,11 +11,10 @@ from nightloop.errors import UsageError
 from nightloop.problem.manifest import Commands
 from nightloop.problem.shapes import SCRATCH
 from nightloop.problem.shapes.neighbours import uses_neighbours
+from nightloop.problem.shapes.paths import MAX_FOLDER_BYTES, objection_to_files
 from nightloop.problem.shapes.programs import first_words
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.problem.watch import is_ignored
-
-MAX_FOLDER_BYTES = 8_000_000
 
 
 def read_solver(path: Path) -> Solver:
@@ -39,7 +38,10 @@ def read_folder(folder: Path, commands: Commands | None) -> Solver:
         raise UsageError(f"The folder {folder} holds no source files.")
     if (size := sum(path.stat().st_size for path in kept.values())) > MAX_FOLDER_BYTES:
         raise UsageError(f"The folder {folder} holds {size:,} bytes, and the limit is {MAX_FOLDER_BYTES:,}.")
-    return Solver({name: _contents(path) for name, path in kept.items()})
+    solver = Solver({name: _contents(path) for name, path in kept.items()})
+    if objection := objection_to_files(solver):
+        raise UsageError(f"The folder {folder} cannot be a solver: {objection}.")
+    return solver
 
 
 def read_one_file(path: Path, start: Solver, commands: Commands | None) -> Solver:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
-from nightloop.problem.solver import Solver
+from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.briefing import MAX_BRIEF_BYTES, Briefing, joined
 from nightloop.search.diffs import changed_paths, diff
 from nightloop.search.memory import (
@@ -172,8 +172,8 @@ def _has_markers(solver: Solver) -> bool:
 
 
 def _listing(briefing: Briefing, solver: Solver, paths: Iterable[str] | None = None) -> str:
-    """Returns the source in fences. For a repository, `paths` can limit which files are shown."""
-    if not briefing.repository:
+    """Returns the source in fences. For several files, `paths` can limit which are shown."""
+    if not (briefing.repository or briefing.is_folder) and solver.files.keys() == {ENTRY}:
         return fenced(solver.source, "python")
     chosen = sorted(solver.files if paths is None else solver.files.keys() & paths)
     return joined(*(f"FILE: {one_line(path, 500)}\n{_content(solver.files[path])}" for path in chosen))

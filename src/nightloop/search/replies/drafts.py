@@ -1,16 +1,21 @@
 """Applying a reply in the lab to its author's draft. Unlike a one-reply answer, it need not hold any code."""
 
+from nightloop.problem.shapes import Shape
+from nightloop.problem.shapes.neighbours import uses_neighbours
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.replies.blocks import Block, Listing, read_blocks
 from nightloop.search.replies.edits import Edit
 from nightloop.search.replies.parsing import answer_of, applied, check_block_count
+from nightloop.search.replies.placing import placed
 
 
-def edited(reply: str, draft: Solver, *, repository: bool = False) -> Solver:
+def edited(reply: str, draft: Solver, *, shape: Shape = "file") -> Solver:
     """Return the draft with the reply's edits and whole files applied. Raises `BadProposal`."""
     blocks = list(read_blocks(answer_of(reply))) if reply.strip() else []
     check_block_count(blocks)
-    changes = [change for block in blocks if (change := _with_path(block, repository))]
+    if shape in ("folder", "program") or (shape == "file" and uses_neighbours(draft)):
+        return applied(draft, placed(blocks, draft, shape))
+    changes = [change for block in blocks if (change := _with_path(block, shape == "repository"))]
     return applied(draft, changes)
 
 

@@ -3,9 +3,12 @@
 import ast
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from nightloop.problem.shapes import Shape, without_scratch
+from nightloop.problem.shapes.neighbours import uses_neighbours
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.diffs import changed_paths
 from nightloop.search.fingerprint import fingerprint, module_level, syntax_tree
@@ -14,6 +17,7 @@ from nightloop.search.proposal import BadProposal, Proposal
 from nightloop.search.quoting import one_line
 from nightloop.search.replies.blocks import Block, Deletion, Listing, answer_lines, read_blocks
 from nightloop.search.replies.edits import Edit, apply_edit, check_frozen_text
+from nightloop.search.replies.placing import placed
 
 MAX_REPLY_CHARACTERS = 2_000_000
 MAX_BLOCKS = 100
@@ -36,7 +40,7 @@ class Review:
     text: str
 
 
-def parse_proposal(reply: str, parent: Solver, *, repository: bool = False) -> Proposal:
+def parse_proposal(reply: str, parent: Solver, *, shape: Shape = "file") -> Proposal:
     """Accepts a whole file or edits to `parent`, whichever was asked for. Raises `BadProposal`."""
     lines = answer_of(reply)
     blocks = list(read_blocks(lines))
@@ -45,20 +49,20 @@ def parse_proposal(reply: str, parent: Solver, *, repository: bool = False) -> P
     if not blocks:
         raise BadProposal("no_code", "The reply has neither a fenced file nor a SEARCH/REPLACE block.")
     check_block_count(blocks)
-    solver = _changed_repository(parent, blocks) if repository else _changed_solver(parent, blocks)
-    proposal = Proposal(*_idea_and_kind(lines), solver)
-    check_proposal(proposal, parent, repository=repository)
+    proposal = Proposal(*_idea_and_kind(lines), _changed(parent, blocks, shape))
+    check_proposal(proposal, parent, shape=shape)
     return proposal
 
 
-def check_proposal(proposal: Proposal, parent: Solver, *, repository: bool = False) -> None:
+def check_proposal(proposal: Proposal, parent: Solver, *, shape: Shape = "file") -> None:
     """Raises `BadProposal` unless this is a whole program that differs from its parent where it may."""
     solver = proposal.solver
     for path in changed_paths(parent, solver):
         check_frozen_text(path, _text(parent, path), _text(solver, path))
-    if not repository:
-        _check_program(proposal)
-    if solver.files == parent.files or (not repository and _same_program(solver, parent)):
+    is_python = shape in ("file", "folder")
+    if is_python:
+        _check_program(proposal, parent)
+    if solver.files == parent.files or (is_python and _same_program(solver, parent)):
         raise BadProposal("no_change", "The result is the same program as before. Change the code itself.")
 
 
@@ -108,6 +112,26 @@ def _idea_and_kind(lines: Sequence[str]) -> tuple[str, str]:
     idea = one_line(idea, MAX_SENTENCE_BYTES)
     kind = one_line(tag[1].lower(), MAX_KIND_BYTES) if (tag := _KIND.search(idea)) else ""
     return _KIND.sub("", idea).strip("* ") or NO_IDEA, kind or OTHER_KIND
+
+
+def _changed(parent: Solver, blocks: Sequence[Block], shape: Shape) -> Solver:
+    if shape == "repository":
+        return _changed_repository(parent, blocks)
+    if shape != "file" or len(parent.files) > 1:
+        return _changed_folder(parent, blocks, shape)
+    if any(block.path not in ("", ENTRY) for block in blocks):
+        with suppress(BadProposal):  # Unless solver.py imports it, another name is a slip for solver.py.
+            if uses_neighbours(folder := _changed_folder(parent, blocks, shape)):
+                return folder
+    return _changed_solver(parent, blocks)
+
+
+def _changed_folder(parent: Solver, blocks: Sequence[Block], shape: Shape) -> Solver:
+    changes = placed(blocks, parent, shape)
+    fences = [block for block in blocks if isinstance(block, Listing)]
+    if not changes and len(fences) == len(parent.files) == 1:
+        changes = [Listing(next(iter(parent.files)), fences[0].language, fences[0].text)]
+    return without_scratch(_changed_repository(parent, changes))
 
 
 def _changed_solver(parent: Solver, blocks: Sequence[Block]) -> Solver:
@@ -194,8 +218,12 @@ def _same_program(solver: Solver, parent: Solver) -> bool:
         return False
 
 
-def _check_program(proposal: Proposal) -> None:
+def _check_program(proposal: Proposal, parent: Solver) -> None:
+    files = proposal.solver.files
     try:
+        for path in changed_paths(parent, proposal.solver):
+            if path != ENTRY and path.endswith(".py") and path in files:
+                syntax_tree(files[path], path)
         if not _defines_solve(proposal.solver):
             raise BadProposal("no_solve", f"{ENTRY} must be whole and define solve(instance, seconds, seed).")
     except BadProposal as error:
@@ -204,8 +232,10 @@ def _check_program(proposal: Proposal) -> None:
 
 
 def _defines_solve(solver: Solver) -> bool:
+    importable = ("solve", "*") if len(solver.files) > 1 else ()
     return ENTRY in solver.files and any(
         (isinstance(node, ast.FunctionDef) and node.name == "solve")
+        or (isinstance(node, ast.alias) and (node.asname or node.name) in importable)
         or (isinstance(node, ast.Name) and node.id == "solve" and isinstance(node.ctx, ast.Store))
         for node in module_level(syntax_tree(solver.files[ENTRY]))
     )

@@ -52,10 +52,10 @@ class Shell:
     name = "shell"
     description = (
         f"Run a shell command in the draft's folder, on one core, for at most {MAX_SECONDS} s. It has "
-        "python with the solver's libraries, the usual Unix tools, a compiler only if the problem lists one, "
+        "python with the solver's libraries, the usual Unix tools, a compiler only if the problem uses one, "
         "and no network. In Python, `from lab import TARGETS, instance, run` gives the development targets' "
         "names, `instance(name)` as solve() gets it, and `run(name, seconds, seed)`, which returns the last "
-        "solution of the draft's solver.py, unverified. For example: "
+        "solution of the draft, unverified. For example: "
         '`python -c "import lab; print(lab.run(lab.TARGETS[0], seconds=1))"`. '
         "For a repository, the folder is the whole tree, built as the draft was before the command: run "
         "its benchmark commands directly. Each call starts a fresh sandbox. Only changes to text files in "

@@ -44,8 +44,9 @@ class Sweep:
     name = "sweep"
     description = (
         "Vary several of the draft's constants at once, and get each value's effect against the present "
-        "value, with its interval. A constant is `NAME = literal` at module level, or a `#define` or `const` "
-        "line. Put each of your changes behind a boolean to tell the good ones from the bad. There is about "
+        "value, with its interval. A constant is `NAME = literal` at module level, a `#define` or `const` "
+        "line, or a line with a `tune:` marker. "
+        "Put each of your changes behind a boolean to tell the good ones from the bad. There is about "
         "one variant for each value, and each is compiled once. The draft is not changed."
     )
     arguments = SweepArguments

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import inspect
 import json
+import runpy
+from functools import cache
 from pathlib import Path
-from types import GeneratorType
+from types import GeneratorType, SimpleNamespace
 from typing import Any
 
 _FOLDER = Path(__file__).parents[1]
@@ -18,6 +20,11 @@ SECONDS: float = _ORDER["cell_seconds"]
 def instance(target: str = TARGETS[0]) -> Any:
     """Load a development instance, as `solve` gets it."""
     return _load(target)["values"]
+
+
+def as_json(target: str = TARGETS[0]) -> str:
+    """A development instance, as a program gets it on stdin."""
+    return json.dumps(instance(target), default=lambda array: array.tolist())
 
 
 def start(target: str = TARGETS[0]) -> Any:
@@ -43,9 +50,20 @@ def _load(target: str) -> Any:
     return header
 
 
+@cache
+def _program() -> SimpleNamespace | None:
+    """Our driver, if the draft is a program. It is built again, since this command may have edited it."""
+    folder = _FOLDER.with_name("solver")
+    if not _ORDER["is_tree"] or "command" not in json.loads((folder / "plan.json").read_bytes()):
+        return None
+    driver = SimpleNamespace(**runpy.run_path(str(folder / "solver.py")))
+    driver.build()
+    return driver
+
+
 def run(target: str = TARGETS[0], seconds: float = SECONDS, seed: int = 0) -> Any:
-    """Warm up the draft's solver.py, run it, and return its last solution. Nothing verifies that."""
-    solver = __import__("solver")
+    """Warm up or build the draft, run it, and return its last solution. Nothing verifies that."""
+    solver = _program() or __import__("solver")
     getattr(solver, "warm_up", lambda: None)()
     loaded = _load(target)
     takes_start = "start" in loaded and "start" in inspect.signature(solver.solve).parameters

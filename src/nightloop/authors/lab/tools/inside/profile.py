@@ -28,7 +28,7 @@ from .sampling import Sampler
 SECONDS_BETWEEN_SAMPLES = 0.002
 MOST_ENTRIES = 40
 _GRACE_SECONDS = 10
-_COMPILERS = ("cc", "gcc", "c++", "g++", "clang", "clang++", "gfortran")
+_COMPILERS = ("cc", "gcc", "c++", "g++", "clang", "clang++", "gfortran", "rustc")
 _FROM_CHILD = SCRIPT / "from-child.json"
 
 
@@ -132,6 +132,7 @@ def _build_afresh_with_line_numbers() -> None:
                 f'#!/bin/sh\nexec {shlex.quote(program)} -g "$@"\n', encoding="utf-8"
             )
             (wrappers / name).chmod(0o755)
+    os.environ["CARGO_PROFILE_RELEASE_STRIP"] = "none"
     os.environ["PATH"] = os.pathsep.join([str(wrappers), os.environ.get("PATH", os.defpath)])
 
 

@@ -124,7 +124,7 @@ def _fingerprints(folder: Path) -> dict[str, str | None]:
     """Hash every file. A link, a device, or a file that is huge or unreadable, has no hash."""
     found: dict[str, str | None] = {}
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name != "__pycache__"]
+        folders[:] = [name for name in folders if not _is_built(Path(parent, name))]
         linked_folders = [name for name in folders if Path(parent, name).is_symlink()]
         for path in (Path(parent, name) for name in names + linked_folders):
             is_plain = os.access(path, os.R_OK) and path.is_file() and not path.is_symlink()
@@ -132,6 +132,12 @@ def _fingerprints(folder: Path) -> dict[str, str | None]:
             digest = hashlib.sha256(path.read_bytes()).hexdigest() if can_be_sent else None
             found[path.relative_to(folder).as_posix()] = digest
     return found
+
+
+def _is_built(folder: Path) -> bool:
+    """Cargo and CMake fill a folder with small text files, which are no part of the draft."""
+    marks = ("CACHEDIR.TAG", "CMakeCache.txt")
+    return folder.name == "__pycache__" or any(os.access(folder / mark, os.F_OK) for mark in marks)
 
 
 def _changes(folder: Path, before: dict[str, str | None], draft: set[str]) -> dict[str, Any]:
