@@ -8,6 +8,7 @@ import orjson
 
 from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.records import Record
+from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.store.measurements import is_suspect
 from nightloop.workers.counters import counters_in
 from nightloop.workers.pool import Answer, Failure, Outcome
@@ -69,10 +70,14 @@ def _verified(
     for answer in earlier:
         with suppress(ValueError):  # only the last answer is scored
             curve.append((round(answer.seconds, 3), _value(problem, instance, seed, answer)))
-    to_match = problem.to_match(instance, orjson.loads(last.json)) if problem.must_match(instance) else {}
+    to_match = {}
+    if isinstance(problem, RepositoryProblem):
+        to_match = problem.to_match(instance, orjson.loads(last.json))
     return Score(value, curve=(*curve, (round(last.seconds, 3), value)), to_match=to_match)
 
 
 def _value(problem: Problem, instance: Instance, seed: int, answer: Answer) -> float:
-    solution = orjson.loads(problem.answer_to_keep(instance, answer.json, answer.seconds))
-    return problem.evaluate(instance, solution, seed)
+    kept = answer.json
+    if isinstance(problem, RepositoryProblem):
+        kept = problem.answer_to_keep(instance, kept, answer.seconds)
+    return problem.evaluate(instance, orjson.loads(kept), seed)
