@@ -90,7 +90,9 @@ def test_doctor_gives_a_remedy_for_each_failed_check(tmp_path):
 
 def test_problems_lists_the_built_in_ones_and_the_workspaces_own(inline_toy):
     names = {problem["name"] for problem in inline_toy().loop("problems").json["problems"]}
-    assert names == {"circle_packing", "cvrp", "matrix_multiplication", "miplib_heur", "pglib_opf", "toy"}
+    hunts = {"autocorrelation", "erdos_overlap", "heilbronn"}
+    others = {"circle_packing", "cvrp", "matrix_multiplication", "miplib_heur", "pglib_opf"}
+    assert names == {*hunts, *others, "toy"}
 
 
 def test_quiet_prints_nothing_unless_a_person_is_needed_and_json_prints_only_json(inline_toy):
