@@ -15,6 +15,7 @@ from nightloop.cli import (
     dashboard,
     data,
     doctor,
+    importing,
     init,
     mcp,
     new,
@@ -54,7 +55,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         study.study,
         mcp.mcp,
     ],
-    "Set up": [init.init, doctor.doctor, problems.problems, new.new, check.check],
+    "Set up": [init.init, doctor.doctor, problems.problems, new.new, importing.import_, check.check],
     "Unattended": [
         night.night,
         schedule.schedule,
@@ -84,7 +85,7 @@ app = typer.Typer(
 )
 for panel, commands in COMMANDS.items():
     for command in commands:
-        name = command.__name__.removesuffix("_")  # Python keeps the name `try` for itself
+        name = command.__name__.removesuffix("_")  # Python keeps the names `try` and `import` for itself
         app.command(name, cls=GroupedOptions, rich_help_panel=panel)(command)
 app.add_typer(data.app, name="data", rich_help_panel="Set up")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from nightloop.config.tables import did_you_mean, read_toml
 from nightloop.errors import UsageError
 from nightloop.problem.folder import Problem
+from nightloop.problem.imported.problem import ImportedProblem
 from nightloop.problem.repository.problem import RepositoryProblem
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -22,5 +23,7 @@ def find_problem(name: str, own: Path) -> Problem:
     if name not in folders:
         hint = did_you_mean(name, folders)
         raise UsageError(f"There is no problem {name!r}.{hint} The problems are: {', '.join(folders)}.")
-    is_repository = "repository" in read_toml(folders[name] / "problem.toml")
-    return RepositoryProblem(folders[name]) if is_repository else Problem(folders[name])
+    tables = read_toml(folders[name] / "problem.toml")
+    if "imported" in tables:
+        return ImportedProblem(folders[name])
+    return RepositoryProblem(folders[name]) if "repository" in tables else Problem(folders[name])

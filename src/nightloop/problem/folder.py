@@ -220,6 +220,10 @@ class Problem:
         """The files that a worker gets."""
         return programs.runnable(solver, self.manifest.solver) if self.manifest.solver else solver
 
+    def shown_in_shell(self, solver: Solver) -> Solver:
+        """The files that the lab's shell gets."""
+        return self.runnable(solver)
+
     def evaluate(self, instance: Instance, solution: object, seed: int | None = None) -> float:
         """The solution's value. Raises ValueError, with the reason, if it is infeasible."""
         value = self.hooks.call("evaluate", instance, solution)

@@ -43,6 +43,10 @@ def _in_language(language: str) -> dict[str, bytes]:
 
 
 def scaffold(name: str, own: Path, language: str = "python") -> Path:
+    return write_problem(name, own, _in_language(language))
+
+
+def write_problem(name: str, own: Path, contents: dict[str, bytes]) -> Path:
     """Write the problem `name` among the workspace's `own` problems, whole or not at all."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise UsageError(
@@ -56,7 +60,7 @@ def scaffold(name: str, own: Path, language: str = "python") -> Path:
         raise UsageError(f"{name} is a built-in problem, which a new one would hide. Choose another name.")
     draft = own / f".{uuid.uuid4().hex}.tmp"
     try:
-        write_tree(draft, _in_language(language))
+        write_tree(draft, contents)
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

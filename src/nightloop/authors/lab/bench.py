@@ -62,6 +62,8 @@ class Bench:
     """In a record hunt, this gives a target's instance together with its best solution so far."""
     must_match: Solver | None = None
     """The champion, if other solvers have to print what it prints. It runs beside every group of trials."""
+    shown_in_shell: Callable[[Solver], Solver] | None = None
+    """Gives the files that the shell gets, which are otherwise those of `runnable`."""
     allowance: float = math.inf
     """How many seconds of the workers' time it may use."""
     deadline: float = math.inf

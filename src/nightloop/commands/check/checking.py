@@ -11,16 +11,18 @@ from pathlib import Path
 from nightloop.commands.check import examining
 from nightloop.commands.check.examiner.messages import Finding, Reply, Request
 from nightloop.commands.check.findings import CheckReport
+from nightloop.commands.check.imported import task_findings
 from nightloop.commands.check.reading import read_findings
 from nightloop.commands.check.repository import benchmark_findings
 from nightloop.commands.check.trial import GIVE_AN_ANSWER, try_solver
 from nightloop.config.run import RunSettings
 from nightloop.config.tables import read_text
 from nightloop.engine.cells.instances import Instances, Loaded
-from nightloop.engine.cells.isolation import open_workers
+from nightloop.engine.cells.isolation import open_workers, require_isolation
 from nightloop.errors import ProblemError, UsageError
 from nightloop.problem.downloads import public_instances
 from nightloop.problem.folder import Problem
+from nightloop.problem.imported.problem import ImportedProblem
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.targets import no_targets
@@ -41,6 +43,12 @@ def check_problem(
         with closing(open_workers(workspace, problem, settings, on_note)) as pool:
             seconds = settings.time or problem.manifest.seconds
             return CheckReport(problem.name, list(benchmark_findings(pool, problem, seconds)))
+    if isinstance(problem, ImportedProblem):
+        with closing(open_workers(workspace, problem, settings, on_note)) as pool:
+            if not pool.environment.isolated and not settings.allow_unisolated:
+                require_isolation(problem, [])
+            seconds = settings.time or problem.manifest.seconds
+            return CheckReport(problem.name, list(task_findings(pool, problem, seconds, on_note)))
     try:
         _require_runnable(problem)
     except UsageError as error:

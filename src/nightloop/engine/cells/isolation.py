@@ -49,6 +49,12 @@ def is_own(problem: Problem, solver: Solver) -> bool:
 
 def require_isolation(problem: Problem, solvers: Iterable[tuple[str, Solver]], models: bool = False) -> None:
     """Refuse, by name, the first thing that may not run in the plain process sandbox."""
+    if problem.shape == "imported":
+        raise UsageError(
+            "The process sandbox isolates nothing, so it does not run an imported task's evaluator. "
+            "Use Docker or bubblewrap (see `loop doctor`), "
+            "or pass --allow-unisolated to run that code with your own rights."
+        )
     foreign = [name for name, solver in solvers if not is_own(problem, solver)]
     if foreign or models:
         raise UsageError(

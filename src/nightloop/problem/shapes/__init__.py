@@ -4,7 +4,7 @@ from typing import Literal
 
 from nightloop.problem.solver import Solver
 
-Shape = Literal["file", "folder", "program", "repository"]
+Shape = Literal["file", "folder", "program", "repository", "imported"]
 
 SOLVER_FOLDER = "solver"
 SCRATCH = "scratch/"

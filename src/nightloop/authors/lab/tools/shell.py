@@ -99,7 +99,7 @@ def _bundle(targets: Mapping[str, PackedInstance]) -> PackedInstance:
 
 
 def _cell(command: str, solver: Solver, instances: PackedInstance, seconds: float, lab: Lab) -> Cell:
-    runnable = lab.bench.runnable(solver)
+    runnable = (lab.bench.shown_in_shell or lab.bench.runnable)(solver)
     is_tree = "plan.json" in runnable.files and all(f"tree/{path}" in runnable.files for path in solver.files)
     if runnable == solver and not _MAY_RUN_THE_DRAFT.search(command):
         runnable, solver = _NOTHING_TO_BUILD, _NOTHING_TO_BUILD

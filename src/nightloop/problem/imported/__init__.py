@@ -1,0 +1,1 @@
+"""Problems whose task was written for OpenEvolve, ShinkaEvolve or SkyDiscover."""

@@ -1,0 +1,1 @@
+"""The code of an imported task's cell. It runs in the sandbox, and imports nothing else of nightloop."""
