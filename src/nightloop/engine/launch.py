@@ -11,6 +11,7 @@ from nightloop.engine.driver import drive
 from nightloop.engine.results.result import Launched, RunResult, result_of
 from nightloop.engine.results.verify import verify_problem
 from nightloop.engine.run import Run
+from nightloop.engine.setup.accumulation import with_working_changes
 from nightloop.engine.setup.freeze import check_resume, freeze
 from nightloop.engine.setup.patience import Patience, PausedError
 from nightloop.engine.setup.preflight import Setup, preflight
@@ -21,6 +22,7 @@ from nightloop.engine.steps import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import refresh_records
+from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.store.control import Control
 from nightloop.store.events import Ended, Limits, Resumed, Status
 from nightloop.store.ledger import Ledger
@@ -93,6 +95,8 @@ def _run(
         watcher.note(notice)
     patience = Patience(setup.settings, earlier.elapsed if earlier else 0, control)
     with closing(_open_pool(setup, earlier, watcher, patience)) as pool:
+        if isinstance(problem := setup.problem, RepositoryProblem) and not earlier:
+            setup = _with_working_changes(setup, problem, request, pool, watcher)
         if setup.settings.refresh_records and not earlier:
             setup = _with_fresh_records(setup, watcher)
         with hold(folder.lock, f"The run {folder.run_id}", wait_seconds=1):
@@ -105,6 +109,19 @@ def _run(
                 raise
             finally:
                 run.models.hang_up()
+
+
+def _with_working_changes(
+    setup: Setup, problem: RepositoryProblem, request: RunRequest, pool: Pool, watcher: Watcher
+) -> Setup:
+    working = with_working_changes(problem, pool, setup.seconds, watcher.note)
+    if working is problem:
+        return setup
+    known, setup = setup.notices(), preflight(setup.workspace, working, request)
+    for notice in setup.notices():
+        if notice not in known:
+            watcher.note(notice)
+    return setup
 
 
 def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher, patience: Patience) -> Pool:

@@ -1,8 +1,8 @@
 """The guard keeps secrets, local paths and concealed names out of what is sent to a model or stored."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nightloop.config.secrets import configured_secrets, find_local_path, find_secret, notice_secrets, redact
@@ -36,6 +36,8 @@ class Guard:
     """The development targets. One may contain a concealed name, as `grid14-api` contains `grid14`."""
     folder: Path | None = None
     """Another local folder to keep private, such as a study's."""
+    users_own: Mapping[str, bytes] = field(default_factory=dict)
+    """A repository's files. A candidate is not blamed for one that it leaves alone, which may go unshown."""
 
     def check(self, text: str) -> None:
         """Raise PromptRefused if the text holds anything that must not be sent."""
@@ -47,8 +49,11 @@ class Guard:
             raise PromptRefused("the name of a concealed target")
 
     def may_show(self, solver: Solver) -> bool:
+        return self._passes(data for path, data in solver.files.items() if self.users_own.get(path) != data)
+
+    def _passes(self, files: Iterable[bytes]) -> bool:
         try:
-            self.check(b"\n".join(solver.files.values()).decode(errors="replace"))
+            self.check(b"\n".join(files).decode(errors="replace"))
         except PromptRefused:
             return False
         return True
@@ -61,7 +66,7 @@ class Guard:
 
     def scrubbed_solver(self, solver: Solver) -> Solver:
         """A copy of a draft that can be shown. It may not run as the draft does."""
-        if self.may_show(solver):
+        if self._passes(solver.files.values()):
             return solver
         texts = {path: self.scrub(data.decode(errors="replace")) for path, data in solver.files.items()}
         return Solver({path: text.encode() for path, text in texts.items()})

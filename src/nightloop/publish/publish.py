@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nightloop.errors import NightloopError, UsageError
+from nightloop.files import read_tree
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.publish.approval import approved, mark_published, verified
 from nightloop.publish.bundle import assemble
@@ -86,6 +87,8 @@ def _delivery(
     if not isinstance(problem, RepositoryProblem):
         raise UsageError(f"{problem.name} no longer names a repository, so its branch cannot be pushed.")
     refuse_private(workspace, variables, {**champion.solver.files, PULL_REQUEST: request.to_bytes()})
+    for name in request.builds_on:  # Their commits are pushed too.
+        refuse_private(workspace, variables, read_tree(champion.folder.with_name(name) / "solver"))
     delivery = Delivery(request, problem.repository.path, options.remote)
     delivery.check()
     return delivery

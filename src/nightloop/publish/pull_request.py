@@ -30,7 +30,8 @@ class Delivery:
             )
         there = self._git("ls-remote", "--heads", "--", self.remote).split()[::2]
         known = [*there, f"--remotes={self.remote}"]
-        if self._git("rev-list", "--ignore-missing", f"{commit}^", "--not", *known):
+        base = f"{commit}~{1 + len(self.request.builds_on)}"
+        if self._git("rev-list", "--ignore-missing", base, "--not", *known):
             raise NightloopError(
                 f"{branch} builds on commits that {self.remote} lacks, and nobody approved those. "
                 f"Push {self.request.base_branch or 'its base'} yourself first. Nothing was published."

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,12 +119,12 @@ class Champions:
         provenance: Provenance,
         evidence: Mapping[str, bytes],
         *,
-        from_source: bool = False,
+        may_replace: Callable[[Champion], bool] = lambda current: False,
     ) -> Provenance | None:
         """Make `winner` the champion, and keep the `evidence` files with it.
 
-        Return None, and change nothing, if `beaten` is no longer the champion. With `from_source` that is not
-        checked, because the code to beat is then whatever the user's repository holds.
+        Return None, and change nothing, if `beaten` is no longer the champion. In a repository the code to
+        beat moves with the user's commits, so there `may_replace` can allow it all the same.
         """
         with self.locked():
             history = self.history()
@@ -134,7 +134,7 @@ class Champions:
                     return earlier
             current = self.current()
             on_record = current is not None and current.solver.hash == beaten.hash
-            if current and not on_record and not from_source:
+            if current and not on_record and not may_replace(current):
                 return None
             number = max((past.number for past in history), default=-1) + 1
             winners_number = number if on_record else number + 1

@@ -136,6 +136,8 @@ class Frozen(Fact):
     """Whether this run decides who leads next. A short run, or one that tests a hypothesis, does not."""
     race_salt: str = ""
     """If it is set, the race's seeds are this run's own. Otherwise they are the same on every night."""
+    left_out: tuple[str, ...] = ()
+    """A sentence on each of a repository's confirmed changes that no longer applies."""
 
     @property
     def is_short(self) -> bool:

@@ -12,3 +12,7 @@ class PullRequest(Document):
     title: str
     body: str
     draft: bool
+    message: str = ""
+    """The commit's message."""
+    builds_on: tuple[str, ...] = ()
+    """The champions whose commits lie between the user's base and this commit, the oldest first."""

@@ -11,6 +11,7 @@ from nightloop.config.tables import read_table
 from nightloop.errors import UsageError
 from nightloop.problem.finding import find_problem
 from nightloop.problem.folder import Problem
+from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.targets import Targets
 from nightloop.store.blobs import Blobs
 
@@ -114,7 +115,13 @@ class Workspace:
         return [RunFolder(path.parent) for path in sorted(ledgers, key=lambda path: path.stat().st_mtime_ns)]
 
     def problem(self, name: str) -> Problem:
-        return find_problem(name, self.problems)
+        problem = find_problem(name, self.problems)
+        if isinstance(problem, RepositoryProblem):
+            from nightloop.store.accumulated import confirmed_now  # These two import this module.
+            from nightloop.store.champions import Champions
+
+            problem.find_confirmed = lambda: confirmed_now(Champions(self, name))
+        return problem
 
     def targets(self, problem: Problem) -> Targets:
         own = self.config.problems.get(problem.name)

@@ -1,28 +1,5 @@
 """Where images and compile caches are kept between runs."""
 
-import os
-import tempfile
-from pathlib import Path
+from nightloop.config.cache import cache_folder
 
-from nightloop.errors import MachineError
-
-
-def cache_folder(name: str) -> Path:
-    """A folder in the user's cache, or in a private temporary folder if that cannot be written."""
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - never raises
-    folder = Path(os.environ.get("NIGHTLOOP_CACHE") or Path(user_cache, "nightloop"), name).absolute()
-    if _make_writable(folder):
-        return folder
-    private = Path(tempfile.gettempdir(), f"nightloop-cache-{os.getuid()}")
-    # Another user could have made it first, and put code in it.
-    if _make_writable(private) and private.lstat().st_uid == os.getuid() and _make_writable(private / name):
-        return private / name
-    raise MachineError(f"cannot write to {folder} or {private}; set NIGHTLOOP_CACHE to a writable folder")
-
-
-def _make_writable(folder: Path) -> bool:
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return False
-    return os.access(folder, os.W_OK)
+__all__ = ["cache_folder"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from nightloop.commands.check.examiner.messages import Finding
+from nightloop.engine.setup.accumulation import with_working_changes
 from nightloop.errors import ProblemError
 from nightloop.problem.packing import pack
 from nightloop.problem.repository.problem import RepositoryProblem
@@ -18,7 +19,12 @@ _CHECK_IT = "Print a checksum and name it in must_match, or only the tests stop 
 
 def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -> Iterator[Finding]:
     yield _scope(problem)
-    solver = problem.runnable(problem.starting_solver)
+    if pool.environment.isolated:  # A model may have written what has accumulated.
+        problem = with_working_changes(problem, pool, seconds, lambda note: None)
+    yield from (Finding("accumulate", notice) for notice in problem.accumulated.notices())
+    for warning in problem.accumulated.warnings():
+        yield Finding("accumulate", warning, "Runs go on without that change.", fatal=False)
+    solver = problem.runnable(problem.base_solver)
     for name, benchmark in problem.contract.benchmarks.items():
         instance = problem.hooks.call("load", name)
         (outcome,) = pool.submit([Cell(solver, pack(instance), seconds, SEED)]).result()

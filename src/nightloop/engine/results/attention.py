@@ -17,6 +17,7 @@ _LASTING = {
 def attention(state: RunState) -> list[str]:
     return [
         *_doubts(state),
+        *state.frozen.left_out,
         *_dead_providers(state),
         *_outage(state),
         *_unreviewed(state),

@@ -1,4 +1,4 @@
-"""A promotion in a repository: one commit on the base, and the text of its pull request."""
+"""A promotion in a repository: its commit, and the text of its pull request."""
 
 import re
 import textwrap
@@ -30,24 +30,64 @@ def prepare(run: Run, problem: RepositoryProblem, evidence: Evidence) -> PullReq
         f"Confirmed by nightloop run {evidence.run_id}: {describe(test.decision)}.",
     ]
     message = joined(title, *(textwrap.fill(text, _WIDTH) for text in paragraphs)) + "\n"
-    changes = problem.changes(run.solvers.get(test.solver))
-    findings = _open_findings(run, test, winner)
+    changes = problem.changes(run.solvers.get(test.solver), since=problem.starting_solver)
+    earlier = [change for change, _ in problem.accumulated.applied]
+    findings = _open_findings(run, test, winner) + [
+        f"The earlier change from run {_name(change.run_id)} had open findings: see its pull_request.md."
+        for change in earlier
+        if change.has_open_findings
+    ]
     name = re.sub(r"[^\w-]+", "-", problem.name)
     sections = {
         "Hypothesis": _inert(mission.hypothesis if mission else idea, 4000),
         "Success criterion": _inert(mission.success, 4000) if mission and mission.success else "",
         "Experiments": _experiments(evidence),
         "Measured": _measured(run, problem, test, winner),
+        "Earlier changes on this branch": _earlier_changes(problem),
         "Review": _review(winner),
         "Open findings": "\n".join(f"- {finding}" for finding in findings),
     }
     return PullRequest(
         branch=f"nightloop/{name}-{test.solver[:8]}-{evidence.frozen.uid[:4]}",
-        commit=problem.repository.commit(problem.base, changes, message, evidence.concluded_at),
+        commit=problem.repository.commit(
+            _last_confirmed_commit(problem), changes, message, evidence.concluded_at
+        ),
         base_branch=problem.repository.branch_of(problem.source.base),
         title=title,
         body="\n\n".join(f"## {heading}\n\n{text}" for heading, text in sections.items() if text) + "\n",
         draft=bool(findings),
+        message=message,
+        builds_on=tuple(change.name for change in earlier),
+    )
+
+
+def _last_confirmed_commit(problem: RepositoryProblem) -> str:
+    """An earlier change keeps its commit while that has the same parent. Otherwise it is committed anew."""
+    repository, tip, files = problem.repository, problem.base, problem.base_solver
+    for change, after in problem.accumulated.applied:
+        if repository.parent_of(change.commit) == tip:
+            tip = change.commit
+        else:
+            tip = repository.commit(tip, problem.changes(after, since=files), change.message, change.at)
+        files = after
+    return tip
+
+
+def _earlier_changes(problem: RepositoryProblem) -> str:
+    if not problem.accumulated.applied:
+        return ""
+    rows = [
+        f"| {_inert(change.title)} | {_name(change.run_id)} | {change.gain:+.3%} | "
+        f"{'this one' if change.base == problem.base else change.base[:12]} |"
+        for change, _ in problem.accumulated.applied
+    ]
+    return joined(
+        "The rest of this text is about the last commit alone. These commits lie below it, and are merged "
+        "with it. Each gain was measured against the code just before that change, on the base commit of "
+        "its own night. The gain of the whole branch was not measured here.",
+        "\n".join(
+            ["| Change | Run | Gain when it was confirmed | Base commit then |", "|---" * 4 + "|", *rows]
+        ),
     )
 
 
@@ -73,7 +113,8 @@ def _experiments(evidence: Evidence) -> str:
 def _measured(
     run: Run, problem: RepositoryProblem, test: ConfirmationEvidence, winner: CandidateEvidence
 ) -> str:
-    table = ["| Benchmark | Role | Metric | Pairs | Base | This change | Floor |", "|---" * 7 + "|"]
+    before = "Base with the earlier changes" if problem.accumulated.applied else "Base"
+    table = [f"| Benchmark | Role | Metric | Pairs | {before} | This change | Floor |", "|---" * 7 + "|"]
     table += _rows(run, problem, test.pairs, "improved") + _rows(run, problem, winner.siblings, "sibling")
     return "\n".join(table) + (
         f"\n\nThe gain is {describe(test.decision)}, at alpha {test.plan.alpha:g}. Both sides ran in "

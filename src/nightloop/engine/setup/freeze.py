@@ -69,6 +69,7 @@ def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str],
         models=_models(setup),
         authors=setup.choice.authors,
         policy=setup.choice.policy,
+        left_out=tuple(map(setup.guard.storable, setup.left_out())),
         leader=leader,
         keeps_leader=keeps_leader,
         # A leader was chosen on earlier seeds, which flatter it. A deadline leaves time for fresh ones.

@@ -1,7 +1,7 @@
 """Checking everything that a run needs, before anything is written."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -21,8 +21,10 @@ from nightloop.models.client import check_call_budget
 from nightloop.models.guard import Guard, guard_for
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import Record, read_records
+from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets, TargetSet
+from nightloop.search.prompts import large_repository
 from nightloop.search.user_notes import unreadable_notes
 from nightloop.store.budget import SharedBudget
 from nightloop.store.events import Population
@@ -56,7 +58,10 @@ class Setup(Resolved):
 
     @cached_property
     def guard(self) -> Guard:
-        return guard_for(self.workspace, self.choice, self.targets.concealed(), self.chosen.development)
+        guard = guard_for(self.workspace, self.choice, self.targets.concealed(), self.chosen.development)
+        if isinstance(self.problem, RepositoryProblem):
+            return replace(guard, users_own=self.problem.base_solver.files)
+        return guard
 
     @cached_property
     def repeatable_cells(self) -> list[CellRecord]:
@@ -79,7 +84,14 @@ class Setup(Resolved):
     def notices(self) -> list[str]:
         """What the user should know, though the run can go ahead."""
         notes = (self.workspace.notes, self.workspace.problem_notes(self.problem.name))
-        return [*billing_notices(self.choice.providers), *unreadable_notes(*notes)]
+        notices = [*billing_notices(self.choice.providers), *unreadable_notes(*notes), *self.left_out()]
+        if isinstance(self.problem, RepositoryProblem):
+            notices += self.problem.accumulated.notices()
+        return notices
+
+    def left_out(self) -> list[str]:
+        """A sentence on each of a repository's confirmed changes that no longer applies."""
+        return self.problem.accumulated.warnings() if isinstance(self.problem, RepositoryProblem) else []
 
     def require_isolation(self) -> None:
         if not self.settings.allow_unisolated:
@@ -94,7 +106,7 @@ def preflight(
     if earlier:
         evidence_root = request.asked(workspace).evidence_root
         folder = workspace.run_folder(earlier.frozen.run_id, problem.name, evidence_root)
-        problem = problem_for_resumed_run(problem, earlier.frozen, folder.blobs)
+        problem = problem_for_resumed_run(workspace, problem, earlier.frozen, folder.blobs)
     else:
         problem = problem_for_new_run(workspace, problem)
     if missing := problem.missing_requirements():
@@ -126,9 +138,10 @@ def preflight(
     History(workspace, problem.name).memory()
     if setup.promoted:
         require_sound_evidence(setup.promoted)
-    check_call_budget(
-        setup.choice, settings.call_budget, len(problem.brief) + sum(map(len, setup.champion.files.values()))
-    )
+    shown_bytes = sum(map(len, setup.champion.files.values()))
+    if problem.is_repository:
+        shown_bytes = min(shown_bytes, large_repository.MAX_BYTES)
+    check_call_budget(setup.choice, settings.call_budget, len(problem.brief) + shown_bytes)
     if settings.sandbox == "process":
         setup.require_isolation()
     if settings.ledger:

@@ -97,7 +97,10 @@ def resolve(
 
 
 def promoted_champion(workspace: Workspace, problem: Problem) -> Champion | None:
-    """Find the promoted champion. In a repository, a promotion counts only once it has been merged."""
+    """Find the promoted champion. In a repository, it counts only if the next run starts from it.
+
+    That is so once it has been merged or, with `accumulate`, until the user changes an editable file.
+    """
     champion = Champions(workspace, problem.name).current()
     unmerged = champion and problem.is_repository and champion.solver.hash != problem.starting_solver.hash
     return None if unmerged else champion

@@ -6,9 +6,13 @@ from contextlib import suppress
 from nightloop.engine.state.history import History
 from nightloop.errors import NightloopError, UsageError
 from nightloop.problem.folder import Problem, ProblemCopy
+from nightloop.problem.repository.accumulation import BUILT_ON
+from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.problem.versions import is_a_version, versions_of
+from nightloop.store.accumulated import confirmed_then
 from nightloop.store.blobs import Blobs
+from nightloop.store.champions import Champions
 from nightloop.store.events import Frozen
 from nightloop.store.ledger import Ledger
 from nightloop.store.workspace import Workspace
@@ -25,11 +29,13 @@ def problem_for_new_run(workspace: Workspace, problem: Problem) -> Problem:
     return problem
 
 
-def problem_for_resumed_run(problem: Problem, frozen: Frozen, blobs: Blobs) -> Problem:
+def problem_for_resumed_run(workspace: Workspace, problem: Problem, frozen: Frozen, blobs: Blobs) -> Problem:
     """A run that an upgrade overtook goes on with its own copy of the problem.
 
     The copy is code that will run on this machine, so it is used only if its hashes are a listed version's.
     """
+    if isinstance(problem, RepositoryProblem) and (built_on := frozen.problem_files.get(BUILT_ON)):
+        return problem.building_on(confirmed_then(Champions(workspace, problem.name), blobs.get(built_on)))
     before, now = frozen.problem_files, problem.file_hashes
     if before != now and is_a_version(problem.name, before):
         if not is_a_version(problem.name, now):

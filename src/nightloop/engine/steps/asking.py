@@ -33,7 +33,12 @@ def ask(
         provider = own_provider or addressee.provider
         briefing = replace(run.development.briefing(), role_prompt=role.prompt)
         prompt = write(briefing)
-        terms = _terms(run, task, role, provider, len(prompt.encode()), len(addressees))
+        # In the lab, a large repository's prompt is much the shorter one.
+        offer = role.terms(run.models.choice.providers[provider], run.settings) if provider else None
+        size = len(
+            (write(replace(briefing, lab=offer)) if offer and briefing.repository else prompt).encode()
+        )
+        terms = _terms(run, task, role, provider, size, len(addressees))
         if terms:
             prompt = write(replace(briefing, lab=terms))
         run.setup.guard.check(prompt)

@@ -1,8 +1,11 @@
 """After the conclusion: write the evidence and promote. Each step can be repeated after a crash."""
 
+from functools import partial
+
 from nightloop.engine.results import pull_request
 from nightloop.engine.results.evidence import evidence_of
 from nightloop.engine.run import Run
+from nightloop.engine.setup.accumulation import may_replace, overtaken_by
 from nightloop.engine.setup.resolve import promoted_champion
 from nightloop.engine.state.race_table import Candidate
 from nightloop.files import write_atomically
@@ -37,7 +40,8 @@ def successor(run: Run) -> str | None:
     """The champion that another run or a rollback has put in place of this run's, if there is one."""
     if run.state.promoted:
         return None
-    promoted = promoted_champion(run.setup.workspace, run.setup.problem)
+    workspace, problem = run.setup.workspace, run.setup.problem
+    promoted = overtaken_by(workspace, problem) or promoted_champion(workspace, problem)
     holder = promoted.solver if promoted else run.setup.problem.starting_solver
     return None if holder.hash == run.frozen.champion else holder.hash
 
@@ -65,7 +69,7 @@ def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None
         provenance = provenance.model_copy(update={"pull_request_hash": sha256(request.to_bytes())})
     beaten, solver = run.solvers.get(run.frozen.champion), run.solvers.get(winner.solver)
     champions = Champions(run.setup.workspace, problem.name)
-    champion = champions.promote(beaten, solver, provenance, files, from_source=problem.is_repository)
+    champion = champions.promote(beaten, solver, provenance, files, may_replace=partial(may_replace, problem))
     if champion is None:
         return None
     promoted = Promoted(candidate=winner.name, evidence_path=champion.evidence_path or "")

@@ -72,6 +72,7 @@ class Benchmark(Table):
 class Source(Table):
     path: Path
     base: str = Field("HEAD", pattern=r"^[^-]")
+    accumulate: bool = False
     editable: tuple[str, ...] = Field(min_length=1)
     shared: tuple[str, ...] = ()
     protected: tuple[str, ...] = ()

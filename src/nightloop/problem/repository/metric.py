@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -56,23 +56,32 @@ def _number(text: str) -> float:
     return int(Decimal(text)) if value.is_integer() else value
 
 
-def verified_metric(benchmark: Benchmark, base: Tree, output: str, seed: int, seconds: float) -> Decimal:
+def verified_metric(
+    benchmark: Benchmark,
+    base: Tree,
+    output: str,
+    seed: int,
+    seconds: float,
+    mounted_at: Callable[[], Path] = Path,
+) -> Decimal:
     """Run the verify command, and read the metric from what it prints."""
-    printed = run_verify(benchmark, base, output, seed, seconds)
+    printed = run_verify(benchmark, base, output, seed, seconds, mounted_at)
     try:
         return printed_metric(printed, benchmark.metric)
     except ValueError as error:
         raise RuntimeError(f"the verify command printed no metric: {error}") from error
 
 
-def run_verify(benchmark: Benchmark, base: Tree, output: str, seed: int, seconds: float) -> str:
+def run_verify(
+    benchmark: Benchmark, base: Tree, output: str, seed: int, seconds: float, mounted_at: Callable[[], Path]
+) -> str:
     """Run the verify command, and return what it prints. Raise a ValueError if it refuses the output.
 
     It is trusted, because it comes from the base commit, which no candidate has changed. So it runs on the
     host.
     """
     with tempfile.TemporaryDirectory() as folder:
-        export(base, Path(folder))
+        export(base, Path(folder), mounted_at)
         done = subprocess.run(
             ["sh", "-c", benchmark.verify or ""],
             cwd=folder,
@@ -94,11 +103,15 @@ def run_verify(benchmark: Benchmark, base: Tree, output: str, seed: int, seconds
     return done.stdout.decode(errors="replace")
 
 
-def export(tree: Tree, folder: Path) -> None:
+def export(tree: Tree, folder: Path, mounted_at: Callable[[], Path] = Path) -> None:
+    """Write the files. Those of a large repository's shared folder become links to it."""
+    shared = mounted_at() if any(entry.mounted for entry in tree.values()) else folder
     for relative, entry in tree.items():
         path = folder / relative
         path.parent.mkdir(parents=True, exist_ok=True)
-        if entry.mode == SYMLINK:
+        if entry.mounted:
+            path.symlink_to(shared / relative)
+        elif entry.mode == SYMLINK:
             path.symlink_to(os.fsdecode(entry.data))
         elif entry.is_file:
             path.write_bytes(entry.data)

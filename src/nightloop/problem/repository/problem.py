@@ -1,25 +1,34 @@
 """A problem whose solver is the editable files of a commit, and whose targets are benchmarks."""
 
 import os
-import tempfile
-from collections.abc import Collection, Mapping
-from functools import cached_property
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property, partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import orjson
 
-from nightloop.config.tables import read_table, require_readable
+from nightloop.config.tables import read_table
 from nightloop.errors import UsageError
 from nightloop.problem.code import Hooks, OwnHooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.folder import BASE_COMMIT, Instance, Problem
 from nightloop.problem.manifest import Manifest, TargetLists
-from nightloop.problem.repository import metric
+from nightloop.problem.repository import metric, mounts
+from nightloop.problem.repository.accumulation import (
+    BUILT_ON,
+    Accumulated,
+    Confirmed,
+    accumulate,
+    differing_paths,
+)
+from nightloop.problem.repository.base import mount_name, read_base, write_mounted
+from nightloop.problem.repository.brief import contract_in_words
 from nightloop.problem.repository.contract import Benchmark, Contract
 from nightloop.problem.repository.git import FILE, SYMLINK, Entry, Repository, Tree
 from nightloop.problem.repository.named import named_files
+from nightloop.problem.repository.patches import read_patch
 from nightloop.problem.repository.scope import Scope, matches
 from nightloop.problem.solver import ENTRY, Solver, sha256
 
@@ -33,6 +42,8 @@ class RepositoryProblem(Problem):
         self.contract = read_table(Contract, folder / "problem.toml")
         self.source = self.contract.repository
         self.repository = Repository((folder / self.source.path.expanduser()).resolve())
+        self.find_confirmed: Callable[[], Confirmed] = Confirmed
+        """The workspace sets this, since it keeps the champions."""
         super().__init__(folder, _manifest(self.contract))
 
     @cached_property
@@ -52,8 +63,19 @@ class RepositoryProblem(Problem):
     @cached_property
     def tree(self) -> Tree:
         """The base commit's files, without this problem's folder should that be among them."""
-        files = self.repository.tree(self.base).items()
-        return {path: entry for path, entry in files if not matches(path, self._own_folder)}
+        files = self.repository.listing(self.base).items()
+        listing = {path: each for path, each in files if not matches(path, self._own_folder)}
+        return read_base(self.repository, listing, self.source)
+
+    @cached_property
+    def mount(self) -> str | None:
+        """The name of the shared folder from which cells read a large repository."""
+        return mount_name(self.tree)
+
+    def mounted_at(self) -> Path:
+        """The shared folder on this machine. It is written if it is not there."""
+        assert self.mount
+        return mounts.ensure(self.mount, partial(write_mounted, self.repository, self.tree))
 
     @cached_property
     def scope(self) -> Scope:
@@ -74,11 +96,36 @@ class RepositoryProblem(Problem):
         return OwnHooks(self.folder, self.contract.verifier_seconds + 5, hooks)
 
     @cached_property
+    def confirmed(self) -> Confirmed:
+        return self.find_confirmed() if self.source.accumulate else Confirmed()
+
+    @cached_property
+    def accumulated(self) -> Accumulated:
+        objection = self.scope.objection_to_all
+        return accumulate(self.repository, self.base, self.base_solver, self.confirmed, objection)
+
+    def building_on(self, confirmed: Confirmed) -> Self:
+        """The same problem at the same base commit, with other changes to accumulate."""
+        problem = type(self)(self.folder)
+        problem.base, problem.tree, problem.confirmed = self.base, self.tree, confirmed
+        return problem
+
+    @cached_property
     def starting_solver(self) -> Solver:
-        files = {path: entry.data for path, entry in self.tree.items() if not self.scope.objection(path)}
+        """What a candidate has to beat: the base commit's editable files, with what has accumulated."""
+        return self.accumulated.solver
+
+    @property
+    def own_solvers(self) -> list[Solver]:
+        """A model may have written what has accumulated, so that is not among them."""
+        return [self.base_solver, *self.challengers.values()]
+
+    @cached_property
+    def base_solver(self) -> Solver:
+        matching = [path for path in self.tree if matches(path, self.source.editable)]
+        files = {path: self.tree[path].data for path in matching if not self.scope.objection(path)}
         if not files:
-            locked = (path for path in self.tree if matches(path, self.source.editable))
-            why = next((f": {self.scope.objection(path)}" for path in locked), "")
+            why = next((f": {self.scope.objection(path)}" for path in matching), "")
             raise self._mistake(f"`editable` matches no committed file that may change{why}.")
         # A slip in `shared` would turn the siblings' check off without a word.
         for key, patterns in (("shared", self.source.shared), ("context", self.source.context)):
@@ -99,36 +146,23 @@ class RepositoryProblem(Problem):
 
     @property
     def brief(self) -> str:
-        source, lines = self.source, [super().brief, ""]
-        for name, each in self.contract.benchmarks.items():
-            aim = "minimise" if each.direction == "min" else "maximise"
-            value = "is timed from outside" if each.host_timed else f"prints {each.metric}"
-            line = f"Benchmark {name}: `{each.command}` {value}, to {aim}; floor {each.floor}."
-            if each.must_match:
-                line += f" On every seed it must print the same {', '.join(each.must_match)} as it does now."
-            if each.direction != self.manifest.direction:
-                line += " Results show its values negated."
-            lines.append(line)
-        lines.append(f"You may edit: {', '.join(source.editable)}.")
-        if protected := self.scope.protected:
-            lines.append(f"You may not edit: {', '.join(dict.fromkeys(protected))}.")
-        if source.shared:
-            lines.append(f"A change to {', '.join(source.shared)} must not worsen any benchmark.")
-        lines += [f"The {step} command is `{command}`." for step, command in self._steps().items() if command]
-        for path in filter(lambda path: matches(path, source.context), self.tree):
-            lines.append(
-                f"\nRead-only file {path}:\n````\n{self.tree[path].data.decode(errors='replace')}````"
-            )
-        return "\n".join(lines).strip()
+        return f"{super().brief}\n\n{contract_in_words(self.contract, self.scope)}".strip()
 
     @property
     def floors(self) -> Mapping[str, Floor]:
         return {name: benchmark.floor for name, benchmark in self.contract.benchmarks.items()}
 
     def derived_files(self) -> dict[str, bytes]:
-        fixed = (path for path in sorted(self.tree) if path not in self.starting_solver.files)
-        listing = "".join(f"{sha256(self.tree[path].data)}  {path!a}\n" for path in fixed)
-        return {BASE_COMMIT: f"{self.base}\n".encode(), "fixed-files.sha256": listing.encode()}
+        fixed = ((path, self.tree[path]) for path in sorted(self.tree) if path not in self.base_solver.files)
+        listing = "".join(
+            f"{f'git:{entry.mounted.id}' if entry.mounted else sha256(entry.data)}  {path!a}\n"
+            for path, entry in fixed
+        )
+        files = {BASE_COMMIT: f"{self.base}\n".encode(), "fixed-files.sha256": listing.encode()}
+        if self.source.accumulate:
+            names = [change.name for change, _ in self.accumulated.applied]
+            files[BUILT_ON] = orjson.dumps({"champion": self.confirmed.champion, "changes": names})
+        return files
 
     def value_source(self, targets: Collection[str]) -> str:
         benchmarks = [self.contract.benchmarks[target] for target in targets]
@@ -153,18 +187,7 @@ class RepositoryProblem(Problem):
         return answer
 
     def read_candidate(self, path: Path) -> Solver:
-        """Read a patch against the base commit, in the form that `git diff` prints."""
-        require_readable(path)
-        with tempfile.TemporaryDirectory() as scratch:
-            metric.export(self.tree, Path(scratch))
-            try:
-                Repository(Path(scratch)).apply(path.read_bytes())
-            except UsageError as error:
-                cause = str(error).partition(f"{scratch}: ")[2]
-                raise UsageError(
-                    f"{path} is not a patch that applies to {self.source.base}: {cause}"
-                ) from error
-            return self._patched(path, Path(scratch))
+        return read_patch(path, self.scope, self.base_solver, self.starting_solver, self.source.base)
 
     def solver_in(self, draft: Solver) -> Solver:
         """New files outside the editable paths are the author's own. A changed protected file is refused."""
@@ -178,30 +201,32 @@ class RepositoryProblem(Problem):
             return "it deletes every editable file"
         return self.scope.objection_to_all(self.changes(solver))
 
-    def changes(self, solver: Solver) -> dict[str, Entry | None]:
-        """The files in which the solver differs from the base commit.
+    def changes(self, solver: Solver, since: Solver | None = None) -> dict[str, Entry | None]:
+        """The files in which the solver differs from the base commit, or from the solver `since`.
 
         A solver holds all the editable files, so one that it lacks has been deleted. Its entry is None.
         """
-        before = {path: self.tree.get(path) for path in solver.files}
-        written = {
-            path: Entry(old.mode if old else FILE, solver.files[path])
-            for path, old in before.items()
-            if old is None or old.data != solver.files[path]
+        return {
+            path: Entry(self.tree[path].mode if path in self.tree else FILE, solver.files[path])
+            if path in solver.files
+            else None
+            for path in differing_paths(since or self.base_solver, solver)
         }
-        return {**dict.fromkeys(sorted(self.starting_solver.files.keys() - solver.files.keys())), **written}
 
     def siblings(self, solver: Solver, targets: Collection[str]) -> list[str]:
-        touches_shared = any(matches(path, self.source.shared) for path in self.changes(solver))
+        changed = differing_paths(self.starting_solver, solver)
+        touches_shared = any(matches(path, self.source.shared) for path in changed)
         return [name for name in self.contract.benchmarks if touches_shared and name not in targets]
 
     def runnable(self, solver: Solver) -> Solver:
         tree = {**self.tree, **self.changes(solver)}
-        files = {path: entry.data for path, entry in tree.items() if entry and entry.is_file}
+        files = {
+            path: entry.data for path, entry in tree.items() if entry and entry.is_file and not entry.mounted
+        }
         links = {path: os.fsdecode(entry.data) for path, entry in self.tree.items() if entry.mode == SYMLINK}
         driver = {
             ENTRY: Path(__file__).with_name("in_sandbox.py").read_bytes(),
-            "plan.json": orjson.dumps({**self._steps(), "links": links}),
+            "plan.json": orjson.dumps({**self._steps(), "links": links, "mount": self.mount}),
         }
         return Solver(driver | {f"tree/{path}": data for path, data in files.items()})
 
@@ -209,22 +234,6 @@ class RepositoryProblem(Problem):
         if seed is not None and not (isinstance(solution, dict) and solution.get("seed") == seed):
             raise ValueError("the answer is not for this cell's seed")
         return super().evaluate(instance, solution)
-
-    def _patched(self, patch: Path, folder: Path) -> Solver:
-        links = {path: entry.data for path, entry in self.tree.items() if entry.mode == SYMLINK}
-        found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
-        files = {
-            name: path.read_bytes()
-            for name, path in found.items()
-            if path.is_file() and not path.is_symlink()
-        }
-        if links != {name: os.fsencode(path.readlink()) for name, path in found.items() if path.is_symlink()}:
-            raise UsageError(f"{patch} changes a symbolic link, which a candidate may not do.")
-        for path, entry in self.tree.items():
-            if entry.is_file and path not in files and (objection := self.scope.objection(path)):
-                raise UsageError(f"{patch} deletes a file that it may not: {objection}.")
-        kept = {*self.starting_solver.files, *self.changes(Solver(files))}
-        return Solver({path: data for path, data in sorted(files.items()) if path in kept})
 
     @cached_property
     def _own_folder(self) -> tuple[str, ...]:
@@ -255,10 +264,10 @@ class RepositoryProblem(Problem):
             if not isinstance(seconds := rest.get(_HOST_SECONDS), float):
                 raise ValueError("the answer was not timed by the host")
             if benchmark.verify:
-                metric.run_verify(benchmark, self.tree, output, seed, limit)
+                metric.run_verify(benchmark, self.tree, output, seed, limit, self.mounted_at)
             return self._signed(instance, seconds)
         if benchmark.verify:
-            value = metric.verified_metric(benchmark, self.tree, output, seed, limit)
+            value = metric.verified_metric(benchmark, self.tree, output, seed, limit, self.mounted_at)
         else:
             value = metric.printed_metric(output, benchmark.metric)
         return self._signed(instance, float(value))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from nightloop.problem.repository.git import Tree
 
@@ -48,7 +48,11 @@ class Scope:
         for step in _steps(path):
             if obstacle := self._obstacle(step, last=step == path):
                 return obstacle
-        return None if matches(path, self.editable) else f"{path} is outside the editable paths"
+        if not matches(path, self.editable):
+            return f"{path} is outside the editable paths"
+        if path in self.tree and self.tree[path].mounted:
+            return f"{path} is a large file, which is editable only if `editable` has its exact path"
+        return None
 
     def objection_to_all(self, paths: Iterable[str]) -> str | None:
         """New files must also fit with each other."""
@@ -79,14 +83,15 @@ class Scope:
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
     """`*` stays within a folder and `**` crosses folders. A folder's name covers all that is in it."""
-    return any(re.fullmatch(_expression(pattern), path) for pattern in patterns)
+    return any(_expression(pattern).fullmatch(path) for pattern in patterns)
 
 
-def _expression(pattern: str) -> str:
+@cache
+def _expression(pattern: str) -> re.Pattern[str]:
     wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     pattern = "**" if pattern in (".", "./") else pattern.removeprefix("./").rstrip("/")
     pieces = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)
-    return "".join(wildcards.get(piece, re.escape(piece)) for piece in pieces) + "(?:/.*)?"
+    return re.compile("".join(wildcards.get(piece, re.escape(piece)) for piece in pieces) + "(?:/.*)?")
 
 
 def _steps(path: str) -> Iterator[str]:

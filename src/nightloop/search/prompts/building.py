@@ -15,6 +15,7 @@ from nightloop.search.memory import (
 )
 from nightloop.search.prompts.figures import gains_line, size
 from nightloop.search.prompts.findings import best_first, describe, recollect
+from nightloop.search.prompts.large_repository import index_of, shown_in_full
 from nightloop.search.prompts.profiles import TargetProfile, convergence_lines, counter_lines, profile_table
 from nightloop.search.prompts.renderer import Templates
 from nightloop.search.quoting import fenced, one_line
@@ -176,7 +177,10 @@ def _listing(briefing: Briefing, solver: Solver, paths: Iterable[str] | None = N
     if not (briefing.repository or briefing.is_folder) and solver.files.keys() == {ENTRY}:
         return fenced(solver.source, "python")
     chosen = sorted(solver.files if paths is None else solver.files.keys() & paths)
-    return joined(*(f"FILE: {one_line(path, 500)}\n{_content(solver.files[path])}" for path in chosen))
+    sizes = {path: len(solver.files[path]) for path in chosen}
+    shown = shown_in_full(briefing, sizes) if briefing.repository else chosen
+    others = index_of(briefing, {path: sizes[path] for path in sizes.keys() - shown})
+    return joined(*(f"FILE: {one_line(path, 500)}\n{_content(solver.files[path])}" for path in shown), others)
 
 
 def _content(data: bytes) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import json
 import os
+import runpy
 import select
 import shutil
 import signal
@@ -43,16 +43,9 @@ def _store(instances: dict[str, Any]) -> None:
 
 
 def _built_tree() -> Path:
-    """Find a repository's tree in the compile cache. If its build failed, put the bare tree there."""
-    tree = Path(os.environ["LOOP_CACHE"], "tree")
-    if not tree.exists():
-        shutil.copytree("tree", tree)
-    for name, destination in json.loads(Path("plan.json").read_bytes()).get("links", {}).items():
-        link = tree / name
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.unlink(missing_ok=True)  # the compile cache holds a copy in place of a link
-        link.symlink_to(destination)
-    return tree
+    """Lay a repository's tree out around what its build made. If that failed, the tree is bare."""
+    runpy.run_path("solver.py")["lay_out"]()
+    return Path(os.environ["LOOP_CACHE"], "tree")
 
 
 def _lay_out_draft(folder: Path, order: dict[str, Any]) -> None:
