@@ -20,7 +20,7 @@ _IN_A_COMMENT = re.compile(
 )
 _ASSIGNMENT = re.compile(
     rb"""(?:\#\s*define\s+(?P<macro>\w+)\s+
-        |(?<![\w.])(?P<name>[A-Za-z_]\w*)(?:\s*::?\s*\w+|\s+(?:u?int|float)\d*)?\s*(?::=|=|<-)\s*)
+        |(?<![\w.])(?P<name>[A-Za-z_]\w*)(?:\s*:\s*\w+|::\w+|\s+(?:u?int|float)\d*)?\s*(?::=|=|<-)\s*)
     \(?(?P<literal>[-+]?(?:\d+(?:[_']\d+)*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)
     (?:[fFuUlL]{0,3}|_?[iuf](?:\d+|size))\)?[\s;,]*$""",
     re.VERBOSE,

@@ -28,7 +28,7 @@ BUSY_REMARK = re.compile(r"\nThe machine was busy: [^\n]*\Z")
 def opened_lab(problem, sandbox, solver=None, seconds=1):
     require(sandbox)
     manifest, solver = problem.manifest, solver or problem.starting_solver
-    spec = ImageSpec(manifest.requirements, manifest.tools, memory_mb=manifest.memory_mb)
+    spec = ImageSpec(manifest.requirements, problem.tools, memory_mb=manifest.memory_mb)
     instances = Instances(Targets(problem, problem.folder / "data"))
     with contextlib.closing(open_pool(spec, sandbox=sandbox, workers=1, on_note=print)) as pool:
         keeper = Keeper(Workspace(problem.folder), problem)

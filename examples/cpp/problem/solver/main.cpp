@@ -11,9 +11,11 @@
 
 #include "json.hpp"
 
+constexpr int NEIGHBOURS = 10;
+
 // The tuner may change any constant marked like these. They are poor guesses, so it has something to find.
-constexpr int NEIGHBOURS = 100;              // tune: 4..100 log
-constexpr double START_TEMPERATURE = 500.0;  // tune: 0.5..500 log
+constexpr double START_TEMPERATURE = 50.0;  // tune: 1..50 log
+constexpr double COOLING = 0.1;             // tune: 0.001..0.1 log (the last temperature over the first)
 
 struct Search {
     std::vector<std::vector<double>> distance;
@@ -67,7 +69,8 @@ int main() {
     double change = 0, best_change = 0;
     long iterations = 0, improvements = 0;
     for (double progress; (progress = (Clock::now() - started) / allowed) < 1; iterations += 5000) {
-        for (int step = 0; step < 5000; ++step) change += search.try_reversal(START_TEMPERATURE * (1 - progress));
+        double temperature = START_TEMPERATURE * std::pow(COOLING, progress);
+        for (int step = 0; step < 5000; ++step) change += search.try_reversal(temperature);
         if (change < best_change) {
             best_change = change;
             ++improvements;

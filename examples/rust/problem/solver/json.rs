@@ -21,18 +21,24 @@ impl Json {
     }
 
     pub fn at(&self, key: &str) -> &Json {
-        let Json::Object(entries) = self else { panic!("this is not an object") };
-        &entries[key]
+        match self {
+            Json::Object(entries) => &entries[key],
+            _ => panic!("this is not an object"),
+        }
     }
 
     pub fn items(&self) -> &[Json] {
-        let Json::List(items) = self else { panic!("this is not a list") };
-        items
+        match self {
+            Json::List(items) => items,
+            _ => panic!("this is not a list"),
+        }
     }
 
     pub fn number(&self) -> f64 {
-        let Json::Number(number) = self else { panic!("this is not a number") };
-        *number
+        match self {
+            Json::Number(number) => *number,
+            _ => panic!("this is not a number"),
+        }
     }
 }
 

@@ -4,11 +4,14 @@
 mod json;
 
 use json::Json;
+use std::io::Read;
 use std::time::Instant;
 
+const NEIGHBOURS: usize = 10;
+
 // The tuner may change any constant marked like these. They are poor guesses, so it has something to find.
-const NEIGHBOURS: usize = 100; // tune: 4..100 log
-const START_TEMPERATURE: f64 = 500.0; // tune: 0.5..500 log
+const START_TEMPERATURE: f64 = 50.0; // tune: 1..50 log
+const COOLING: f64 = 0.1; // tune: 0.001..0.1 log (the last temperature over the first)
 
 struct Search {
     distance: Vec<Vec<f64>>,
@@ -68,7 +71,9 @@ fn variable(name: &str, default: f64) -> f64 {
 
 fn main() {
     let (started, allowed) = (Instant::now(), 0.8 * variable("LOOP_SECONDS", 1.0));
-    let instance = Json::parse(&std::io::read_to_string(std::io::stdin()).expect("stdin cannot be read"));
+    let mut input = String::new();
+    std::io::stdin().read_to_string(&mut input).expect("stdin cannot be read");
+    let instance = Json::parse(&input);
     let mut search = Search::new(instance.at("stops").items(), variable("LOOP_SEED", 0.0) as u64);
 
     println!("{:?}", search.tour); // something feasible at once: a cell with no answer fails
@@ -79,8 +84,9 @@ fn main() {
         if progress >= 1.0 {
             break;
         }
+        let temperature = START_TEMPERATURE * COOLING.powf(progress);
         for _ in 0..5000 {
-            change += search.try_reversal(START_TEMPERATURE * (1.0 - progress));
+            change += search.try_reversal(temperature);
         }
         iterations += 5000;
         if change < best_change {
