@@ -1,0 +1,86 @@
+"""Compare the lab, single replies and OpenEvolve, with the same model, start, brief and number of replies.
+
+    python scripts/bench/side_by_side.py DIR --config loop.toml --provider NAME --openevolve PROGRAM
+
+The loop.toml defines the provider. PROGRAM is `openevolve-run`, from `pip install openevolve`. Each arm
+works in DIR/PROBLEM/ARM, and one that has finished is not run again. Then every final solver is scored
+against the start, on instances and seeds that no arm saw. The model's code runs only in the sandbox.
+"""
+
+import argparse
+import math
+import statistics
+from contextlib import closing
+from pathlib import Path
+
+from side_by_side_arms import ARMS, PROBLEMS, Arm, Cells, Result, run_nightloop, set_up
+from side_by_side_peer import run_openevolve
+
+from nightloop.problem.solver import Solver
+from nightloop.stats.gain import finite
+from nightloop.stats.intervals import interval
+from nightloop.store.measurements import gain_between
+
+FIRST_FRESH_SEED = 2_000_000_000
+
+
+def run_arm(arm: Arm, options: argparse.Namespace) -> None:
+    set_up(arm, options.config)
+    if arm.name == "openevolve":
+        result = run_openevolve(arm, options.provider, options.replies, options.openevolve)
+    else:
+        turns = options.turns if arm.name == "lab" else 1
+        result = run_nightloop(arm, options.provider, options.replies, turns)
+    arm.result_file.write_text(result.model_dump_json(indent=1), encoding="utf-8")
+
+
+def fresh_gains(arms: list[Arm], results: list[Result], pairs: int) -> list[list[float]]:
+    """For each arm, its gain over the start on every fresh instance. One worker runs all of an instance."""
+    with closing(Cells(arms[0])) as cells:
+        solvers = [cells.problem.starting_solver, *(Solver.from_source(each.solver) for each in results)]
+        seeds = range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + pairs)
+        rows = cells.run(solvers, [(cells.problem.hooks.call("generate", seed), seed) for seed in seeds])
+        metric = cells.problem.manifest.metric
+    return [
+        list(finite([gain_between(metric, row[0].value, row[column].value) for row in rows]))
+        for column in range(1, len(solvers))
+    ]
+
+
+def print_table(arms: list[Arm], pairs: int) -> None:
+    results = [Result.model_validate_json(arm.result_file.read_bytes()) for arm in arms]
+    print(f"\n{arms[0].problem}, {pairs} fresh instances or seeds\n")
+    print("| Arm | Replies | Tokens read | Tokens written | Cell minutes | Claimed gain | Fresh gain (95%) |")
+    print("|---" * 7 + "|")
+    for arm, result, gains in zip(arms, results, fresh_gains(arms, results, pairs), strict=True):
+        low, high = interval(gains)
+        print(
+            f"| {arm.name} | {result.replies} | {result.tokens_read:,} | {result.tokens_written:,} "
+            f"| {math.ceil(result.cell_seconds / 60)} | {result.claimed_gain:+.3%} "
+            f"| {statistics.fmean(gains):+.3%} ({low:+.3%} to {high:+.3%}) |"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--config", type=Path, required=True)
+    parser.add_argument("--provider", required=True)
+    parser.add_argument("--openevolve", default="openevolve-run", metavar="PROGRAM")
+    parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
+    parser.add_argument("--replies", type=int, default=30, help="for each arm")
+    parser.add_argument("--turns", type=int, default=15, help="the most replies for one candidate in the lab")
+    parser.add_argument("--pairs", type=int, default=60, help="fresh instances; with 0, nothing is scored")
+    options = parser.parse_args()
+    for problem in options.problems:
+        arms = [Arm(name, problem, options.folder.resolve() / problem / name) for name in options.arms]
+        for arm in arms:
+            if not arm.result_file.exists():
+                run_arm(arm, options)
+        if options.pairs:
+            print_table(arms, options.pairs)
+
+
+if __name__ == "__main__":
+    main()
