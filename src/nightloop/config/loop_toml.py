@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from nightloop.config.cluster import ClusterSettings
+from nightloop.config.literature import LiteratureSettings
 from nightloop.config.night import NightSettings
 from nightloop.config.providers import ProviderSettings
 from nightloop.config.roles import RoleSettings
@@ -26,4 +27,5 @@ class Config(RunSettings):
     roles: dict[str, RoleSettings] = Field(default_factory=dict)
     night: NightSettings | None = None
     cluster: ClusterSettings | None = None
+    literature: LiteratureSettings = LiteratureSettings()
     problems: dict[str, OwnInstances] = Field(default_factory=dict)

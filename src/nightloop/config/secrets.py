@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
+from nightloop.config.literature import LiteratureSettings
 from nightloop.config.night import NightSettings
 from nightloop.config.providers import ProviderSettings
 
@@ -46,6 +47,11 @@ def notice_secrets(night: NightSettings | None) -> tuple[str, ...]:
     in_variable = os.environ.get(night.notify_urls_env or "", "").replace(",", " ").split()
     urls = [*(url.get_secret_value() for url in night.notify_urls), *in_variable]
     return tuple(url for url in urls if len(url) >= _SHORTEST_SECRET)
+
+
+def catalogue_secrets(literature: LiteratureSettings) -> tuple[str, ...]:
+    key = literature.openalex_key
+    return (key,) if len(key) >= _SHORTEST_SECRET else ()
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

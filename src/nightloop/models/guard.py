@@ -5,7 +5,14 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nightloop.config.secrets import configured_secrets, find_local_path, find_secret, notice_secrets, redact
+from nightloop.config.secrets import (
+    catalogue_secrets,
+    configured_secrets,
+    find_local_path,
+    find_secret,
+    notice_secrets,
+    redact,
+)
 from nightloop.errors import NightloopError
 from nightloop.models.choice import ModelChoice
 from nightloop.problem.solver import Solver
@@ -102,6 +109,7 @@ def guard_for(
 ) -> Guard:
     """A guard for the keys of every provider that is configured or chosen, and for the notices' URLs."""
     secrets = configured_secrets([*workspace.config.providers.values(), *choice.providers.values()])
+    secrets += catalogue_secrets(workspace.config.literature)
     return Guard(workspace, secrets + notice_secrets(workspace.config.night), concealed, shown, folder)
 
 

@@ -7,6 +7,7 @@ A turn is one reply and what follows from it. Its events come in this order: the
 from typing import Literal
 
 from nightloop.store.formats import Fact
+from nightloop.store.searches import Search
 
 
 class ToolCall(Fact):
@@ -34,6 +35,8 @@ class ToolStarted(Fact):
     type: Literal["tool_started"] = "tool_started"
     question: int
     tool: str
+    query: str | None = None
+    """For `literature`, the words that are about to be searched for."""
 
 
 class ToolUsed(Fact):
@@ -48,6 +51,8 @@ class ToolUsed(Fact):
     cell_seconds: float = 0
     answers: int | None = None
     """For `ask`, the question whose answer this is."""
+    search: Search | None = None
+    """For `literature`, what each source answered."""
 
 
 class TurnEnded(Fact):

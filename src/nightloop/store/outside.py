@@ -1,12 +1,14 @@
 """What an author outside any run leaves in the workspace: its draft, and the solvers that it submits."""
 
 import time
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from nightloop.files import write_atomically
 from nightloop.problem.solver import Solver
 from nightloop.store.blobs import Blobs
+from nightloop.store.chain import Chain
 from nightloop.store.formats import Document
 from nightloop.store.locks import hold
 from nightloop.store.workspace import Workspace
@@ -95,3 +97,9 @@ class Drafts:
         put = self.blobs.put_solver
         draft = Draft(parent=put(parent), files=put(files), submitted=submitted)
         write_atomically(self._path, draft.to_bytes())
+
+    def record_search(self, values: Mapping[str, object]) -> None:
+        """Outside a run there is no ledger, so searches of the literature have a log beside the draft."""
+        chain = Chain(self._path.with_name("searches.jsonl"))
+        list(chain.read())
+        chain.append(values)

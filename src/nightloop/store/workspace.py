@@ -85,6 +85,10 @@ class Workspace:
         return self.root / "notes" / f"{problem}.md"
 
     @property
+    def references(self) -> Path:
+        return self.root / "references"
+
+    @property
     def problems(self) -> Path:
         return self.root / "problems"
 

@@ -8,8 +8,10 @@ from pydantic import BaseModel, ConfigDict
 
 from nightloop.authors.lab.bench import Bench
 from nightloop.errors import NightloopError
+from nightloop.literature.library import Library
 from nightloop.problem.solver import Solver
 from nightloop.search.development import Development
+from nightloop.store.searches import Search
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Lab:
     seed: int
     """It differs for each tool call, so that an experiment that is repeated gets fresh pairs."""
     keep_note: Callable[[str], None]
+    library: Library | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class ToolResult:
     draft: Solver | None = None
     """The draft afterwards, if the tool changed it."""
     failed: bool = False
+    search: Search | None = None
+    """What was searched, if the tool searched the literature."""
 
 
 class ToolError(NightloopError):

@@ -11,6 +11,7 @@ from nightloop.authors.lab.contract import A, Lab, Tool, ToolError, ToolResult
 from nightloop.authors.lab.tools.ask import Ask
 from nightloop.authors.lab.tools.give_up import GiveUp
 from nightloop.authors.lab.tools.history import History
+from nightloop.authors.lab.tools.literature import Literature
 from nightloop.authors.lab.tools.note import Note
 from nightloop.authors.lab.tools.profile import Profile
 from nightloop.authors.lab.tools.shell import Shell
@@ -18,6 +19,7 @@ from nightloop.authors.lab.tools.sweep import Sweep
 from nightloop.authors.lab.tools.trial import Try
 from nightloop.config.tables import did_you_mean
 from nightloop.errors import MachineError
+from nightloop.literature.library import Library
 from nightloop.models.transports.contract import ToolSpec
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import clip, one_line
@@ -27,7 +29,17 @@ MAX_OUTPUT_BYTES = 12_000
 BUSY_BELOW_SHARE = 0.8
 _TIMED_TOOLS = (Try.name, Sweep.name, Profile.name)
 
-_ALL: tuple[Tool[Any], ...] = (Shell(), Try(), Sweep(), Profile(), History(), Note(), Ask(), GiveUp())
+_ALL: tuple[Tool[Any], ...] = (
+    Shell(),
+    Try(),
+    Sweep(),
+    Profile(),
+    History(),
+    Note(),
+    Ask(),
+    Literature(),
+    GiveUp(),
+)
 TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _ALL}
 
 
@@ -70,6 +82,16 @@ def use(name: str, arguments: str, allowed: Iterable[str], lab: Lab) -> ToolResu
         return ToolResult(f"Error: {error}", failed=True)
     except MachineError as error:
         return ToolResult(f"The machine failed, which says nothing about the draft: {error}", failed=True)
+
+
+def outgoing_query(name: str, arguments: str, allowed: Iterable[str], library: Library) -> str | None:
+    """What this call will search the literature for, if anything. It is recorded before it is sent."""
+    if name != Literature.name or name not in allowed:
+        return None
+    try:
+        return library.outgoing(read_arguments(Literature(), arguments).query)
+    except ToolError:
+        return None
 
 
 def _if_busy(cells: list[ProcessorTime]) -> str:

@@ -32,7 +32,7 @@ from nightloop.store.outside import Drafts, Submissions
 from nightloop.store.titles import Credit
 from nightloop.store.workspace import Workspace
 
-_NEED_A_RUN = ("ask", "literature")
+_NEED_A_RUN = ("ask",)
 _WITHOUT_MODELS = {"provider": "tuner", "model": None, "mission": None}
 _CLOSING_SECONDS = 1.0
 _CREDIT = Credit(provider="submitted", idea="a draft that was tried through loop mcp", family=OUTSIDE)
@@ -53,7 +53,8 @@ class Session:
         self._handed_in = found if found and found.submitted else None
         """The draft that was submitted before this session began. There is no need to go on with it."""
         submit = Submit(Submissions(workspace, name), setup.guard, setup.problem.shape)
-        shared = (tool for tool in toolbox.TOOLS.values() if tool.name not in _NEED_A_RUN)
+        left_out = _NEED_A_RUN if setup.library.sources else (*_NEED_A_RUN, "literature")
+        shared = (tool for tool in toolbox.TOOLS.values() if tool.name not in left_out)
         tools: tuple[Tool[Any], ...] = (Read(), Write(), *shared, submit)
         self.tools = {tool.name: tool for tool in tools}
 
@@ -109,7 +110,11 @@ class Session:
         checked, lab = toolbox.read_arguments(tool, arguments), self._lab(cancelled)
         if cancelled.is_set():
             raise CancelledError
+        if query := toolbox.outgoing_query(name, arguments, self.tools, self._setup.library):
+            self._drafts.record_search({"type": "searching", "query": query})
         result = tool.use(checked, lab)
+        if result.search:
+            self._drafts.record_search({"type": "searched", "search": result.search.model_dump(mode="json")})
         if isinstance(tool, Submit):
             self._drafts.put(lab.parent, lab.draft, submitted=True)
             self._handed_in = None
@@ -126,7 +131,8 @@ class Session:
             setup.problem, setup.instances, targets, setup.records, setup.seconds, self._pool, keeper, _CREDIT
         )
         bench.cancelled = cancelled
-        return Lab(parent, draft, bench, self._known(setup), secrets.randbelow(2**31), self._keep_note)
+        seed = secrets.randbelow(2**31)
+        return Lab(parent, draft, bench, self._known(setup), seed, self._keep_note, setup.library)
 
     def _parent_and_draft(self, setup: Setup) -> tuple[Solver, Solver]:
         stored, (_, start) = self._drafts.get(), _starting_point(setup)

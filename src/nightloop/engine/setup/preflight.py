@@ -16,6 +16,8 @@ from nightloop.engine.setup.upgrade import problem_for_new_run, problem_for_resu
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
+from nightloop.literature.library import Library
+from nightloop.literature.references import Reference
 from nightloop.models.choice import billing_notices
 from nightloop.models.client import check_call_budget
 from nightloop.models.guard import Guard, guard_for
@@ -46,6 +48,7 @@ class Setup(Resolved):
     instances: Instances
     records: dict[str, Record]
     roles: dict[str, Role]
+    references: tuple[Reference, ...] = ()
 
     @property
     def champion(self) -> Solver:
@@ -62,6 +65,10 @@ class Setup(Resolved):
         if isinstance(self.problem, RepositoryProblem):
             return replace(guard, users_own=self.problem.base_solver.files)
         return guard
+
+    @property
+    def library(self) -> Library:
+        return Library(self.guard, self.references)
 
     @cached_property
     def repeatable_cells(self) -> list[CellRecord]:
@@ -124,7 +131,8 @@ def preflight(
         targets=targets,
         chosen=targets.choose(settings.targets),
         instances=Instances(targets),
-        roles=roles_of(workspace),
+        roles=roles_of(workspace, has_references=bool(request.references)),
+        references=request.references,
         records=read_records(problem, workspace.data(problem.name)),
     )
     setup.instance_hashes(setup.chosen.development)

@@ -9,6 +9,7 @@ from nightloop.config.run import RunSettings
 from nightloop.config.settings import MODEL_ITERATIONS, TUNER_ITERATIONS
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
+from nightloop.literature.references import Reference
 from nightloop.models.choice import ModelChoice, models_of
 from nightloop.problem.folder import Problem
 from nightloop.store.champions import Champion, Champions
@@ -30,6 +31,8 @@ class RunRequest:
     """Settings that a run under way keeps, even if something else is asked for now."""
     may_recheck: bool = True
     """A study needs its spare time for its next run, so it does not let a run recheck the champion."""
+    references: tuple[Reference, ...] = ()
+    """A study's own references, which the authors of its runs may search."""
 
     def asked(self, workspace: Workspace) -> RunSettings:
         """The first three sources of `resolve`, which are enough to find the run's folder."""

@@ -40,7 +40,7 @@ class Role:
         return LabTerms(self.tools, turns, settings.lab_budget, settings.lab_minutes, self.may_ask)
 
 
-def roles_of(workspace: Workspace) -> dict[str, Role]:
+def roles_of(workspace: Workspace, *, has_references: bool = False) -> dict[str, Role]:
     """Read and check every role. Raises UsageError for a mistake in loop.toml."""
     built_in = dict.fromkeys(BUILT_IN, RoleSettings())
     tables = built_in | workspace.config.roles
@@ -53,12 +53,14 @@ def roles_of(workspace: Workspace) -> dict[str, Role]:
             f"loop.toml: nothing would ever ask [roles.{unused[0]}].{did_you_mean(unused[0], built_in)} "
             "Name it in another role's `may_ask`, or in the reviewer's `panel`."
         )
-    return {name: _role(workspace, name, table) for name, table in tables.items()}
+    may_search = has_references or bool(workspace.config.literature.sources)
+    return {name: _role(workspace, name, table, may_search) for name, table in tables.items()}
 
 
-def _role(workspace: Workspace, name: str, table: RoleSettings) -> Role:
+def _role(workspace: Workspace, name: str, table: RoleSettings, may_search: bool) -> Role:
     usual = tuple(TOOLS) if name in _WRITERS else ()
-    tools = [tool for tool in (usual if table.tools is None else table.tools) if tool != "ask"]
+    left_out = ("ask",) if may_search else ("ask", "literature")
+    tools = [tool for tool in (usual if table.tools is None else table.tools) if tool not in left_out]
     if table.may_ask:
         tools.append("ask")
     prompt = read_text(workspace.resolve(table.prompt)) if table.prompt else ""

@@ -103,8 +103,10 @@ def _start_tool(run: Run, exchange: Exchange, call: ToolCall) -> None:
         known=run.development.snapshot(run.state.iterations),
         seed=int(sha256(identity.encode())[:7], 16),
         keep_note=lambda text: history.keep_note(identity, storable(text)),
+        library=run.setup.library,
     )
-    run.record(ToolStarted(question=question.id, tool=call.name))
+    query = toolbox.outgoing_query(call.name, call.arguments, question.tools, run.setup.library)
+    run.record(ToolStarted(question=question.id, tool=call.name, query=query))
     run.experiments.start(
         question.id,
         bench,
@@ -166,6 +168,7 @@ def _record_result(
             failed=result.failed,
             cell_seconds=round(cell_seconds, 3),
             answers=answers,
+            search=result.search,
         )
     )
 

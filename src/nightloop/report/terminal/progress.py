@@ -112,6 +112,8 @@ class LiveTable:
             self._live.console.print(Text("\n".join(verdict.header(state)) + "\n"))
         elif isinstance(event, events.JobFaulted | events.CallEnded | events.Unanswered) and event.detail:
             self.note(describe(state, event) or "")
+        elif isinstance(event, lab_events.ToolUsed) and event.search and event.search.failures:
+            self.note(one_line(str(event.search), 400))
         if warning := self._busy.due(state):
             self.note(warning)
         self._started, self._deadline = time.monotonic() - state.elapsed, time.monotonic() + seconds_left
@@ -242,6 +244,8 @@ def describe(state: RunState, event: events.Event) -> str | None:
             return f"a worker failed, which counts against no solver: {one_line(event.detail, 200)}"
         case lab_events.TurnTaken() | lab_events.LabEnded():
             return _lab_news(state, event)
+        case lab_events.ToolUsed() if event.search:
+            return one_line(str(event.search), 400)
     return None
 
 

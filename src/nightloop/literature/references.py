@@ -1,0 +1,87 @@
+"""Reads a `references/` folder: PDFs, and any text."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightloop.config.tables import read_text, require_readable
+from nightloop.errors import UsageError
+from nightloop.literature.cache import Cache
+from nightloop.literature.pdf import PdfText, read_pdf
+from nightloop.literature.records import ARXIV_ID, DOI, Unavailable
+from nightloop.problem.solver import sha256
+from nightloop.search.quoting import one_line
+from nightloop.store.searches import Paper
+
+MAX_PDF_BYTES = 100_000_000
+PDF_SECONDS = 300
+
+_LEFT_BY_WINDOWS = ("thumbs.db", "desktop.ini")
+_DOI = re.compile(rf"(?:doi[: ] ?|doi\.org/)({DOI})", re.IGNORECASE)
+_ARXIV = re.compile(rf"arxiv: ?({ARXIV_ID})", re.IGNORECASE)
+_ID_LINE = re.compile(r"^\W*(?:doi|arxiv):.*", re.IGNORECASE | re.MULTILINE)
+_BIBLIOGRAPHY = re.compile(r"^\W*(?:references|bibliography)\W*$", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Reference:
+    paper: Paper
+    text: str
+    hash: str
+    """Of a PDF's bytes, or of any other file's text."""
+
+
+def reference_files(folder: Path) -> dict[str, Path]:
+    """The files by the names under which they are cited. A citation is in brackets, so a name holds none."""
+    files = {}
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder)
+        hidden = any(part.startswith(".") for part in name.parts) or path.name.lower() in _LEFT_BY_WINDOWS
+        if not (hidden or path.is_dir()):
+            files[re.sub(r"[\[\]]", "_", name.as_posix().encode(errors="replace").decode())] = path
+    return files
+
+
+def is_pdf(name: str) -> bool:
+    return name.lower().endswith(".pdf")
+
+
+def read_reference(name: str, path: Path, cache: Cache) -> Reference:
+    """Raises UsageError if the file cannot be read."""
+    if not is_pdf(name):
+        text = read_text(path)
+        # Notes mention many papers, so only a line of its own near the top counts as the file's id.
+        id_lines = "\n".join(_ID_LINE.findall(_before_bibliography(text[:1000])))
+        return Reference(_paper(name, id_lines), text, sha256(text.encode()))
+    require_readable(path)
+    if path.stat().st_size > MAX_PDF_BYTES:
+        raise UsageError(f"{path} is larger than the limit of {MAX_PDF_BYTES:,} bytes.")
+    data = path.read_bytes()
+    digest = sha256(data)
+    try:
+        pdf = cache.get(PdfText, digest) or cache.put(digest, read_pdf(data, PDF_SECONDS))
+    except Unavailable as error:
+        raise UsageError(f"Cannot read {path}: {error}.") from error
+    return Reference(
+        _paper(name, _before_bibliography(pdf.pages[0]), pdf.title, pdf.author), pdf.text, digest
+    )
+
+
+def _paper(name: str, front: str, title: str = "", author: str = "") -> Paper:
+    """An id is taken only if the front of the file names just one. Otherwise it could be another paper's."""
+    dois = {found.rstrip(".,;)]>").lower() for found in _DOI.findall(front)}
+    arxiv_ids = set(_ARXIV.findall(front))
+    # A single comma is as likely to follow a surname as to part two authors.
+    between = r";| and |," if author.count(",") > 1 and ";" not in author else r";| and "
+    names = (one_line(each, 100) for each in re.split(between, author[:2000]))
+    return Paper(
+        key=name,
+        title=one_line(title, 400),
+        authors=tuple(filter(None, names)),
+        doi=dois.pop() if len(dois) == 1 else "",
+        arxiv=arxiv_ids.pop() if len(arxiv_ids) == 1 else "",
+    )
+
+
+def _before_bibliography(text: str) -> str:
+    return _BIBLIOGRAPHY.split(text)[0]
