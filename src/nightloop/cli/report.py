@@ -20,6 +20,7 @@ def report(
         bool, typer.Option("--providers", help="Compare rotated providers by confirmed gain per dollar.")
     ] = False,
     paper: Annotated[bool, typer.Option("--paper", help="Write one run up as a paper.")] = False,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Also set that paper as a PDF.")] = False,
     run_id: Annotated[
         str | None, typer.Option(metavar="ID", help="The run for --paper.", show_default="the latest")
     ] = None,
@@ -35,11 +36,13 @@ def report(
         raise UsageError("--providers covers every night, and goes with neither --paper nor --problem.")
     if run_id and not paper:
         raise UsageError(f"--run-id goes with --paper. To see that run: loop show {run_id}")
+    if pdf and not paper:
+        raise UsageError("--pdf goes with --paper.")
     home, output = existing_workspace(workspace), Output(json, quiet)
     if providers:
         _compare_providers(home, output)
     elif paper:
-        _write_paper(home, run_id, problem, output)
+        _write_paper(home, run_id, problem, pdf, output)
     else:
         _morning(home, problem, whole, output)
 
@@ -76,10 +79,18 @@ def _compare_providers(home: "Workspace", output: Output) -> None:
     output.finish("\n".join(comparison.lines()), comparison.model_dump(mode="json"))
 
 
-def _write_paper(home: "Workspace", run_id: str | None, problem: str | None, output: Output) -> None:
+def _write_paper(
+    home: "Workspace", run_id: str | None, problem: str | None, pdf: bool, output: Output
+) -> None:
     from nightloop.report.finding import find_run
     from nightloop.study.paper import write_paper
+    from nightloop.study.paper.typeset import require_typesetter, typeset
 
+    if pdf:
+        require_typesetter()
     folder = find_run(home, run_id, problem)
     path = write_paper(home, folder)
-    output.finish(f"Wrote {path}", {"run_id": folder.run_id, "problem": folder.problem, "paper": str(path)})
+    files = {"paper": str(path), **({"pdf": str(typeset(path))} if pdf else {})}
+    output.finish(
+        f"Wrote {' and '.join(files.values())}", {"run_id": folder.run_id, "problem": folder.problem, **files}
+    )

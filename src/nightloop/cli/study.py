@@ -17,7 +17,7 @@ from nightloop.report.text import plain
 @with_flags(*STUDY_FLAGS)
 def study(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="Holds PROBLEM_STATEMENT.md, and any text in references/.")
+        Path, typer.Argument(metavar="DIR", help="Holds PROBLEM_STATEMENT.md, and any papers in references/.")
     ],
     flags: Flags,
     workspace: WorkspaceOption = None,

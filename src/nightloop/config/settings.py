@@ -141,6 +141,15 @@ class StudyDeclarations:
 
     directions: int = setting(3, "What", "How many directions to ask for.", "N", ge=1, le=MOST_HYPOTHESES)
     checkpoint: bool = setting(False, "What", "Pause to let you keep, drop or add directions.")
+    first_iters: int | None = setting(
+        None,
+        "Limits",
+        "Iterations before a hypothesis must show promise.",
+        "N",
+        shown_default="a third",
+        ge=1,
+    )
+    pdf: bool = setting(False, "What", "Also set the paper as a PDF.")
 
 
 RUN = settings_in(RunDeclarations)
@@ -152,7 +161,7 @@ STUDY_FLAGS = (
     RUN["model"],
     RUN["model_chain"],
     replace(RUN["budget"], help="For the whole study. It can be raised."),
-    replace(RUN["iters"], help="Iterations for each hypothesis.", shown_default=str(STUDY_ITERATIONS)),
+    replace(RUN["iters"], help="The most iterations for a hypothesis.", shown_default=str(STUDY_ITERATIONS)),
     replace(RUN["wall_minutes"], help="Minutes of work for each hypothesis."),
     replace(RUN["alpha"], help="The chance of any wrong confirmation."),
     replace(RUN["min_effect"], help="The lowest threshold of a hypothesis."),

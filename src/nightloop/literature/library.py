@@ -16,7 +16,7 @@ from nightloop.literature.records import Findings, Hit, Unavailable, ids_of
 from nightloop.literature.references import Reference, read_reference, reference_files
 from nightloop.models.guard import HIDDEN_NAME, Guard
 from nightloop.search.quoting import one_line
-from nightloop.store.searches import Search, SourceAnswer
+from nightloop.store.searches import Paper, Search, SourceAnswer
 
 MOST_QUERY_WORDS = 16
 MOST_FILES = 4
@@ -58,8 +58,13 @@ class Library:
             answers, hits = self._read_one(named[1], query[named.end() :].split(), catalogues)
         else:
             answers, hits = self._search_all(query.split(), catalogues) if query else ([], [])
-        search = Search(query=query, answers=tuple(answers), papers=tuple(hit.paper for hit in hits))
+        papers = tuple(self.storable(hit.paper) for hit in hits)
+        search = Search(query=query, answers=tuple(answers), papers=papers)
         return Findings(search, tuple(hits))
+
+    def storable(self, paper: Paper) -> Paper:
+        """The title of a PDF is often the path from which it was made."""
+        return paper.model_copy(update={"title": self.guard.storable(paper.title)})
 
     @property
     def _cache(self) -> Cache:

@@ -16,7 +16,6 @@ from nightloop.store.searches import Paper
 MAX_PDF_BYTES = 100_000_000
 PDF_SECONDS = 300
 
-_LEFT_BY_WINDOWS = ("thumbs.db", "desktop.ini")
 _DOI = re.compile(rf"(?:doi[: ] ?|doi\.org/)({DOI})", re.IGNORECASE)
 _ARXIV = re.compile(rf"arxiv: ?({ARXIV_ID})", re.IGNORECASE)
 _ID_LINE = re.compile(r"^\W*(?:doi|arxiv):.*", re.IGNORECASE | re.MULTILINE)
@@ -36,7 +35,7 @@ def reference_files(folder: Path) -> dict[str, Path]:
     files = {}
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
-        hidden = any(part.startswith(".") for part in name.parts) or path.name.lower() in _LEFT_BY_WINDOWS
+        hidden = any(part.startswith(".") for part in name.parts) or path.name == "Thumbs.db"
         if not (hidden or path.is_dir()):
             files[re.sub(r"[\[\]]", "_", name.as_posix().encode(errors="replace").decode())] = path
     return files

@@ -11,11 +11,11 @@ from nightloop.errors import UsageError
 from nightloop.files import write_atomically
 from nightloop.search.quoting import one_line
 from nightloop.study.context import Halt, Study
-from nightloop.study.events import Direction, Offered
+from nightloop.study.events import Direction, Offered, novelty_keys
 from nightloop.study.replies import MAX_HYPOTHESIS_BYTES
 
 _INSTRUCTIONS = """\
-# Each [[direction]] becomes a hypothesis with a run of its own, in this order. They share the study's alpha
+# Each [[direction]] becomes a hypothesis with runs of its own, in this order. They share the study's alpha
 # and budget. Delete one (or set keep = false) to drop it, reword it, or add your own in the same form.
 # `threshold` is the least mean gain that counts: 0.01 is 1%. Then repeat the `loop study` command.
 """
@@ -66,13 +66,16 @@ def _direction(study: Study, entry: _Entry) -> Direction:
 
 def _text(study: Study) -> str:
     blocks = [_INSTRUCTIONS]
-    for weighed in study.state.weighed:
+    for index, weighed in enumerate(study.state.weighed):
         direction = weighed.direction
         judged = "new" if weighed.kept else "already tried"
         if weighed.reframed:
             judged += ", once reframed"
+        searched = study.state.searches.get(novelty_keys(index)[weighed.reframed])
+        search = searched.search if searched else "No literature was searched."
         blocks.append(
             f"# Judged {judged}: {one_line(weighed.reason, 600)}\n"
+            f"# {one_line(str(search), 1000)}\n"
             "[[direction]]\n"
             f"title = {json.dumps(direction.title, ensure_ascii=False)}\n"
             f"hypothesis = {json.dumps(direction.hypothesis, ensure_ascii=False)}\n"

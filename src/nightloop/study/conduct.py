@@ -7,15 +7,18 @@ from typing import Any
 
 from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import MachineError, UsageError
+from nightloop.literature.library import Library
 from nightloop.models.choice import ModelChoice, models_of
 from nightloop.models.guard import guard_for
 from nightloop.store.log import Log
+from nightloop.store.searches import Paper
 from nightloop.store.workspace import Workspace
 from nightloop.study import directions, drafting, experiments, gaps, options, statement, writeup
 from nightloop.study.asking import NoMoney, NoProvider, Unusable
 from nightloop.study.context import Halt, Study
 from nightloop.study.events import Adjusted, Opened, Snapshot
 from nightloop.study.folder import StudyFolder
+from nightloop.study.paper.typeset import require_typesetter
 from nightloop.study.result import StudyResult, result_of
 from nightloop.study.state import StudyState
 
@@ -27,7 +30,7 @@ def conduct(
 ) -> StudyResult:
     """Go to the write-up, or as far as possible. Bad input, damage and a busy study raise."""
     folder = StudyFolder(path)
-    material = statement.read_material(folder)
+    material = statement.read_material(workspace, folder)
     if not folder.record.exists():
         _opening(workspace, folder, material, flags)  # so that a refused study leaves nothing behind
     with folder.locked():
@@ -87,14 +90,17 @@ def _open(
     settled, needs_draft = _opening(workspace, folder, material, flags)
     guard, uid = guard_for(workspace, _check_usable(workspace, settled), folder=folder.path), uuid.uuid4().hex
 
-    def snapshot(text: str) -> Snapshot:
-        return Snapshot(hash=statement.text_hash(text), text=log.blobs.put(guard.storable(text).encode()))
+    def snapshot(text: str, digest: str, paper: Paper | None = None) -> Snapshot:
+        return Snapshot(hash=digest, text=log.blobs.put(guard.storable(text).encode()), paper=paper)
 
     opened = Opened(
         uid=uid,
         run_prefix=f"{statement.slug(folder.path.name)}-{uid[:6]}",
-        statement=snapshot(material.statement),
-        references={name: snapshot(text) for name, text in material.references.items()},
+        statement=snapshot(material.statement, statement.text_hash(material.statement)),
+        references={
+            name: snapshot(each.text, each.hash, Library(guard).storable(each.paper))
+            for name, each in material.references.items()
+        },
         problem=settled["problem"],
         needs_draft=needs_draft,
         flags=settled,
@@ -105,6 +111,8 @@ def _open(
 def _check_usable(workspace: Workspace, flags: Flags) -> ModelChoice:
     """What would stop the first run should stop the study before it has spent anything."""
     settings = options.run_settings(workspace, flags)
+    if options.study_options(flags).pdf:
+        require_typesetter()
     choice = models_of(workspace, settings)
     if not choice.authors:
         raise UsageError(

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import NightloopError
+from nightloop.literature.references import Reference
 from nightloop.models.budget import Budget
 from nightloop.models.choice import billing_notices, models_of
 from nightloop.models.guard import Guard, guard_for
@@ -104,3 +105,11 @@ class Study:
     @cached_property
     def references(self) -> dict[str, str]:
         return {name: self.log.blobs.text(each.text) for name, each in self.state.opened.references.items()}
+
+    @cached_property
+    def own_references(self) -> tuple[Reference, ...]:
+        """The same, in the form in which they are searched."""
+        papers, snapshots = self.state.papers, self.state.opened.references
+        return tuple(
+            Reference(papers[name], text, snapshots[name].hash) for name, text in self.references.items()
+        )

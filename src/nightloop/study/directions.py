@@ -7,12 +7,12 @@ from nightloop.engine.setup.upgrade import problem_for_new_run
 from nightloop.engine.state.history import History
 from nightloop.models import roles
 from nightloop.problem.solver import Solver
-from nightloop.search.briefing import joined
+from nightloop.search.briefing import joined, section
 from nightloop.search.prompts import memory_sections
-from nightloop.study import checkpoint, prompts, replies
+from nightloop.study import checkpoint, prompts, reading, replies
 from nightloop.study.asking import Question
 from nightloop.study.context import Study
-from nightloop.study.events import Direction, Hypothesis, Registered, Suggested, Weighed
+from nightloop.study.events import Direction, Hypothesis, Registered, Suggested, Weighed, novelty_keys
 
 
 def register(study: Study) -> None:
@@ -25,18 +25,28 @@ def register(study: Study) -> None:
     chosen = _kept(study)
     if study.options.checkpoint or state.offered or not chosen:
         chosen = checkpoint.users_choice(study, chosen)
+    first_iters = study.options.first_iters or 0
+    if len(chosen) == 1 or first_iters == study.settings.iters:
+        first_iters = 0
+    second_alpha = study.settings.alpha / 2 if first_iters else 0.0
     hypotheses = tuple(
         Hypothesis(
             **direction.model_dump(),
             id=f"h{number}",
             run_id=f"{state.opened.run_prefix}-h{number}",
-            alpha=study.settings.alpha / len(chosen),
+            alpha=(study.settings.alpha - second_alpha) / len(chosen),
         )
         for number, direction in enumerate(chosen, start=1)
     )
     problem = study.problem
     study.record(
-        Registered(metric=problem.manifest.metric, rules_hash=problem.rules_hash, hypotheses=hypotheses)
+        Registered(
+            metric=problem.manifest.metric,
+            rules_hash=problem.rules_hash,
+            hypotheses=hypotheses,
+            first_iters=first_iters,
+            second_alpha=second_alpha,
+        )
     )
 
 
@@ -48,7 +58,8 @@ def _suggest(study: Study) -> Suggested:
     )
     history, count = History(study.workspace, study.problem.name), study.options.directions
     memory = memory_sections(history.memory(), champion.hash, history.blobs.solver)
-    prompt = prompts.directions(_background(study, memory), _source(champion), count)
+    found = reading.for_the_statement(study, "directions")
+    prompt = prompts.directions(_background(study, memory, found), _source(champion), count)
     read = partial(replies.read_directions, least_threshold=study.settings.min_effect)
     answer = study.ask(Question("directions", roles.DIRECTIONS, prompt), read)
     suggested = Suggested(
@@ -62,21 +73,26 @@ def _suggest(study: Study) -> Suggested:
 
 def _weigh(study: Study, suggested: Suggested, index: int) -> None:
     """A direction that has been tried is reframed once. It is dropped if the new form was tried too."""
-    context = _background(study, study.log.blobs.text(suggested.memory))
     direction = suggested.directions[index]
 
-    def judge(key: str, wording: Direction) -> replies.Novelty:
-        prompt = prompts.novelty(context, wording, _kept(study))
-        return study.ask(Question(key, roles.NOVELTY, prompt, suggested.family), replies.read_novelty).value
+    def context(key: str, wording: Direction) -> str:
+        found = reading.for_a_direction(study, key, wording)
+        about = f"{wording.title} {wording.query} {wording.hypothesis}"
+        return _background(study, study.log.blobs.text(suggested.memory), found, about)
 
-    novelty = first = judge(f"novelty/{index}", direction)
+    def judge(key: str, wording: Direction) -> replies.Novelty:
+        prompt = prompts.novelty(context(key, wording), wording, _kept(study))
+        read = partial(replies.read_novelty, papers=study.state.papers)
+        return study.ask(Question(key, roles.NOVELTY, prompt, suggested.family), read).value
+
+    first_key, reframed_key = novelty_keys(index)
+    novelty = first = judge(first_key, direction)
     if not first.is_new:
-        question = Question(
-            f"reframe/{index}", roles.REFRAME, prompts.reframe(context, direction, first.reason)
-        )
+        prompt = prompts.reframe(context(first_key, direction), direction, first.reason)
+        question = Question(f"reframe/{index}", roles.REFRAME, prompt)
         read = partial(replies.read_directions, least_threshold=study.settings.min_effect)
         direction = study.ask(question, read).value[0]
-        novelty = judge(f"novelty/{index}/reframed", direction)
+        novelty = judge(reframed_key, direction)
     study.record(
         Weighed(direction=direction, kept=novelty.is_new, reframed=not first.is_new, reason=novelty.reason)
     )
@@ -88,8 +104,9 @@ def _kept(study: Study) -> list[Direction]:
     return [each.direction for each in study.state.weighed if each.kept]
 
 
-def _background(study: Study, memory: str) -> str:
-    return joined(prompts.background(study.statement, study.references, study.problem.brief), memory)
+def _background(study: Study, memory: str, found: str, about: str = "") -> str:
+    background = prompts.background(study.statement, study.references, study.problem.brief, about)
+    return joined(background, section("A search of the literature", found), memory)
 
 
 def _source(solver: Solver) -> str:

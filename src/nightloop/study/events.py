@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 from nightloop.problem.manifest import Metric
 from nightloop.store.events import CallEnded
 from nightloop.store.formats import Fact
+from nightloop.store.searches import Paper, Search
 from nightloop.study.asking import Called
 
 Ending = Literal["confirmed", "refuted", "inconclusive", "broken_harness", "out_of_budget"]
@@ -14,9 +15,11 @@ Ending = Literal["confirmed", "refuted", "inconclusive", "broken_harness", "out_
 
 class Snapshot(Fact):
     hash: str
-    """Of the user's text."""
+    """Of the user's text, or of a PDF's bytes."""
     text: str
     """The blob, which lacks any secret or local path that the text holds."""
+    paper: Paper | None = None
+    """For a reference, what the file says about itself."""
 
 
 class Opened(Fact):
@@ -88,6 +91,29 @@ class Direction(Fact):
     title: str
     hypothesis: str
     threshold: float
+    query: str = ""
+    """The words with which the model would look for earlier work on it."""
+
+
+class Searching(Fact):
+    """This is recorded before a query is sent. Its key is that of the question that the search is for."""
+
+    type: Literal["searching"] = "searching"
+    key: str
+    query: str
+    sources: tuple[str, ...]
+
+
+class Searched(Fact):
+    type: Literal["searched"] = "searched"
+    key: str
+    direction: str
+    """The title of the direction that it was for. It is empty for the statement."""
+    search: Search
+    shown: str
+    """The blob with what the model was shown."""
+    summaries: dict[str, str]
+    """A few sentences of each paper, for whoever writes the prose."""
 
 
 class Suggested(Fact):
@@ -108,6 +134,11 @@ class Weighed(Fact):
     reason: str
 
 
+def novelty_keys(index: int) -> tuple[str, str]:
+    """The keys of the question and the search about a direction: as suggested, and as reframed."""
+    return f"novelty/{index}", f"novelty/{index}/reframed"
+
+
 class Offered(Fact):
     """The directions are in their file, for the user to edit."""
 
@@ -118,6 +149,7 @@ class Hypothesis(Direction):
     id: str
     run_id: str
     alpha: float
+    """Of its first run."""
 
 
 class Registered(Fact):
@@ -127,6 +159,10 @@ class Registered(Fact):
     metric: Metric
     rules_hash: str
     hypotheses: tuple[Hypothesis, ...]
+    first_iters: int = 0
+    """The iterations of each first run. With 0, a hypothesis gets all of them in its only run."""
+    second_alpha: float = 0
+    """What the second runs share."""
 
 
 class Prepared(Fact):
@@ -139,7 +175,30 @@ class Prepared(Fact):
 class Started(Fact):
     type: Literal["started"] = "started"
     hypothesis: str
+    """For a second run, this is that run's key."""
     budget: float
+
+
+class Tried(Fact):
+    """A run has ended, in a study that may give its hypothesis two."""
+
+    type: Literal["tried"] = "tried"
+    key: str
+    ending: Ending
+    reason: str
+    detail: str = ""
+    spent_usd: float = 0
+    promise: float | None = None
+    """The gain for which the hypothesis deserves a second run, if it does."""
+    won_for: str | None = None
+    """The earlier run whose open confirmation was won in this one."""
+
+
+class Shortlisted(Fact):
+    """The hypotheses that get a second run, in order."""
+
+    type: Literal["shortlisted"] = "shortlisted"
+    hypotheses: tuple[str, ...]
 
 
 class Tested(Fact):
@@ -171,12 +230,16 @@ Event = Annotated[
     | Presented
     | Approved
     | Installed
+    | Searching
+    | Searched
     | Suggested
     | Weighed
     | Offered
     | Registered
     | Prepared
     | Started
+    | Tried
+    | Shortlisted
     | Tested
     | Written,
     Field(discriminator="type"),

@@ -1,5 +1,6 @@
 """A study's settings. They are remembered, so the bare command resumes it."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from nightloop.config.tables import validate
 from nightloop.errors import UsageError
 from nightloop.store.workspace import Workspace
 
-_FIXED = ("problem", "alpha", "min_effect", "iters", "time", "wall_minutes", "directions")
+_FIXED = ("problem", "alpha", "min_effect", "iters", "time", "wall_minutes", "directions", "first_iters")
 _WHO = ("provider", "model", "model_chain")
 KEPT_BY_A_RUN = (*_WHO, "sandbox", "allow_unisolated")
 """These may change during a study, but a run that is under way keeps the values it began with."""
@@ -35,8 +36,12 @@ def opening_flags(workspace: Workspace, flags: Mapping[str, Any], problem: str) 
     if settings.iters == 0:
         raise UsageError("--iters cannot be 0: a hypothesis is tested by asking a model for candidates.")
     limits = settings.model_dump(include={*_FIXED, "budget"})
-    settled = {"problem": problem, "iters": settings.iters or STUDY_ITERATIONS}
-    return {**flags, **study_options(flags).model_dump(), **limits, **settled}
+    own, iters = study_options(flags), settings.iters or STUDY_ITERATIONS
+    first_iters = own.first_iters or math.ceil(iters / 3)
+    if first_iters > iters:
+        raise UsageError(f"--first-iters {first_iters} cannot be more than --iters, which is {iters}.")
+    settled = {"problem": problem, "iters": iters, "first_iters": first_iters}
+    return {**flags, **own.model_dump(), **limits, **settled}
 
 
 def changed_flags(before: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ Each question starts with a `context`, which is the text that `background` retur
 
 from collections.abc import Mapping, Sequence
 
+from nightloop.literature.ranking import excerpts
 from nightloop.problem.scaffold import TEMPLATE_FILES, template
 from nightloop.search.briefing import MAX_BRIEF_BYTES
 from nightloop.search.prompts.renderer import Templates
@@ -27,15 +28,16 @@ def _listing(files: Mapping[str, bytes]) -> str:
 _TEMPLATES = Templates("nightloop.study", quoted=_quoted, listing=_listing)
 
 
-def background(statement: str, references: Mapping[str, str], brief: str = "") -> str:
+def background(statement: str, references: Mapping[str, str], brief: str = "", about: str = "") -> str:
+    """Of long references it shows the passages that bear on `about`, or else on the statement."""
     return _TEMPLATES.render(
         "background.md",
         statement=statement,
         statement_bytes=2 * MAX_STATEMENT_BYTES,
         brief=brief,
         brief_bytes=MAX_BRIEF_BYTES,
-        references=references,
-        reference_bytes=max(MAX_REFERENCE_BYTES // max(len(references), 1), 200),
+        references=excerpts(references, about or statement, MAX_REFERENCE_BYTES),
+        reference_bytes=MAX_REFERENCE_BYTES,
     )
 
 

@@ -1,14 +1,17 @@
 """Reads what models send to a study. A reply that cannot be used raises Unusable, and is sent back."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from nightloop.problem.scaffold import TEMPLATE_FILES
 from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
 from nightloop.search.replies.blocks import Listing, answer_lines, read_blocks
+from nightloop.store.searches import Paper
 from nightloop.study.asking import Unusable
 from nightloop.study.events import Direction
+from nightloop.study.paper.citations import unknown_citations
 
 MOST_GAPS = 8
 MAX_FILE_BYTES = 100_000
@@ -63,12 +66,15 @@ def read_directions(reply: str, least_threshold: float) -> list[Direction]:
             title=one_line(each["DIRECTION"], 120),
             hypothesis=one_line(each["HYPOTHESIS"], MAX_HYPOTHESIS_BYTES),
             threshold=max(_threshold(each.get("THRESHOLD", "0")), least_threshold),
+            query=one_line(each.get("SEARCH", ""), 300),
         )
         for each in found
     ]
 
 
-def read_novelty(reply: str) -> Novelty:
+def read_novelty(reply: str, papers: Mapping[str, Paper]) -> Novelty:
+    if invented := unknown_citations(reply, papers):
+        raise Unusable(" ".join(invented))
     reason, _, last = reply.rpartition("\n")
     verdicts = [text.lower().rstrip(".") for label, text in _labelled(last) if label == "VERDICT"]
     if verdicts not in (["new"], ["tried"]):

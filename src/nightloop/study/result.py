@@ -5,10 +5,13 @@ from pydantic import BaseModel
 from nightloop.engine.state.run_state import read_state
 from nightloop.report.text import money, one_line
 from nightloop.store.events import Status
+from nightloop.store.searches import Search
 from nightloop.study.asking import spent_usd
 from nightloop.study.context import Halt, Study
 from nightloop.study.events import Ending, Hypothesis
-from nightloop.study.paper.build import NOTEBOOK, PAPER
+from nightloop.study.paper.build import BIBLIOGRAPHY, NOTEBOOK, PAPER
+from nightloop.study.paper.typeset import PDF
+from nightloop.study.rounds import Stage, stages_of
 
 _FINDINGS = ("confirmed", "refuted", "inconclusive")
 
@@ -20,6 +23,8 @@ class HypothesisResult(BaseModel):
     threshold: float
     alpha: float
     run_id: str | None
+    """Its latest run."""
+    run_ids: list[str]
     ending: Ending | None
     reason: str
     spent_usd: float
@@ -38,6 +43,9 @@ class StudyResult(BaseModel):
     spent_usd: float
     paper: str | None
     notebook: str | None
+    bibliography: str | None
+    pdf: str | None
+    searches: list[Search]
 
     @property
     def exit_code(self) -> int:
@@ -52,6 +60,8 @@ class StudyResult(BaseModel):
         lines.append(f"{status}, with {money(self.spent_usd)} spent. {self.detail}".rstrip())
         if self.paper:
             lines.append(f"Paper: {self.paper}")
+        if self.pdf:
+            lines.append(f"PDF: {self.pdf}")
         if self.next:
             lines.append(f"To go on: {self.next}")
         return lines
@@ -75,16 +85,26 @@ def result_of(study: Study, halt: Halt | None) -> StudyResult:
         spent_usd=round(spent_usd(study.log) + sum(each.spent_usd for each in hypotheses), 8),
         paper=str(paper / PAPER) if written else None,
         notebook=str(paper / NOTEBOOK) if written else None,
+        bibliography=str(paper / BIBLIOGRAPHY) if written and (paper / BIBLIOGRAPHY).exists() else None,
+        pdf=str(paper / PDF) if written and study.options.pdf else None,
+        searches=[each.search for each in state.searches.values()],
     )
 
 
 def _hypothesis(study: Study, hypothesis: Hypothesis) -> HypothesisResult:
-    tested, started = study.state.tested.get(hypothesis.id), hypothesis.id in study.state.budgets
-    under_way = read_state(study.run_folder(hypothesis.run_id)) if started and not tested else None
+    tested, stages = study.state.tested.get(hypothesis.id), stages_of(study.state, hypothesis)
+    started = [stage for stage in stages if stage.key in study.state.budgets]
     return HypothesisResult(
-        **hypothesis.model_dump(include={"id", "title", "hypothesis", "threshold", "alpha"}),
-        run_id=hypothesis.run_id if started else None,
+        **hypothesis.model_dump(include={"id", "title", "hypothesis", "threshold"}),
+        alpha=sum(stage.alpha for stage in stages),
+        run_id=started[-1].run_id if started else None,
+        run_ids=[stage.run_id for stage in started],
         ending=tested.ending if tested else None,
         reason=f"{tested.reason} {tested.detail}".strip() if tested else "",
-        spent_usd=tested.spent_usd if tested else under_way.conversation.committed_usd if under_way else 0,
+        spent_usd=tested.spent_usd if tested else sum(_spent_so_far(study, stage) for stage in started),
     )
+
+
+def _spent_so_far(study: Study, stage: Stage) -> float:
+    run = read_state(study.run_folder(stage.run_id))
+    return run.conversation.committed_usd if run else 0

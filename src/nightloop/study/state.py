@@ -1,11 +1,13 @@
 """A study's state: a fold over its log."""
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 from nightloop.problem.solver import sha256
 from nightloop.store.formats import Fact
 from nightloop.store.log import Log
+from nightloop.store.searches import Paper
 from nightloop.study import events
 
 
@@ -37,12 +39,15 @@ class StudyState:
     answers: dict[str, str] = field(default_factory=dict)
     draft: Draft | None = None
     installed: bool = False
+    searches: dict[str, events.Searched] = field(default_factory=dict)
     suggested: events.Suggested | None = None
     weighed: list[events.Weighed] = field(default_factory=list)
     offered: bool = False
     registered: events.Registered | None = None
     prepared: events.Prepared | None = None
     budgets: dict[str, float] = field(default_factory=dict)
+    tried: dict[str, events.Tried] = field(default_factory=dict)
+    shortlist: tuple[str, ...] | None = None
     tested: dict[str, events.Tested] = field(default_factory=dict)
     written: bool = False
 
@@ -76,6 +81,8 @@ class StudyState:
                 self.draft.approved = event.digest == self.draft.digest
             case events.Installed():
                 self.installed = True
+            case events.Searched():
+                self.searches[event.key] = event
             case events.Suggested():
                 self.suggested = event
             case events.Weighed():
@@ -88,6 +95,10 @@ class StudyState:
                 self.prepared = event
             case events.Started():
                 self.budgets[event.hypothesis] = event.budget
+            case events.Tried():
+                self.tried[event.key] = event
+            case events.Shortlisted():
+                self.shortlist = event.hypotheses
             case events.Tested():
                 self.tested[event.hypothesis] = event
             case events.Written():
@@ -100,6 +111,17 @@ class StudyState:
     @property
     def hypotheses(self) -> tuple[events.Hypothesis, ...]:
         return self.registered.hypotheses if self.registered else ()
+
+    @property
+    def first_iters(self) -> int:
+        return self.registered.first_iters if self.registered else 0
+
+    @property
+    def papers(self) -> dict[str, Paper]:
+        """What may be cited: the study's own references, and then what was found, the best matches first."""
+        own = {name: each.paper or Paper(key=name) for name, each in self.opened.references.items()}
+        rows = zip_longest(*(each.search.papers for each in self.searches.values()))
+        return own | {paper.key: paper for row in rows for paper in row if paper and paper.key not in own}
 
     @property
     def open_gaps(self) -> list[str]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from nightloop.config.tables import did_you_mean, read_text
 from nightloop.errors import UsageError
+from nightloop.literature.cache import Cache
+from nightloop.literature.references import Reference, is_pdf, read_reference, reference_files
 from nightloop.problem.finding import problem_folders
 from nightloop.problem.solver import sha256
 from nightloop.store.workspace import Workspace
@@ -21,10 +23,10 @@ _PROBLEM_LINE = re.compile(
 @dataclass(frozen=True)
 class Material:
     statement: str
-    references: dict[str, str]
+    references: dict[str, Reference]
 
 
-def read_material(folder: StudyFolder) -> Material:
+def read_material(workspace: Workspace, folder: StudyFolder) -> Material:
     if not folder.statement.is_file():
         raise UsageError(f"There is no {folder.statement}. Write the question there, in plain words.")
     statement = read_text(folder.statement)
@@ -34,7 +36,8 @@ def read_material(folder: StudyFolder) -> Material:
         raise UsageError(
             f"{folder.statement} is longer than {MAX_STATEMENT_BYTES:,} bytes. Move details to references/."
         )
-    return Material(statement, _read_references(folder))
+    files, cache = reference_files(folder.references), Cache.of(workspace)
+    return Material(statement, {name: read_reference(name, path, cache) for name, path in files.items()})
 
 
 def text_hash(text: str) -> str:
@@ -43,13 +46,17 @@ def text_hash(text: str) -> str:
 
 def require_unchanged(folder: StudyFolder, opened: Opened, material: Material) -> None:
     before = {f"references/{name}": each for name, each in opened.references.items()}
-    now = {f"references/{name}": text for name, text in material.references.items()}
-    before[folder.statement.name], now[folder.statement.name] = opened.statement, material.statement
+    now = {f"references/{name}": each.hash for name, each in material.references.items()}
+    before[folder.statement.name], now[folder.statement.name] = (
+        opened.statement,
+        text_hash(material.statement),
+    )
     for name in sorted({*before, *now}):
         if name not in before:
             change = "is new. Remove it"
-        elif name not in now or text_hash(now[name]) != before[name].hash:
-            change = f"has changed. Restore it from record/blobs/{before[name].text}"
+        elif name not in now or now[name] != before[name].hash:
+            copy = "" if is_pdf(name) else f" from record/blobs/{before[name].text}"
+            change = f"has changed. Restore it{copy}"
         else:
             continue
         raise UsageError(
@@ -89,16 +96,3 @@ def slug(name: str) -> str:
 def title_of(statement: str) -> str:
     heading = re.search(r"^#+ +(.+)$", statement, re.MULTILINE)
     return heading[1] if heading else ""
-
-
-def _read_references(folder: StudyFolder) -> dict[str, str]:
-    references = {}
-    for path in sorted(folder.references.rglob("*")):
-        name = path.relative_to(folder.references)
-        if path.is_dir() or any(part.startswith(".") for part in name.parts):
-            continue
-        if path.suffix.lower() == ".pdf":
-            raise UsageError(f"{path} is a PDF. Put its text there instead, for example from pdftotext.")
-        # A citation is written in brackets, so a name cannot hold any.
-        references[re.sub(r"[\[\]]", "_", name.as_posix())] = read_text(path)
-    return references

@@ -2,24 +2,32 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import get_args
 
 from nightloop.errors import DamagedError
 from nightloop.problem.solver import sha256
 from nightloop.study.context import Study
-from nightloop.study.events import Ending, Hypothesis, Registered, Tested, Written
+from nightloop.study.events import Ending, Hypothesis, Registered, Tested, Written, novelty_keys
 from nightloop.study.paper.build import NOTEBOOK, PAPER, ask_for_prose, build
 from nightloop.study.paper.facts import Number, plain_number
 from nightloop.study.paper.numerals import masked
-from nightloop.study.paper.subject import Experiment, Source, Subject, read_run
+from nightloop.study.paper.subject import Experiment, SearchMade, Source, Subject, read_run
+from nightloop.study.paper.typeset import typeset
+from nightloop.study.rounds import Stage, stages_of
 from nightloop.study.statement import title_of
 
 
 def write_up(study: Study) -> None:
     """A paper that has been deleted is built again, from the recorded prose."""
     folder = study.folder.paper
-    if study.state.written and (folder / PAPER).exists() and (folder / NOTEBOOK).exists():
-        return
+    if not (study.state.written and (folder / PAPER).exists() and (folder / NOTEBOOK).exists()):
+        _write(study, folder)
+    if study.options.pdf:
+        typeset(folder / PAPER)
+
+
+def _write(study: Study, folder: Path) -> None:
     study.obey_control()
     study.watcher.note("Writing the paper.")
     prose = ask_for_prose(_subject(study), study.asker, study.guard)
@@ -29,12 +37,20 @@ def write_up(study: Study) -> None:
 
 def _subject(study: Study) -> Subject:
     chain, problem = study.log.chain, study.state.opened.problem
+    summaries = {key: text for each in study.state.searches.values() for key, text in each.summaries.items()}
     return Subject(
         title=title_of(study.statement) or f"A study of {problem}",
         problem=problem,
-        experiments=[*_start(study), *(_experiment(study, each) for each in study.state.hypotheses)],
+        experiments=[
+            *_start(study),
+            *(one for each in study.state.hypotheses for one in _experiments(study, each)),
+        ],
         question=study.statement,
         references=study.references,
+        retrieved=study.state.papers,
+        summaries=summaries,
+        searches=tuple(_searches(study)),
+        has_second_round=bool(study.state.first_iters),
         study=Source("study", chain.path, chain.head.lines, chain.head.hash, list(_numbers(study))),
         not_tested=tuple(_not_tested(study)),
         cautions=tuple(_cautions(study)),
@@ -50,26 +66,51 @@ def _start(study: Study) -> Iterator[Experiment]:
         yield Experiment("start", "Solvers from before the study", "", ending, reason, source)
 
 
-def _experiment(study: Study, hypothesis: Hypothesis) -> Experiment:
-    tested, folder = study.state.tested[hypothesis.id], study.run_folder(hypothesis.run_id)
-    source = read_run(hypothesis.id, folder)
-    if source is None and hypothesis.id in study.state.budgets and tested.ending != "broken_harness":
-        raise DamagedError(
-            f"The paper needs {folder.ledger}, which is missing. Is this the study's workspace?"
-        )
-    return Experiment(
+def _experiments(study: Study, hypothesis: Hypothesis) -> Iterator[Experiment]:
+    tested, (first, *later) = study.state.tested[hypothesis.id], stages_of(study.state, hypothesis)
+    yield Experiment(
         key=hypothesis.id,
         title=_quoted(study, hypothesis.title),
         hypothesis=_quoted(study, hypothesis.hypothesis),
         ending=tested.ending.replace("_", " "),
         reason=tested.reason,
-        source=source,
+        source=_source(study, first, study.state.tried.get(first.key, tested).ending),
     )
+    for stage in later:
+        tried, title = study.state.tried[stage.key], f"The second run of {hypothesis.id}"
+        yield Experiment(
+            stage.key, title, "", "second run", tried.reason, _source(study, stage, tried.ending)
+        )
+
+
+def _source(study: Study, stage: Stage, ending: Ending) -> Source | None:
+    folder = study.run_folder(stage.run_id)
+    source = read_run(stage.key, folder)
+    if source is None and stage.key in study.state.budgets and ending != "broken_harness":
+        raise DamagedError(
+            f"The paper needs {folder.ledger}, which is missing. Is this the study's workspace?"
+        )
+    return source
+
+
+def _searches(study: Study) -> Iterator[SearchMade]:
+    verdicts = {}
+    for index, weighed in enumerate(study.state.weighed):
+        suggested, reframed = novelty_keys(index)
+        verdicts[suggested] = "already tried" if weighed.reframed else "new"
+        verdicts[reframed] = "new" if weighed.kept else "already tried"
+    for key, each in study.state.searches.items():
+        if each.direction:
+            purpose = f"{_by_a_model(study, each.direction)} (judged {verdicts[key]})"
+            yield SearchMade(purpose, _by_a_model(study, each.search.query), each.search)
+        else:
+            yield SearchMade("The statement", each.search.query, each.search)
 
 
 def _numbers(study: Study) -> Iterator[Number]:
     hypotheses, registered = study.state.hypotheses, study.log.lines(Registered)
-    alpha = math.fsum(each.alpha for each in hypotheses)
+    second_alpha = study.state.registered.second_alpha if study.state.registered else 0
+    alpha = math.fsum([*(each.alpha for each in hypotheses), second_alpha])
     yield plain_number("study.alpha", "allowed chance of any wrong confirmation", alpha, registered)
     yield plain_number("study.hypotheses", "count of hypotheses", len(hypotheses), registered)
     endings = dict(zip(study.log.lines(Tested), study.log.all(Tested), strict=True))
@@ -97,10 +138,22 @@ def _cautions(study: Study) -> Iterator[str]:
         elif draft.attack.verdict != "pass":
             yield "The last attack on that verifier left findings open."
     for gap in study.state.open_gaps:
-        yield f"A model's question about the statement went unanswered: {masked(gap, study.statement)}"
+        yield f"A model's question about the statement went unanswered: {_by_a_model(study, gap)}"
+    for each in study.state.searches.values():
+        if each.direction and each.search.failures:
+            title = _by_a_model(study, each.direction)
+            yield f"A source gave no full answer when this direction's novelty was judged: {title}"
+    judged = {each.direction.hypothesis for each in study.state.weighed}
+    for hypothesis in study.state.hypotheses:
+        if hypothesis.hypothesis not in judged:
+            yield f"{hypothesis.id} was added or reworded at the checkpoint, after novelty had been judged."
 
 
 def _quoted(study: Study, text: str) -> str:
     """Only what the user wrote or reworded keeps its numbers."""
     by_model = any(text in (each.direction.title, each.direction.hypothesis) for each in study.state.weighed)
-    return masked(text, " ".join([study.statement, *study.references.values()])) if by_model else text
+    return _by_a_model(study, text) if by_model else text
+
+
+def _by_a_model(study: Study, text: str) -> str:
+    return masked(text, " ".join([study.statement, *study.references.values()]), study.statement)

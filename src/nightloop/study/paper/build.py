@@ -1,4 +1,4 @@
-"""Writing a paper's files: the Markdown, its figures and its notebook."""
+"""Writing a paper's files: the Markdown, its figures, its notebook and its BibTeX."""
 
 import os
 from collections.abc import Iterator
@@ -14,13 +14,17 @@ from nightloop.stats.gain import finite
 from nightloop.study.asking import Asker, NoMoney, Question, Unusable, with_notes
 from nightloop.study.asking_prompts import SYSTEM
 from nightloop.study.paper import prose
-from nightloop.study.paper.document import escaped, markdown
+from nightloop.study.paper.citations import bibtex
+from nightloop.study.paper.document import bibliography, markdown
+from nightloop.study.paper.escaping import escaped
 from nightloop.study.paper.facts import decided
 from nightloop.study.paper.notebook import notebook
 from nightloop.study.paper.subject import Source, Subject
+from nightloop.study.paper.typeset import PDF
 
 PAPER = "paper.md"
 NOTEBOOK = "paper.ipynb"
+BIBLIOGRAPHY = "references.bib"
 CALLS_IN_HAND = 2
 
 
@@ -58,7 +62,11 @@ def build(subject: Subject, written: prose.Prose, folder: Path) -> Path:
     figures = dict(figure for source in subject.sources for figure in _figures(source))
     files = {f"figures/{name}": image for name, image in figures.items()}
     files[NOTEBOOK] = notebook(subject, paths)
+    if papers := bibliography(subject, written):
+        files[BIBLIOGRAPHY] = bibtex(papers).encode()
     files[PAPER] = markdown(subject, written, paths, figures).encode()  # last, so that it marks a whole build
+    for outdated in (BIBLIOGRAPHY, PDF):
+        (folder / outdated).unlink(missing_ok=True)
     write_tree(folder, files)
     return folder / PAPER
 

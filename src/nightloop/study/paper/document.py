@@ -6,12 +6,16 @@ from urllib.parse import quote
 
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
-from nightloop.report.text import markdown_text, short
+from nightloop.report.text import short
 from nightloop.search.briefing import joined, section
+from nightloop.store.searches import Paper
+from nightloop.study.paper import citations
+from nightloop.study.paper.citations import CITATION
+from nightloop.study.paper.escaping import escaped
 from nightloop.study.paper.facts import Number, decided
 from nightloop.study.paper.numerals import MASK, masked
-from nightloop.study.paper.prose import CITATION, PLACEHOLDER, Prose, known_names
-from nightloop.study.paper.subject import Experiment, Subject
+from nightloop.study.paper.prose import PLACEHOLDER, Prose, known_names
+from nightloop.study.paper.subject import Experiment, SearchMade, Subject
 
 _METHOD = """\
 A cell is one run of one solver on one instance with one seed, and its value is {value_source}. A pair is \
@@ -25,9 +29,21 @@ reaches the threshold. Intervals are 95% intervals that hold at any stopping poi
 
 _STUDY_METHOD = """\
 Hypotheses registered: {{study.hypotheses}}, each with its metric and threshold before any was run. The \
-study's alpha of {{study.alpha}} is split equally between them, so it bounds the chance that any \
+study's alpha of {{study.alpha}} is split between their runs, so it bounds the chance that any \
 confirmation among them is wrong. They ran in order, each against the champion of its time, and each is \
 credited only with the candidates that a model wrote for it."""
+
+_ROUNDS_METHOD = """\
+Each hypothesis first had a short run, and those runs shared half of the alpha equally. If it was not \
+confirmed, but had a candidate ahead of the champion or had run out of budget, it was kept for a second run. \
+The second runs shared the other half, and what was left of the money."""
+
+_SEARCHES = """\
+These searches were made. A model's verdict on novelty rests on what they found, on the references and on the \
+problem's earlier attempts. It is no proof that an idea is new."""
+_NO_SEARCHES = """\
+No search was made for the directions. A model judged novelty only against the references, if any, and the problem's earlier \
+attempts."""
 
 _TALLY = """\
 Confirmed: {{study.confirmed}}. Refuted: {{study.refuted}}. Inconclusive: {{study.inconclusive}}. \
@@ -36,37 +52,34 @@ Broken harness: {{study.broken_harness}}. Out of budget: {{study.out_of_budget}}
 _NUMBERS_HEADING = "Where the numbers come from"
 _NUMBERS = f"""\
 Every result above links here by its name. [The notebook](paper.ipynb) recomputes each number and figure \
-from the ledgers. In a quoted hypothesis or idea, `{MASK}` stands for a number that was not measured; the \
+from the ledgers. In a model's hypothesis, idea or query, `{MASK}` stands for a number that was not measured; the \
 ledger has the exact words."""
 
 
 def markdown(subject: Subject, prose: Prose, paths: Mapping[str, str], figures: Iterable[str]) -> str:
     """`paths` gives each source's path from the paper's folder, by its key. `figures` are file names."""
-    figures = list(figures)
+    figures, listed = list(figures), bibliography(subject, prose)
+    written = {name: _cited(text, subject, citations.labels(listed)) for name, text in prose.sections.items()}
     text = joined(
         f"# {escaped(subject.title)}",
         f"*{escaped(prose.authorship)}*",
-        section("Abstract", _cited(prose.sections["Abstract"])),
-        section("Introduction", _cited(prose.sections["Introduction"])),
+        section("Abstract", written["Abstract"]),
+        section("Introduction", written["Introduction"]),
         section("Method", *_method(subject)),
+        section("What was searched", *_searches(subject)),
         section(
             "Results",
             _TALLY if subject.study else "",
             *(_experiment(each, subject, figures) for each in subject.experiments),
             _bullets("### Directions that were not tested", subject.not_tested),
         ),
-        section("Discussion", _cited(prose.sections["Discussion"])),
+        section("Discussion", written["Discussion"]),
         _bullets("## Cautions", subject.cautions),
-        _bullets("## References", list(subject.references)),
+        section("References", citations.reference_list(listed)),
         section(_NUMBERS_HEADING, _NUMBERS, *_provenance(subject, paths)),
     )
     numbers = subject.numbers
     return PLACEHOLDER.sub(lambda found: f"[{escaped(numbers[found[1]].text)}][{found[1]}]", text) + "\n"
-
-
-def escaped(text: str) -> str:
-    """Returns the text as one line that cannot be read as markup or as a placeholder."""
-    return re.sub(r"[{}]", r"\\\g<0>", markdown_text(text))
 
 
 def prose_as_text(text: str) -> str:
@@ -77,14 +90,43 @@ def prose_as_text(text: str) -> str:
     )
 
 
-def _cited(text: str) -> str:
-    return CITATION.sub(lambda found: f"([{escaped(found[1])}](#references))", prose_as_text(text))
+def bibliography(subject: Subject, prose: Prose) -> list[Paper]:
+    """The papers that the prose cites, and all of the user's own references."""
+    papers = subject.papers
+    cited = citations.cited("\n".join(prose.sections.values()), papers)
+    return list(dict.fromkeys([*cited, *(papers[name] for name in subject.references)]))
+
+
+def _cited(text: str, subject: Subject, labels: Mapping[str, str]) -> str:
+    def link(found: re.Match[str]) -> str:
+        [paper] = citations.cited(found[0], subject.papers)
+        return f"([{escaped(labels[paper.key])}](#references))"
+
+    return CITATION.sub(link, prose_as_text(text))
+
+
+def _searches(subject: Subject) -> list[str]:
+    known = known_names(subject)
+    in_labs = (
+        SearchMade(f"A model in {key}", masked(search.query, known, subject.question), search)
+        for key, search in subject.lab_searches
+    )
+    rows = [
+        (escaped(each.purpose), escaped(each.query), escaped(each.search.outcome))
+        for each in (*subject.searches, *in_labs)
+    ]
+    opening = _SEARCHES if subject.searches else _NO_SEARCHES
+    return [opening if subject.study else "", _table(("For", "Words", "Answers"), list(dict.fromkeys(rows)))]
 
 
 def _method(subject: Subject) -> list[str]:
     states = [source.state for source in subject.sources if source.state]
     value_source = states[0].frozen.value_source if states else "recomputed by the problem's verifier"
-    return [_METHOD.format(value_source=value_source), _STUDY_METHOD if subject.study else ""]
+    return [
+        _METHOD.format(value_source=value_source),
+        _STUDY_METHOD if subject.study else "",
+        _ROUNDS_METHOD if subject.has_second_round else "",
+    ]
 
 
 def _experiment(experiment: Experiment, subject: Subject, figures: Sequence[str]) -> str:
@@ -119,7 +161,7 @@ def _measurements(key: str, state: RunState, subject: Subject) -> list[str]:
         f"Alpha: {_placeholder(key, 'alpha')}."
     )
     known = known_names(subject)
-    candidates = [_candidate(key, state, one, known) for one in state.candidates.values()]
+    candidates = [_candidate(key, state, one, known, subject.question) for one in state.candidates.values()]
     headings = ("Candidate", "From", "Idea, as stated", "Race gain", "Race pairs", "Outcome")
     finalists = [f"{key}.{each.opened.candidate}" for each in decided(state)]
     return [
@@ -129,11 +171,13 @@ def _measurements(key: str, state: RunState, subject: Subject) -> list[str]:
     ]
 
 
-def _candidate(key: str, state: RunState, candidate: Candidate, known: str) -> tuple[str, ...]:
+def _candidate(
+    key: str, state: RunState, candidate: Candidate, known: str, statement: str
+) -> tuple[str, ...]:
     proposal, name = candidate.proposal, f"{key}.{candidate.name}"
     author = proposal.provider if proposal.origin == "model" else proposal.origin
     by_no_model = proposal.origin in ("bundled", "file", "tuner")
-    idea = proposal.idea if by_no_model else masked(proposal.idea, known)
+    idea = proposal.idea if by_no_model else masked(proposal.idea, known, statement)
     race = (
         (_placeholder(name, "race_gain"), _placeholder(name, "race_pairs")) if candidate.gains else ("-", "-")
     )

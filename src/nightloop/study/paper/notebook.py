@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib.resources import files
 from pprint import pformat
 
-from nightloop.study.paper.document import escaped
+from nightloop.study.paper.escaping import escaped
 from nightloop.study.paper.subject import Subject
 
 _INTRODUCTION = """\

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from nightloop.literature.ranking import COMMON_WORDS
+
 MASK = "(n)"
 
 _CARDINAL = (
@@ -15,19 +17,55 @@ _NUMBER_WORD = re.compile(
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"\w+(?:[-.,]\w+)*%?")
+_QUOTATION = re.compile(r"""["][^"]+"|\u201c[^\u201d]+\u201d|\u2018[^\u2019]+\u2019|(?<!\w)'[^']+'(?!\w)""")
 _MOVE = re.compile(r"(?:\d|two|three)-opt|double-bridge", re.IGNORECASE)
 
 
-def stray_numbers(text: str, known: str) -> list[str]:
-    """Lists the numbers in the text. A name such as `h1` or `X-n101` does not count if `known` has it too."""
-    names = _names(known)
-    return list(dict.fromkeys(token for token in _TOKEN.findall(_as_read(text)) if _is_number(token, names)))
+def stray_numbers(text: str, known: str, statement: str = "") -> list[str]:
+    """Lists the numbers in the text. A name such as `h1` or `X-n101` does not count if `known` has it too.
+
+    Nor does a number in a phrase of the user's statement, if the phrase is between quotation marks.
+    """
+    names, text = _names(known), _as_read(text)
+    quoted = _between_marks(text, _words(statement), least_words=3)
+    tokens = (token[0] for token in _TOKEN.finditer(text) if token.start() not in quoted)
+    return list(dict.fromkeys(token for token in tokens if _is_number(token, names)))
 
 
-def masked(text: str, known: str = "") -> str:
-    """Hides the numbers in what a model wrote before anything was measured, so that it can be quoted."""
-    names = _names(known)
-    return _TOKEN.sub(lambda token: MASK if _is_number(token[0], names) else token[0], _as_read(text))
+def masked(text: str, known: str = "", statement: str = "") -> str:
+    """Hides the numbers in what a model wrote before anything was measured, so that it can be quoted.
+
+    Where the model repeats words of the user's statement, the numbers among them stay.
+    """
+    names, text, said = _names(known), _as_read(text), _words(statement)
+    quoted = _between_marks(text, said, least_words=1) | _in_shared_phrases(text, said)
+    return _TOKEN.sub(
+        lambda token: MASK if _is_number(token[0], names) and token.start() not in quoted else token[0], text
+    )
+
+
+def _words(text: str) -> str:
+    """The words with a space on both sides of each, so that `in` finds only whole ones."""
+    return f" {' '.join(_TOKEN.findall(_as_read(text).lower()))} "
+
+
+def _between_marks(text: str, said: str, least_words: int) -> set[int]:
+    """The places in the text that are between quotation marks, where the statement has the same words."""
+    quotations = ((found.span(), _words(found[0])) for found in _QUOTATION.finditer(text))
+    exact = (span for span, words in quotations if len(words.split()) >= least_words and words in said)
+    return {place for span in exact for place in range(*span)}
+
+
+def _in_shared_phrases(text: str, said: str) -> set[int]:
+    """Where the words start that stand together in the statement too. Two count, unless one is a small word."""
+    tokens, places = list(_TOKEN.finditer(text)), set()
+    for length in (2, 3):
+        for start in range(len(tokens) - length + 1):
+            phrase = tokens[start : start + length]
+            words = [token[0].lower() for token in phrase]
+            if f" {' '.join(words)} " in said and (length == 3 or COMMON_WORDS.isdisjoint(words)):
+                places |= {token.start() for token in phrase}
+    return places
 
 
 def _as_read(text: str) -> str:

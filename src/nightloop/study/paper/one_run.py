@@ -20,6 +20,9 @@ from nightloop.study.paper.numerals import masked
 from nightloop.study.paper.prose import Prose, template_prose
 from nightloop.study.paper.subject import Experiment, Subject, read_run
 
+STUDYS_CRITERION = "A candidate that applies this idea, and no other, gains at least"
+"""A mission that starts so is a study's, and so a model's words. Any other is the user's own statement."""
+
 
 def write_paper(workspace: Workspace, folder: RunFolder) -> Path:
     """Write `paper/` in the run's folder, and return the Markdown file."""
@@ -27,7 +30,9 @@ def write_paper(workspace: Workspace, folder: RunFolder) -> Path:
     if source is None or source.state is None:
         raise UsageError(f"The run {folder.run_id} has recorded nothing, so there is no paper to write.")
     state, frozen = source.state, source.state.frozen
-    hypothesis = masked(frozen.mission.hypothesis) if frozen.mission else ""  # a study's is a model's
+    hypothesis = frozen.mission.hypothesis if frozen.mission else ""
+    if frozen.mission and frozen.mission.success.startswith(STUDYS_CRITERION):
+        hypothesis = masked(hypothesis)
     experiment = Experiment("run", frozen.run_id, hypothesis, *_ending(state), source)
     subject = Subject(f"Run {frozen.run_id} on {frozen.problem}", frozen.problem, [experiment])
     paper = folder.path / "paper"

@@ -4,17 +4,21 @@ import re
 from dataclasses import dataclass
 
 from nightloop.config.tables import did_you_mean
+from nightloop.literature.ranking import excerpts
 from nightloop.report.text import plain
 from nightloop.search.prompts.renderer import Templates
 from nightloop.search.quoting import one_line
+from nightloop.store.searches import Paper
 from nightloop.study.asking import Unusable
 from nightloop.study.asking_prompts import MAX_CORRECTION_BYTES
+from nightloop.study.paper.citations import CITATION, unknown_citations
 from nightloop.study.paper.numerals import masked, stray_numbers
 from nightloop.study.paper.subject import Experiment, Subject
 
 SECTIONS = ("Abstract", "Introduction", "Discussion")
 PLACEHOLDER = re.compile(r"\{\{\s*([\w.]+)\s*\}\}")
-CITATION = re.compile(r"\[@([^\[\]]+)\]")
+MOST_RETRIEVED = 30
+"""So many of the papers that were found are offered for citing, the best matches first."""
 
 _QUESTION_BYTES, _REFERENCE_BYTES, _OUTCOME_BYTES, _PLACEHOLDER_BYTES = 6_000, 10_000, 8_000, 10_000
 MAX_PROMPT_BYTES = (
@@ -42,20 +46,20 @@ class Prose:
 
 def prompt(subject: Subject) -> str:
     """The prompt names each number but never gives its value, so it tells nothing of a confirmation."""
-    share = _REFERENCE_BYTES // max(len(subject.references), 1)
-    references = [
-        f"[@{name}] {one_line(text, max(share - len(name) - 8, 20))}"
-        for name, text in subject.references.items()
-    ]
+    found = [paper for key, paper in subject.papers.items() if key not in subject.references]
     # The race's many numbers come last, where a cut costs least.
     numbers = sorted(subject.numbers.values(), key=lambda number: ".race_" in number.name)
     placeholders = ["{{" + number.name + "}}: " + number.meaning for number in numbers]
-    outcomes = [*map(_outcome, subject.experiments), *(f"Not tested: {each}" for each in subject.not_tested)]
+    outcomes = [
+        *(_outcome(each, subject.question) for each in subject.experiments),
+        *(f"Not tested: {each}" for each in subject.not_tested),
+    ]
     return _TEMPLATES.render(
         "paper.md",
         question=subject.question or subject.title,
         question_bytes=_QUESTION_BYTES,
-        references=references,
+        references=_references(subject, found[:MOST_RETRIEVED]),
+        cited_by="key" if found else "file name",
         reference_bytes=_REFERENCE_BYTES,
         outcomes=outcomes,
         outcome_bytes=_OUTCOME_BYTES,
@@ -94,9 +98,7 @@ def _faults(text: str, subject: Subject) -> list[str]:
     for name in dict.fromkeys(PLACEHOLDER.findall(text)):
         if name not in numbers:
             faults.append(f"There is no placeholder {name!r}.{did_you_mean(name, numbers)}")
-    for name in dict.fromkeys(CITATION.findall(text)):
-        if name not in subject.references:
-            faults.append(f"The citation {name!r} is not among the given references.")
+    faults += unknown_citations(text, subject.papers)
     rest = CITATION.sub(" ", PLACEHOLDER.sub(" ", text))
     if "{{" in rest or "}}" in rest:
         faults.append("A placeholder is malformed.")
@@ -107,7 +109,7 @@ def _faults(text: str, subject: Subject) -> list[str]:
         faults.append(f"The prose cites or links outside the given references: {_listed(outside)}.")
     if markup := _MARKUP.findall(rest):
         faults.append(f"The prose holds HTML or a code block: {_listed(markup)}.")
-    if stray := stray_numbers(rest, known_names(subject)):
+    if stray := stray_numbers(rest, known_names(subject), subject.question):
         faults.append(f"The prose holds numbers that are not from the ledger: {_listed(stray)}.")
     return faults
 
@@ -117,16 +119,31 @@ def known_names(subject: Subject) -> str:
     states = [source.state for source in subject.sources if source.state]
     labels = [name for state in states for name in (*state.candidates, *state.frozen.targets)]
     keys = [experiment.key for experiment in subject.experiments]
-    return " ".join([subject.problem, subject.question, *subject.references.values(), *labels, *keys])
+    read = [*subject.references.values(), *subject.summaries.values()]
+    titles = [paper.title for paper in subject.papers.values()]
+    return " ".join([subject.problem, subject.question, *read, *titles, *labels, *keys])
 
 
-def _outcome(experiment: Experiment) -> str:
+def _references(subject: Subject, found: list[Paper]) -> list[str]:
+    share = _REFERENCE_BYTES // max(len(subject.references) + len(found), 1)
+    about = " ".join([subject.title, *(each.hypothesis for each in subject.experiments)])
+    texts = {name: _gist(text, about, share) for name, text in subject.references.items()}
+    texts |= {paper.key: f"{paper.title}. {subject.summaries.get(paper.key, '')}" for paper in found}
+    return [f"[@{name}] {one_line(text, max(share - len(name) - 8, 20))}" for name, text in texts.items()]
+
+
+def _gist(text: str, about: str, most_bytes: int) -> str:
+    """If not even one passage fits, the file's opening has to do."""
+    return excerpts({"": text}, about, most_bytes).get("") or text[:most_bytes]
+
+
+def _outcome(experiment: Experiment, statement: str) -> str:
     lines = [f"{experiment.key}, {experiment.title}: {experiment.ending}. {experiment.reason}"]
     if experiment.hypothesis:
         lines.append(f"  Hypothesis: {experiment.hypothesis}")
     if experiment.source and (state := experiment.source.state):
         for one in state.candidates.values():
-            idea = one_line(masked(one.proposal.idea), 160)
+            idea = one_line(masked(one.proposal.idea, statement=statement), 160)
             lines.append(f"  {one.name} ({one.proposal.origin}), {state.status_of(one)}: {idea}")
     return "\n".join(lines)
 

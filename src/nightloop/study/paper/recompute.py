@@ -135,6 +135,8 @@ def study_numbers(events: list[Json]) -> dict[str, float]:
     [registered] = of_type(events, "registered")
     endings = [each["ending"] for each in of_type(events, "tested")]
     kinds = ("confirmed", "refuted", "inconclusive", "broken_harness", "out_of_budget")
-    alpha = math.fsum(each["alpha"] for each in registered["hypotheses"])
+    alpha = math.fsum(
+        [*(each["alpha"] for each in registered["hypotheses"]), registered.get("second_alpha", 0)]
+    )
     counts = {kind: endings.count(kind) for kind in kinds}
     return {"alpha": alpha, "hypotheses": len(registered["hypotheses"]), **counts}

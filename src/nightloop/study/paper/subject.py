@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nightloop.engine.state.run_state import RunState
 from nightloop.store.ledger import Ledger
+from nightloop.store.searches import Paper, Search
 from nightloop.store.workspace import RunFolder
 from nightloop.study.paper.facts import Number, run_numbers
 
@@ -35,6 +36,14 @@ class Experiment:
 
 
 @dataclass(frozen=True)
+class SearchMade:
+    purpose: str
+    query: str
+    """As the paper may quote it."""
+    search: Search
+
+
+@dataclass(frozen=True)
 class Subject:
     title: str
     problem: str
@@ -46,6 +55,31 @@ class Subject:
     not_tested: tuple[str, ...] = ()
     """Directions that were dropped, each with the reason."""
     cautions: tuple[str, ...] = ()
+    retrieved: Mapping[str, Paper] = field(default_factory=dict)
+    """The records of the references and of what the study's searches found, by key."""
+    summaries: Mapping[str, str] = field(default_factory=dict)
+    searches: tuple[SearchMade, ...] = ()
+    has_second_round: bool = False
+
+    @property
+    def lab_searches(self) -> list[tuple[str, Search]]:
+        """What the runs' models looked up, each with the key of its run."""
+        states = ((source.key, source.state) for source in self.sources if source.state)
+        turns = (
+            (key, turn)
+            for key, state in states
+            for each in state.conversation.exchanges
+            for turn in each.turns
+        )
+        return [(key, used.search) for key, turn in turns for used in turn.results if used.search]
+
+    @property
+    def papers(self) -> dict[str, Paper]:
+        """Everything that may be cited, by key."""
+        papers = {name: Paper(key=name) for name in self.references} | dict(self.retrieved)
+        for _, search in self.lab_searches:
+            papers |= {paper.key: paper for paper in search.papers if paper.key not in papers}
+        return papers
 
     @property
     def sources(self) -> list[Source]:
