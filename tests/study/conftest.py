@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.literature.conftest import catalogue  # noqa: F401 - a fixture
 from tests.study.scripts import NEW, PROSE, direction
 from tests.toy import proposal, solver
 

@@ -13,8 +13,8 @@ COMMON_WORDS = frozenset(
     re.findall(
         r"\w+",
         "a about after all also an and any are as at be been before between but by can could did do does for "
-        "from had has have how i if in into is it its may more most my no not of on or our should so some "
-        "such than that the their them then there these they this those to was we were what when where "
+        "from had has have how i if in into is it its may more most my no not of on one or our should so "
+        "some such than that the their them then there these they this those to was we were what when where "
         "whether which while who why will with would you your",
     )
 )

@@ -94,9 +94,8 @@ class _Limits(HTTPAdapter):
             for attempt in range(ATTEMPTS):
                 pace.wait()
                 pace.rest(0)  # This request counts even if it fails, or the process is killed.
-                response = super().send(
-                    request, **options | {"stream": True, "timeout": errand.seconds_left()}
-                )
+                options.update(stream=True, timeout=errand.seconds_left())
+                response = super().send(request, **options)
                 with response:
                     response._content = _body(response, errand) if response.status_code == 200 else b""
                 is_busy = response.status_code in _WORTH_A_RETRY

@@ -1,4 +1,4 @@
-"""Testing the hypotheses. Each run is an ordinary one, bound to a mission and its shares of alpha and money."""
+"""Testing the hypotheses in ordinary runs, each bound to a mission and its shares of alpha and money."""
 
 from nightloop.config.mission import Mission
 from nightloop.engine.results.result import Launched

@@ -39,11 +39,11 @@ confirmed, but had a candidate ahead of the champion or had run out of budget, i
 The second runs shared the other half, and what was left of the money."""
 
 _SEARCHES = """\
-These searches were made. A model's verdict on novelty rests on what they found, on the references and on the \
-problem's earlier attempts. It is no proof that an idea is new."""
+These searches were made. A model's verdict on novelty rests on what they found, on the references and on \
+the problem's earlier attempts. It is no proof that an idea is new."""
 _NO_SEARCHES = """\
-No search was made for the directions. A model judged novelty only against the references, if any, and the problem's earlier \
-attempts."""
+No search was made for the directions. A model judged novelty only against the references, if any, and \
+the problem's earlier attempts."""
 
 _TALLY = """\
 Confirmed: {{study.confirmed}}. Refuted: {{study.refuted}}. Inconclusive: {{study.inconclusive}}. \
@@ -52,8 +52,8 @@ Broken harness: {{study.broken_harness}}. Out of budget: {{study.out_of_budget}}
 _NUMBERS_HEADING = "Where the numbers come from"
 _NUMBERS = f"""\
 Every result above links here by its name. [The notebook](paper.ipynb) recomputes each number and figure \
-from the ledgers. In a model's hypothesis, idea or query, `{MASK}` stands for a number that was not measured; the \
-ledger has the exact words."""
+from the ledgers. In a model's hypothesis, idea or query, `{MASK}` stands for a number that was not \
+measured; the ledger has the exact words."""
 
 
 def markdown(subject: Subject, prose: Prose, paths: Mapping[str, str], figures: Iterable[str]) -> str:

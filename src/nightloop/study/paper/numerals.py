@@ -57,7 +57,7 @@ def _between_marks(text: str, said: str, least_words: int) -> set[int]:
 
 
 def _in_shared_phrases(text: str, said: str) -> set[int]:
-    """Where the words start that stand together in the statement too. Two count, unless one is a small word."""
+    """The starts of words that stand together in the statement too. A pair counts if neither is common."""
     tokens, places = list(_TOKEN.finditer(text)), set()
     for length in (2, 3):
         for start in range(len(tokens) - length + 1):

@@ -39,8 +39,9 @@ def typeset(markdown: Path) -> Path:
     import typst
 
     tree = SyntaxTreeNode(MarkdownIt("js-default").parse(markdown.read_text(encoding="utf-8")))
+    source = f"{_STYLE}#{_content(tree)}".encode()
     try:
-        data = typst.compile(f"{_STYLE}#{_content(tree)}".encode(), root=str(markdown.parent))
+        data = typst.compile(source, root=str(markdown.parent))  # type: ignore[type-var]
     except typst.TypstError as error:
         raise NightloopError(f"{markdown} is written, but Typst could not set it: {error}") from error
     write_atomically(markdown.with_name(PDF), data)
