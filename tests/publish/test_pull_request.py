@@ -95,6 +95,18 @@ def test_the_pull_request_is_opened_only_for_the_approved_commit(toy, gh, git, r
     assert toy.loop("verify").json["problems"][0]["champions"] == 1
 
 
+def test_an_accumulated_branch_is_pushed_with_its_earlier_commits(toy, gh, git, remote):
+    toy.write("problems/repo/problem.toml", CONTRACT.replace("editable", "accumulate = true\neditable"))
+    patch = toy.write("next.patch", PATCH.replace("-100\n+10", "-10\n+1"))
+    run = toy.loop("run", "--problem", "repo", "--iters", 0, "--candidate", patch, "--allow-unisolated")
+    toy.loop(*APPROVE)
+    assert "Push trunk yourself first" in toy.loop(*PUBLISH).stderr
+    git(toy.project, "push", "origin", "trunk")
+    assert toy.loop(*PUBLISH).code == 0
+    assert git(remote, "rev-parse", f"{run.json['branch']}^") == toy.request["commit"]
+    assert "## Earlier changes on this branch" in "".join(arguments(gh))
+
+
 def test_a_draft_goes_to_the_named_remote_and_is_not_opened_twice(tmp_path, gh, git, remote):
     project = tmp_path / "project"
     git(tmp_path, "init", project)

@@ -13,6 +13,16 @@ from nightloop.store.pull_request import PULL_REQUEST, PullRequest
 
 def confirmed_now(champions: Champions) -> Confirmed:
     """The changes in the present champion. After a rollback, that is an earlier one."""
+    try:
+        return _confirmed_now(champions)
+    except DamagedError as error:
+        raise DamagedError(
+            f"{error} No run builds on a damaged promotion. To restore it from its run: loop repair. "
+            "Otherwise restore best/ from git or a backup, or use loop rollback."
+        ) from error
+
+
+def _confirmed_now(champions: Champions) -> Confirmed:
     history = champions.history()
     if not history:
         return Confirmed()

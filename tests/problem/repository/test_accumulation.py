@@ -139,3 +139,9 @@ def test_without_accumulate_each_night_starts_from_the_base(inline_toy):
     project = Project(inline_toy())
     project.night({"src/b": "50\n"})
     assert files_on(project, project.night({"src/c": "50\n"}).json["branch"]) == ["100", "100", "50"]
+
+
+def test_a_challenger_that_has_won_and_been_merged_does_not_stop_later_nights(project):
+    project.toy.write("problems/fast/challengers/b.patch", project.patch({"src/b": "50\n"}).read_text())
+    project.git("merge", "-q", project.loop("run", "--iters", 0).json["branch"])
+    assert project.night({"src/c": "50\n"}).statuses == ["promoted"]

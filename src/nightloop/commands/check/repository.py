@@ -13,7 +13,8 @@ from nightloop.workers.scoring import Score, score
 
 SEED = 1
 _MOST_LISTED = 30
-_REMEDY = "Run that command on a fresh checkout. The sandbox has only sh, Python and `tools`, or `image`."
+_SHORTEST_SECONDS = 0.05
+_REMEDY = "Run that command on a fresh checkout. List in `tools` any compiler or other program it needs."
 _CHECK_IT = "Print a checksum and name it in must_match, or only the tests stop a fast wrong change."
 
 
@@ -36,17 +37,28 @@ def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -
         if scored.value is None:
             cause = " ".join(scored.failure.detail.split())[-500:] if scored.failure else "no answer"
             yield Finding("benchmark", f"{name} fails on the base commit: {cause}", _REMEDY)
-        else:
-            value, source = display_value(problem, instance, scored.value), problem.value_source([name])
-            yield Finding("benchmark", f"{name}: {benchmark.measure} is {value:.10g}, {source}.")
-            if benchmark.must_match:
-                (again,) = pool.submit([Cell(solver, pack(instance), seconds, SEED)]).result()
-                yield _repeatable(name, scored, score(problem, instance, SEED, again))
-            elif benchmark.host_timed and not benchmark.verify:
-                yield Finding("output", f"{name}: nothing checks what it computes.", _CHECK_IT, fatal=False)
+            continue
+        yield _value(problem, name, display_value(problem, instance, scored.value))
+        if benchmark.must_match:
+            (again,) = pool.submit([Cell(solver, pack(instance), seconds, SEED)]).result()
+            yield _repeatable(name, scored, score(problem, instance, SEED, again))
+        elif benchmark.host_timed and not benchmark.verify:
+            yield Finding("output", f"{name}: nothing checks what it computes.", _CHECK_IT, fatal=False)
+
+
+def _value(problem: RepositoryProblem, name: str, value: float) -> Finding:
+    benchmark = problem.contract.benchmarks[name]
+    if not benchmark.host_timed:
+        return Finding(
+            "benchmark", f"{name}: {benchmark.metric} is {value:.10g}, {problem.value_source([name])}."
+        )
+    remedy = "Starting it may be most of that. Give it more work to do." if value < _SHORTEST_SECONDS else ""
+    return Finding("benchmark", f"{name}: it takes {value:.3g} s on the host's clock.", remedy, fatal=False)
 
 
 def _repeatable(name: str, first: Score, second: Score) -> Finding:
+    if second.failure:
+        return Finding("output", f"{name} failed when it was run again: {second.failure.kind}.", _REMEDY)
     differing = [key for key, value in first.to_match.items() if second.to_match.get(key) != value]
     if differing:
         text = f"{name}: two runs on one seed differ in {', '.join(differing)}, so no candidate could match."

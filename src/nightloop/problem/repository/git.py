@@ -137,9 +137,12 @@ class Repository:
         if self._text("for-each-ref", "--format=%(objectname)", f"refs/heads/{name}") != commit:
             self._run("update-ref", f"refs/heads/{name}", commit, "")
 
-    def apply(self, patch: bytes) -> None:
+    def apply(self, patch: bytes, *, reverse: bool = False) -> None:
         """Patch plain files: `path` need not be a repository, and one above it is ignored."""
-        self._run("apply", "-", stdin=patch, variables={"GIT_CEILING_DIRECTORIES": str(self.path.parent)})
+        options = ["--reverse"] if reverse else []
+        self._run(
+            "apply", *options, "-", stdin=patch, variables={"GIT_CEILING_DIRECTORIES": str(self.path.parent)}
+        )
 
     def _store(self, data: bytes) -> str:
         return self._text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)

@@ -13,6 +13,10 @@ from nightloop.problem.repository.scope import Scope
 from nightloop.problem.solver import Solver
 
 
+class AlreadyApplied(UsageError):
+    """The champion has the patch's change."""
+
+
 class _DoesNotApply(Exception):
     """Its text is what git said."""
 
@@ -33,19 +37,23 @@ def read_patch(path: Path, scope: Scope, base: Solver, champion: Solver, base_na
             return _patched(path, scope, base, champion)
         except _DoesNotApply:
             base_name += " or to the last confirmed commit"
-    if combined is None:
-        raise UsageError(f"{path} is not a patch that applies to {base_name}: {cause}")
-    return combined
+    if combined:
+        return combined
+    try:
+        _patched(path, scope, base, champion, reverse=True)
+    except _DoesNotApply:
+        raise UsageError(f"{path} is not a patch that applies to {base_name}: {cause}") from None
+    raise AlreadyApplied(f"{path} is not a patch that applies to {base_name}: its change is already there.")
 
 
-def _patched(patch: Path, scope: Scope, base: Solver, solver: Solver) -> Solver:
+def _patched(patch: Path, scope: Scope, base: Solver, solver: Solver, *, reverse: bool = False) -> Solver:
     tree = {path: each for path, each in scope.tree.items() if path not in base.files and not each.mounted}
     for path, data in solver.files.items():
         tree[path] = Entry(scope.tree[path].mode if path in scope.tree else FILE, data)
     with tempfile.TemporaryDirectory() as scratch:
         export(tree, Path(scratch))
         try:
-            Repository(Path(scratch)).apply(patch.read_bytes())
+            Repository(Path(scratch)).apply(patch.read_bytes(), reverse=reverse)
         except UsageError as error:
             cause = str(error).partition(f"{scratch}: ")[2]
             for path, entry in scope.tree.items():

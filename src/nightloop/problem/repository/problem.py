@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,7 +11,7 @@ from typing import Any, Self
 import orjson
 
 from nightloop.config.tables import read_table
-from nightloop.errors import UsageError
+from nightloop.errors import DamagedError, UsageError
 from nightloop.problem.code import Hooks, OwnHooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.folder import BASE_COMMIT, Instance, Problem
@@ -28,7 +29,7 @@ from nightloop.problem.repository.brief import contract_in_words
 from nightloop.problem.repository.contract import Benchmark, Contract
 from nightloop.problem.repository.git import FILE, SYMLINK, Entry, Repository, Tree
 from nightloop.problem.repository.named import named_files
-from nightloop.problem.repository.patches import read_patch
+from nightloop.problem.repository.patches import AlreadyApplied, read_patch
 from nightloop.problem.repository.scope import Scope, matches
 from nightloop.problem.solver import ENTRY, Solver, sha256
 
@@ -136,9 +137,11 @@ class RepositoryProblem(Problem):
 
     @cached_property
     def challengers(self) -> dict[str, Solver]:
-        return {
-            path.name: self.read_candidate(path) for path in sorted(self.folder.glob("challengers/*.patch"))
-        }
+        challengers = {}
+        for path in sorted(self.folder.glob("challengers/*.patch")):
+            with suppress(AlreadyApplied):  # It has won, and must not stop the nights that follow.
+                challengers[path.name] = self.read_candidate(path)
+        return challengers
 
     @cached_property
     def baseline(self) -> None:
@@ -160,8 +163,9 @@ class RepositoryProblem(Problem):
         )
         files = {BASE_COMMIT: f"{self.base}\n".encode(), "fixed-files.sha256": listing.encode()}
         if self.source.accumulate:
-            names = [change.name for change, _ in self.accumulated.applied]
-            files[BUILT_ON] = orjson.dumps({"champion": self.confirmed.champion, "changes": names})
+            with suppress(DamagedError):  # No run can start then, but `verify` still needs the other hashes.
+                names = [change.name for change, _ in self.accumulated.applied]
+                files[BUILT_ON] = orjson.dumps({"champion": self.confirmed.champion, "changes": names})
         return files
 
     def value_source(self, targets: Collection[str]) -> str:
