@@ -70,7 +70,7 @@ def test_a_build_error_goes_back_to_its_author_and_the_repair_is_promoted(tmp_pa
     assert "FILE: excess.sh" in asked
     assert "LOOP_SECONDS" in asked
     assert "solve(instance" not in asked
-    assert "The build exited with status 2:\nmain.sh: " in repair
+    assert "The build exited with status 2: main.sh: " in repair
     assert read_tree(toy.root / "best/toy/solver").keys() == {"excess.sh", "main.sh"}
 
 

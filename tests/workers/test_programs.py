@@ -49,7 +49,7 @@ def test_a_program_that_is_still_running_keeps_its_last_whole_line(pool):
 @pytest.mark.parametrize(
     ("script", "build", "kind", "said"),
     [
-        ("", "seq 2000; echo 'a.c:3: error: no x' >&2; seq 2000; exit 1", "build", "1:\na.c:3: error: no x"),
+        ("", "seq 2000; echo 'a.c:3: error: no x' >&2; seq 2000; exit 1", "build", "1: a.c:3: error: no x"),
         ("echo 1; exit 3", "", "crash", "exited with status 3"),
         ("printf '[1,'; kill -SEGV $$", "", "crash", "died of SIGSEGV"),
         ("echo starting; echo 1", "", "bad_answer", "not JSON: 'starting'"),

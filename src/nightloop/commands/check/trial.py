@@ -56,7 +56,7 @@ def try_solver(
 
 
 def _explained(problem: Problem, failure: Failure, log: str) -> tuple[str, str]:
-    """Return the cause and the remedy. A compiler says most at the start, and a traceback at the end."""
+    """Return the cause and the remedy."""
     lines = failure.detail.splitlines()
-    shown = [*lines[:6], *log.splitlines()[-3:]] if problem.shape == "program" else lines[-4:]
+    shown = [*lines[-1:], *log.splitlines()[-3:]] if problem.shape == "program" else lines[-4:]
     return " | ".join(line.strip() for line in shown), _REMEDIES[problem.shape]

@@ -29,8 +29,14 @@ class ProgramFailed(Exception):
 def warm_up() -> None:
     """Build once. Every cell gets its own copy of the result."""
     if not _tree().exists():
-        shutil.copytree(_HERE / "tree", _tree())
+        lay_out()
         build()
+
+
+def lay_out() -> None:
+    """The lab's shell calls this too, and so has the source files even if their build failed."""
+    if not _tree().exists():
+        shutil.copytree(_HERE / "tree", _tree())
 
 
 def build() -> None:
@@ -42,8 +48,8 @@ def build() -> None:
         check=False,
     )
     if done.returncode:
-        said = _from_first_error(done.stdout.decode(errors="replace").replace(f"{_tree()}/", ""))
-        raise ProgramFailed("build", f"The build {_ending(done.returncode)}:\n{said}")
+        said = done.stdout.decode(errors="replace").replace(f"{_tree()}/", "").strip()
+        raise ProgramFailed("build", _explained(said, done.returncode))
 
 
 def solve(instance: dict[str, Any], seconds: float, seed: int, start: object = None) -> Iterator[object]:
@@ -102,13 +108,16 @@ def _ending(status: int) -> str:
     return f"died of {name}" if name else f"exited with status {status}"
 
 
-def _from_first_error(output: str) -> str:
-    """Warnings may come before the first error, and the later errors tend to follow from it."""
-    if len(output) <= MAX_MESSAGE_CHARACTERS:
-        return output.strip()
-    if error := re.search(r"(?im)^.*(\berror(\[\w+\])?:|undefined reference)", output):
-        return output[error.start() :][:MAX_MESSAGE_CHARACTERS].strip()
-    return output[-MAX_MESSAGE_CHARACTERS:].strip()
+def _explained(output: str, status: int) -> str:
+    """Warnings may come before the first error, and the later errors tend to follow from it.
+
+    A table shows only the last line of a failure, so that line repeats the first error.
+    """
+    error = re.search(r"(?im)^.*(\berror(\[\w+\])?:|undefined reference).*", output)
+    start = max(len(output) - MAX_MESSAGE_CHARACTERS, 0)
+    excerpt = output[min(start, error.start()) if error else start :][:MAX_MESSAGE_CHARACTERS]
+    cause = error[0] if error else output.rpartition("\n")[2]
+    return f"{excerpt}\nThe build {_ending(status)}: {cause.strip()[:200] or 'it printed nothing'}".strip()
 
 
 def _tree() -> Path:
