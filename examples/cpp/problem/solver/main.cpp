@@ -61,6 +61,7 @@ void print(const std::vector<int>& tour) {
 int main() {
     using Clock = std::chrono::steady_clock;
     const auto started = Clock::now();
+    std::ios::sync_with_stdio(false);
     const char *seconds = std::getenv("LOOP_SECONDS"), *seed = std::getenv("LOOP_SEED");
     const std::chrono::duration<double> allowed(0.8 * (seconds ? std::atof(seconds) : 1));
     Search search(read_json(std::cin).at("stops").items, seed ? std::atoi(seed) : 0);

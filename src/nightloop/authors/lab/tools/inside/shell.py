@@ -43,7 +43,7 @@ def _store(instances: dict[str, Any]) -> None:
 
 
 def _built_tree() -> Path:
-    """Lay a repository's or a program's tree out around what its build made. If that failed, the tree is bare."""
+    """Lay a repository or a program out around what its build made. If that failed, the tree is bare."""
     runpy.run_path("solver.py")["lay_out"]()
     return Path(os.environ["LOOP_CACHE"], "tree")
 
