@@ -71,3 +71,10 @@ def test_a_deletion_reaches_the_sandbox_and_the_commit_but_only_within_the_scope
     patch.write_text(DELETION.format("bench.sh"))
     with pytest.raises(UsageError, match=r"bench\.sh belongs to the benchmark"):
         problem.read_candidate(patch)
+
+
+@pytest.mark.parametrize("saved", [lambda text: text.replace("\n", "\r\n"), str.rstrip, "\ufeff".__add__])
+def test_a_patch_means_the_same_however_it_was_saved(repository, tmp_path, saved):
+    patch = tmp_path / "change.patch"
+    patch.write_bytes(saved("diff --git a/a.c b/a.c\n--- a/a.c\n+++ b/a.c\n@@ -1 +1 @@\n-10\n+20\n").encode())
+    assert repository(["a.c"]).read_candidate(patch).files == {"a.c": b"20\n"}

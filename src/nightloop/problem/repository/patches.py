@@ -1,6 +1,7 @@
 """Reading a patch, in the form that `git diff` prints, as a solver."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def _patched(patch: Path, scope: Scope, base: Solver, solver: Solver, *, reverse
     with tempfile.TemporaryDirectory() as scratch:
         export(tree, Path(scratch))
         try:
-            Repository(Path(scratch)).apply(patch.read_bytes(), reverse=reverse)
+            Repository(Path(scratch)).apply(_as_git_wrote_it(patch.read_bytes()), reverse=reverse)
         except UsageError as error:
             cause = str(error).partition(f"{scratch}: ")[2]
             for path, entry in scope.tree.items():
@@ -68,6 +69,13 @@ def _patched(patch: Path, scope: Scope, base: Solver, solver: Solver, *, reverse
             raise UsageError(f"{patch} deletes a file that it may not: {objection}.")
     changed = {path for path, data in files.items() if path not in tree or tree[path].data != data}
     return Solver({path: files[path] for path in sorted(files) if path in changed or path in solver.files})
+
+
+def _as_git_wrote_it(patch: bytes) -> bytes:
+    """Undo what an editor does. In a patch for a file with CRLF, git still ends its own lines with LF."""
+    if re.search(rb"^\+\+\+ .*\r$", patch, re.MULTILINE):
+        patch = patch.replace(b"\r\n", b"\n")
+    return patch if patch.endswith(b"\n") else patch + b"\n"
 
 
 def _files_in(folder: Path, tree: Tree, patch: Path) -> dict[str, bytes]:
