@@ -89,7 +89,7 @@ def _write_paper(
     if pdf:
         require_typesetter()
     folder = find_run(home, run_id, problem)
-    path = write_paper(home, folder)
+    path = write_paper(home, folder, output.note)
     files = {"paper": str(path), **({"pdf": str(typeset(path))} if pdf else {})}
     output.finish(
         f"Wrote {' and '.join(files.values())}", {"run_id": folder.run_id, "problem": folder.problem, **files}

@@ -6,6 +6,7 @@ from nightloop.cli.output import Output
 
 def stop(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
     """End what is at work now, for good. Each run still writes its evidence."""
+    from nightloop.models.serving.servers import end_left_servers
     from nightloop.night.activity import existing_workspace, survey_after
     from nightloop.store.control import Control
 
@@ -15,9 +16,11 @@ def stop(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: Qui
         reached = survey_after(home, "Whatever is at work is stopping.").at_work
     finally:
         Control(home).stop()
+    output = Output(json, quiet)
+    end_left_servers(home, output.note)
     shown = (
         f"Stopping {', '.join(reached)}. The evidence is still written, and later nights run as usual."
         if reached
         else f"Nothing is running in {home.root}."
     )
-    Output(json, quiet).finish(shown, {"ok": True, "reached": reached})
+    output.finish(shown, {"ok": True, "reached": reached})

@@ -10,6 +10,7 @@ from nightloop.commands.verify import verify_workspace
 from nightloop.errors import NightloopError
 from nightloop.models.choice import billing_notices, models_of
 from nightloop.models.prices import reservation
+from nightloop.models.serving.checks import serving_notices, serving_obstacle
 from nightloop.models.transports.registry import open_transport
 from nightloop.problem.finding import problem_folders
 from nightloop.store.champions import Champions
@@ -102,13 +103,16 @@ def _providers(workspace: Workspace) -> Iterator[Finding]:
     if not providers:
         yield Finding("providers", "ok", "none is configured, so runs use the tuner and call no model")
     for name, provider in providers.items():
-        if obstacle := open_transport(provider).check():
+        if obstacle := serving_obstacle(workspace, provider) or open_transport(provider).check():
             yield Finding(name, "failed", obstacle)
         elif reservation(provider, 0) is None:
             yield Finding(
                 name, "note", "Its price is unknown, so calls are charged in full. Give it a `price`."
             )
+        elif provider.serve:
+            where = "in a Slurm job" if provider.serve.slurm else "on this machine"
+            yield Finding(name, "ok", f"a run will start its server {where}")
         else:
             yield Finding(name, "ok", f"{provider.kind}, ready")
-    for notice in billing_notices(providers):
+    for notice in (*billing_notices(providers), *serving_notices(workspace, providers)):
         yield Finding("providers", "note", notice)

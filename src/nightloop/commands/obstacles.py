@@ -6,6 +6,7 @@ from nightloop.engine.setup.preflight import Setup
 from nightloop.errors import UsageError
 from nightloop.models.context import fit
 from nightloop.models.guard import PromptRefused, without_names
+from nightloop.models.serving.checks import serving_obstacle
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.registry import open_transport
 from nightloop.search.user_notes import read_notes
@@ -44,7 +45,8 @@ def _prompt_sources(setup: Setup) -> Iterator[tuple[str, str]]:
 def _providers(setup: Setup) -> Iterator[str]:
     for name, provider in setup.choice.providers.items():
         turns = 1 if setup.settings.turns == 1 else provider.turns
-        if obstacle := open_transport(provider.model_copy(update={"turns": turns})).check():
+        transport = open_transport(provider.model_copy(update={"turns": turns}))
+        if obstacle := serving_obstacle(setup.workspace, provider) or transport.check():
             yield f"{name}: {obstacle}"
 
 

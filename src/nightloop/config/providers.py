@@ -1,11 +1,12 @@
 """One `[providers.NAME]` table of loop.toml."""
 
 import re
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, Field, JsonValue, model_validator
+from pydantic import ConfigDict, Field, JsonValue, SecretStr, model_validator
 
+from nightloop.config.serving import ServeSettings
 from nightloop.config.settings import MOST_TURNS
 from nightloop.config.tables import Table
 
@@ -55,15 +56,44 @@ class ProviderSettings(Table):
     """What an openai-compatible server calls the output limit."""
     tool_calls: bool = True
     """Whether an openai-compatible server has tool calls. Without them, tools are called as text."""
+    serve: ServeSettings | None = None
+    """With this in place of `base_url`, nightloop starts the server itself."""
+    _served_key: SecretStr = SecretStr("")
+
+    @property
+    def served_key(self) -> str:
+        return self._served_key.get_secret_value()
+
+    def served_at(self, base_url: str, key: str) -> Self:
+        """These settings for a server that is running. Its key is no field, so it is never stored."""
+        reached = self.model_copy(update={"base_url": base_url})
+        reached._served_key = SecretStr(key)
+        return reached
 
     @property
     def key_variable(self) -> str | None:
         """The only environment variable that this provider's API key may come from."""
         return self.api_key_env or USUAL_KEY_VARIABLES.get(self.kind)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_free_if_served(cls, table: Any) -> Any:
+        return {"price": Price(), **table} if isinstance(table, dict) and table.get("serve") else table
+
+    @model_validator(mode="after")
+    def _is_reached_in_one_way(self) -> Self:
+        if self.serve and self.kind != "openai-compatible":
+            raise ValueError(f"'serve' is for the kind 'openai-compatible', not for {self.kind!r}")
+        if self.serve and (self.base_url or self.api_key_env):
+            raise ValueError(
+                "with 'serve', nightloop makes the address and key: no 'base_url' or 'api_key_env'"
+            )
+        return self
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        needed = {"command": ["command"], "openai-compatible": ["model", "base_url"]}
+        address = "serve" if self.serve else "base_url"
+        needed = {"command": ["command"], "openai-compatible": ["model", address]}
         for key in needed.get(self.kind, ["model"]):
             if not getattr(self, key):
                 raise ValueError(f"a provider of kind {self.kind!r} needs {key!r}")

@@ -34,9 +34,11 @@ _KEY_SHAPES = {
 
 
 def configured_secrets(providers: Iterable[ProviderSettings]) -> tuple[str, ...]:
-    """The current values of the secret variables that these providers use."""
-    names = (name for provider in providers for name in _secret_variables(provider))
-    values = (os.environ.get(name, "").strip() for name in names)
+    """The current values of the secret variables that these providers use, and their servers' keys."""
+    values = []
+    for provider in providers:
+        values += [os.environ.get(name, "").strip() for name in _secret_variables(provider)]
+        values.append(provider.served_key)
     return tuple(dict.fromkeys(value for value in values if len(value) >= _SHORTEST_SECRET))
 
 

@@ -16,10 +16,13 @@ from nightloop.engine.setup.freeze import check_resume, freeze
 from nightloop.engine.setup.patience import Patience, PausedError
 from nightloop.engine.setup.preflight import Setup, preflight
 from nightloop.engine.setup.resolve import RunRequest
+from nightloop.engine.setup.servers import wait_for_servers
 from nightloop.engine.state.recorder import Recorder, Watcher
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
+from nightloop.models.serving.cores import without_server_cores
+from nightloop.models.serving.servers import serving
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import refresh_records
 from nightloop.problem.repository.problem import RepositoryProblem
@@ -49,7 +52,8 @@ def launch(
     trouble = None
     if earlier is None or not earlier.finished:
         try:
-            _run(workspace, problem, request, folder, earlier, watcher, control)
+            with serving(workspace, watcher.note):
+                _run(workspace, problem, request, folder, earlier, watcher, control)
         except _TROUBLE as error:
             trouble = _ending(workspace, error)
     state = read_state(folder)
@@ -103,6 +107,7 @@ def _run(
             recorder = _begin(setup, folder, limits, pool, watcher)
             run = Run(setup, recorder, pool)
             try:
+                wait_for_servers(run, control, watcher.note)
                 drive(run, control)
             except _TROUBLE as error:
                 _record_trouble(run, recorder, _ending(workspace, error))
@@ -128,9 +133,10 @@ def _open_pool(setup: Setup, earlier: RunState | None, watcher: Watcher, patienc
     """If the sandbox of a resumed run has gone, that is the machine's fault, and the run stays resumable."""
     frozen = earlier.frozen if earlier else None
     try:
-        pool = open_workers(
-            setup.workspace, setup.problem, setup.worker_settings, watcher.note, patience.check
-        )
+        with without_server_cores(setup.choice.providers):
+            pool = open_workers(
+                setup.workspace, setup.problem, setup.worker_settings, watcher.note, patience.check
+            )
     except UsageError as error:
         if frozen:
             raise MachineError(str(error)) from error

@@ -17,6 +17,8 @@ from nightloop.models.guard import Guard
 from nightloop.models.prices import reservation
 from nightloop.models.roles import Task
 from nightloop.models.routing import is_outage
+from nightloop.models.serving.servers import open_servers
+from nightloop.models.serving.transport import ServedTransport
 from nightloop.models.transports.contract import Reply, Request, Transport
 from nightloop.models.transports.registry import open_transport
 from nightloop.problem.code import in_background
@@ -85,7 +87,12 @@ class Client:
         if not self.budget.reserve(call, usd, keep):
             return None
         record_intent(usd)
-        transport, cancel = open_transport(self.settings_for(provider, task)), self._cancel
+        settings, cancel = self.settings_for(provider, task), self._cancel
+        transport = (
+            ServedTransport(open_servers(), provider, settings)
+            if settings.serve
+            else open_transport(settings)
+        )
         if request.conversation:
             transport = self._conversations.setdefault(request.conversation, {}).setdefault(
                 provider, transport

@@ -144,7 +144,12 @@ def _first_available(
 ) -> Route:
     reasons: list[str] = []
     waits: list[tuple[str, Route]] = []
+    only_served = False
     for name in names:
+        # Whoever serves a model has chosen to pay no service for that work, and to send it to none.
+        if only_served and not choice.providers[name].serve:
+            continue
+        only_served = bool(choice.providers[name].serve)
         unavailable = _unavailability(choice, name, history)
         if name in rejected_by:
             unavailable = _Unavailable("down", "rejected the request (bad_request)")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import BusyError, UsageError
+from nightloop.models.serving.servers import serving
 from nightloop.night.driver import Driver
 from nightloop.night.evening import deadline
 from nightloop.night.identity import current_night_id
@@ -42,7 +43,7 @@ def launch_night(
     with hold(night_lock(workspace, night_id), f"The night {night_id}", wait_seconds=1):
         had_finished = NightRecord(workspace, night_id).finished
         if not had_finished:
-            with _alone(workspace, watcher, queue):
+            with _alone(workspace, watcher, queue), serving(workspace, watcher.note):
                 _run(NightRecord(workspace, night_id), watcher, started_at, provider)
         return LaunchedNight(NightRecord(workspace, night_id).summary(), had_finished)
 

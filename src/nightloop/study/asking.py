@@ -16,6 +16,8 @@ from nightloop.models.choice import ModelChoice
 from nightloop.models.client import Client, check_call_budget, is_answer
 from nightloop.models.guard import Guard
 from nightloop.models.roles import Task
+from nightloop.models.serving.place import ServerError
+from nightloop.models.serving.servers import open_servers
 from nightloop.models.transports.contract import Request
 from nightloop.search.briefing import joined
 from nightloop.search.prompts import notes_sections
@@ -147,6 +149,7 @@ class Asker:
         while True:
             route = self._route(question, rejected_by)
             if route.provider:
+                self._wait_for_server(route.provider)
                 called, ended = self._call(question, route.provider, prompt, guard, keep)
                 if is_answer(ended):
                     return called, ended
@@ -160,6 +163,15 @@ class Asker:
             else:
                 time.sleep(min(LOOK_UP_SECONDS, max(0.0, (route.wait_until or 0.0) - time.time())))
             self._obey_control()
+
+    def _wait_for_server(self, provider: str) -> None:
+        """The call would wait for a served model too, but could not be paused or stopped meanwhile."""
+        settings = self.client.settings_for(provider)
+        try:
+            if settings.serve:
+                open_servers().reach({provider: settings}, self._obey_control)
+        except ServerError as error:
+            raise NoProvider(str(error)) from error
 
     def _reason_not_to_wait(self, question: Question, route: routing.Route, deadline: float) -> str | None:
         now = time.time()

@@ -10,6 +10,7 @@ from nightloop.errors import MachineError, UsageError
 from nightloop.literature.library import Library
 from nightloop.models.choice import ModelChoice, models_of
 from nightloop.models.guard import guard_for
+from nightloop.models.serving.servers import serving
 from nightloop.store.log import Log
 from nightloop.store.searches import Paper
 from nightloop.store.workspace import Workspace
@@ -33,7 +34,7 @@ def conduct(
     material = statement.read_material(workspace, folder)
     if not folder.record.exists():
         _opening(workspace, folder, material, flags)  # so that a refused study leaves nothing behind
-    with folder.locked():
+    with folder.locked(), serving(workspace, watcher.note):
         log = folder.read_log()
         state = StudyState.fold(log) or _open(workspace, folder, log, material, flags)
         statement.require_unchanged(folder, state.opened, material)

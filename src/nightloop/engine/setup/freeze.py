@@ -152,7 +152,7 @@ def _entrants(setup: Setup) -> tuple[Entrant, ...]:
 
 def _models(setup: Setup) -> dict[str, Model]:
     """The hash leaves out how a provider is reached, so that a run survives a new address or key."""
-    reach = {"base_url", "api_key_env", "timeout_seconds", "command"}
+    reach = {"base_url", "api_key_env", "timeout_seconds", "command", "serve"}
     return {
         name: Model(
             kind=provider.kind,

@@ -21,6 +21,7 @@ from nightloop.literature.references import Reference
 from nightloop.models.choice import billing_notices
 from nightloop.models.client import check_call_budget
 from nightloop.models.guard import Guard, guard_for
+from nightloop.models.serving.checks import require_cores, serving_notices
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import Record, read_records
 from nightloop.problem.repository.problem import RepositoryProblem
@@ -92,6 +93,7 @@ class Setup(Resolved):
         """What the user should know, though the run can go ahead."""
         notes = (self.workspace.notes, self.workspace.problem_notes(self.problem.name))
         notices = [*billing_notices(self.choice.providers), *unreadable_notes(*notes), *self.left_out()]
+        notices += serving_notices(self.workspace, self.choice.providers)
         if isinstance(self.problem, RepositoryProblem):
             notices += self.problem.accumulated.notices()
         return notices
@@ -150,6 +152,7 @@ def preflight(
     if problem.is_repository:
         shown_bytes = min(shown_bytes, large_repository.MAX_BYTES)
     check_call_budget(setup.choice, settings.call_budget, len(problem.brief) + shown_bytes)
+    require_cores(setup.choice.providers)
     if settings.sandbox == "process":
         setup.require_isolation()
     if settings.ledger:

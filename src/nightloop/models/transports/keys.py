@@ -6,6 +6,8 @@ from nightloop.config.providers import ProviderSettings
 
 
 def api_key(settings: ProviderSettings) -> str:
+    if settings.serve:
+        return settings.served_key
     return os.environ.get(settings.key_variable, "").strip() if settings.key_variable else ""
 
 

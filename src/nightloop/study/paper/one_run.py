@@ -1,5 +1,6 @@
 """The paper of a single run."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -9,6 +10,7 @@ from nightloop.errors import UsageError
 from nightloop.models.budget import Budget
 from nightloop.models.choice import models_of
 from nightloop.models.guard import guard_for
+from nightloop.models.serving.servers import serving
 from nightloop.store.budget import SharedBudget
 from nightloop.store.events import CallEnded
 from nightloop.store.locks import hold
@@ -24,7 +26,9 @@ STUDYS_CRITERION = "A candidate that applies this idea, and no other, gains at l
 """A mission that starts so is a study's, and so a model's words. Any other is the user's own statement."""
 
 
-def write_paper(workspace: Workspace, folder: RunFolder) -> Path:
+def write_paper(
+    workspace: Workspace, folder: RunFolder, on_note: Callable[[str], None] = lambda _: None
+) -> Path:
     """Write `paper/` in the run's folder, and return the Markdown file."""
     source = read_run("run", folder)
     if source is None or source.state is None:
@@ -36,7 +40,10 @@ def write_paper(workspace: Workspace, folder: RunFolder) -> Path:
     experiment = Experiment("run", frozen.run_id, hypothesis, *_ending(state), source)
     subject = Subject(f"Run {frozen.run_id} on {frozen.problem}", frozen.problem, [experiment])
     paper = folder.path / "paper"
-    with hold(paper / "record" / ".lock", f"The paper of the run {folder.run_id}", wait_seconds=1):
+    with (
+        hold(paper / "record" / ".lock", f"The paper of the run {folder.run_id}", wait_seconds=1),
+        serving(workspace, on_note),
+    ):
         return build(subject, _prose(workspace, subject, state, paper / "record"), paper)
 
 

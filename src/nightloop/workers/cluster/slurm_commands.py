@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from nightloop.errors import MachineError
@@ -52,23 +52,28 @@ class JobName:
         self._note.unlink(missing_ok=True)
 
     def _ask(self, program: str, *options: str) -> str:
-        command = [program, f"--name={self.text}", f"--user={os.getuid()}", *options]
-        try:
-            reply = subprocess.run(
-                command,
-                env=slurm_variables(),
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=COMMAND_SECONDS,
-                start_new_session=True,  # a second Ctrl-C should not stop a scancel
-                check=False,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise MachineError(f"{program} failed: {error}.") from error
-        if reply.returncode:
-            raise MachineError(f"{program} failed: {reply.stderr.strip()}.")
-        return reply.stdout
+        return ask_slurm([program, f"--name={self.text}", f"--user={os.getuid()}", *options])
+
+
+def ask_slurm(command: Sequence[str], script: str = "", variables: Mapping[str, str] | None = None) -> str:
+    """Run one of Slurm's commands, and return what it printed."""
+    try:
+        reply = subprocess.run(
+            command,
+            input=script,
+            env={**slurm_variables(), **(variables or {})},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=COMMAND_SECONDS,
+            start_new_session=True,  # a second Ctrl-C should not stop a scancel
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise MachineError(f"{command[0]} failed: {error}.") from error
+    if reply.returncode:
+        raise MachineError(f"{command[0]} failed: {reply.stderr.strip()}.")
+    return reply.stdout
 
 
 def cancel_abandoned_jobs(notes: Path, on_note: Callable[[str], None]) -> None:

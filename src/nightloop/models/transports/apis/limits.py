@@ -58,7 +58,10 @@ async def ask_server(settings: ProviderSettings) -> None:
     headers = {"authorization": f"Bearer {key}"} if key else {}
     limits = learned(settings)
     try:
-        async with httpx2.AsyncClient(headers=headers) as client, asyncio.timeout(_ASKING_SECONDS):
+        async with (
+            httpx2.AsyncClient(headers=headers, trust_env=not settings.serve) as client,
+            asyncio.timeout(_ASKING_SECONDS),
+        ):
             size, settled = await _reported_size(client, settings)
     except TimeoutError:
         size, settled = None, True

@@ -46,12 +46,15 @@ class OpenAISdk(ApiTransport):
     def _client(self, partial: PartialReply) -> openai.AsyncOpenAI:
         hooks = Meter(partial, self.settings.max_output_tokens).hooks
         hooks["request"].append(self._before_sending)
+        # A server of our own is never reached through a proxy, which would see its key.
         return openai.AsyncOpenAI(
             api_key=api_key(self.settings) or "none",  # Given no key, the SDK would look for one.
             base_url=self.settings.base_url,
             max_retries=0,
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks=hooks),
+            http_client=openai.DefaultAsyncHttpxClient(
+                follow_redirects=False, event_hooks=hooks, trust_env=not self.settings.serve
+            ),
         )
 
 
