@@ -99,6 +99,11 @@ def test_an_error_in_a_feed_is_no_paper(library, catalogue):
     assert "refused the query: malformed query" in library("arxiv").search("excess").search.outcome
 
 
+def test_a_year_that_no_ledger_could_hold_is_left_out(library, catalogue):
+    catalogue.works = [work() | {"publication_year": 10**30}]
+    assert library("openalex").search("excess").search.papers[0].year is None
+
+
 def test_a_missing_client_library_is_named(library, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyalex", None)
     monkeypatch.delitem(sys.modules, "nightloop.literature.openalex", raising=False)

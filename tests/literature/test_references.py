@@ -7,7 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pypdf import PdfWriter
 
+from nightloop.literature.cache import Cache
+from nightloop.literature.library import Library
 from nightloop.literature.ranking import PASSAGE_CHARACTERS, best_passages, excerpts, keywords, passages
+from nightloop.literature.references import read_reference
 from tests.literature.loopback import FILLER, pdf
 
 NEEDLE = "Efficient annealers shuffle long strings."
@@ -51,6 +54,19 @@ def test_files_that_cannot_be_read_are_named_and_the_others_are_searched(library
     for cause in ("locked.pdf: it is damaged or needs a password", "page.pdf: it is not a PDF", "needs OCR"):
         assert cause in found.search.outcome
     assert str(tmp_path) not in found.search.outcome
+
+
+def test_a_table_of_contents_is_no_passage():
+    contents = "".join(f"{number} Long strings . . . . . . . . {number}\n" for number in range(12))
+    assert [each.name for each in best_passages({"a": contents, "b": NEEDLE}, ["strings"])] == ["b"]
+
+
+def test_a_file_that_a_study_has_too_is_listed_once(library, put, tmp_path):
+    put("same.md", NEEDLE.encode())
+    put("notes.md", b"Other annealers.")
+    own = read_reference("notes.md", tmp_path / "references/same.md", Cache(tmp_path))
+    papers = Library(library("references").guard, [own]).search("annealers").search.papers
+    assert {paper.key for paper in papers} == {"notes.md", "workspace/notes.md"}
 
 
 def test_excerpts_are_whole_if_they_fit_and_else_the_most_relevant():

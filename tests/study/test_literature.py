@@ -59,7 +59,7 @@ def test_every_citation_resolves_to_a_retrieved_record(toy_study, catalogue, mon
     assert labels == ["Authör et al. 2019", "Writer 2021", "own paper.pdf"]
     ids = ["doi.org/10.5555/toy.1", "arxiv.org/abs/2101.00001", "doi.org/10.5555/own.7"]
     for label, link in zip(labels, ids, strict=True):
-        assert re.search(rf"^- \*\*{label}\*\* .*\(https://{link}\)", study.paper, re.MULTILINE)
+        assert re.search(rf"^- \*\*{label}\*\*: .*\(https://{link}\)", study.paper, re.MULTILINE)
     entries = re.findall(r"^@\w+\{(.+),$", (study.folder / "paper/references.bib").read_text("utf-8"), re.M)
     assert entries == [DOI_KEY, ARXIV_KEY, "own_paper.pdf", "notes.md"]
     typeset_text = text_of((study.folder / result["pdf"]).read_bytes())

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from pypdf import PdfReader
 
 from nightloop.store.budget import SharedBudget
 from nightloop.store.workspace import Workspace
@@ -86,6 +87,15 @@ def test_without_a_model_the_prose_is_a_template_and_the_numbers_trace_to_the_le
     ledger.write_bytes(ledger.read_bytes().replace(b'"seconds":5.0', b'"seconds":6.0'))
     with pytest.raises(ValueError, match="has changed"):
         recompute(paper.parent, monkeypatch)
+
+
+def test_a_runs_paper_keeps_the_numbers_of_the_users_mission_and_can_be_a_pdf(inline_toy):
+    toy = inline_toy()
+    mission = toy.write("mission.toml", 'hypothesis = "A step of 5 helps."')
+    toy.run("--iters", 0, "--mission", mission, "--run-id", "night")
+    assert "--pdf goes with --paper" in toy.loop("report", "--pdf").stderr
+    pdf = PdfReader(toy.loop("report", "--paper", "--pdf").json["pdf"])
+    assert "A step of 5 helps." in pdf.pages[0].extract_text()
 
 
 def test_the_notebook_fails_if_the_paper_misstates_a_number(inline_toy, monkeypatch):

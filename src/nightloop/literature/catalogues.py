@@ -48,7 +48,7 @@ class Catalogues:
             hits = catalogue.search(words, "AND", PAPERS_PER_CATALOGUE, errand)
             if not hits and len(words) > 1:
                 hits = catalogue.search(words, "OR", PAPERS_PER_CATALOGUE, errand)
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
             raise Unavailable(NOT_UNDERSTOOD) from error
         return self.cache.put(key, Reply(hits=tuple(hits))).hits, False
 

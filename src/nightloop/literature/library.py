@@ -109,7 +109,7 @@ class Library:
     def _read(self, hit: Hit, words: list[str], count: int, catalogues: Catalogues) -> Hit:
         try:
             text = catalogues.full_text(hit)
-        except (Unavailable, MachineError) as error:
+        except (Unavailable, MachineError, OSError) as error:
             return hit.model_copy(update={"unread": self._clause(error)})
         return hit.model_copy(update={"passages": _parts(text, words, count)})
 
@@ -121,11 +121,12 @@ class Library:
         for name, path in reference_files(workspace.references).items():
             try:
                 # In a study, the two folders may hold files of the same name.
-                references.append(
-                    read_reference(f"workspace/{name}" if self.own else name, path, self._cache)
-                )
+                found = read_reference(f"workspace/{name}" if self.own else name, path, self._cache)
             except (UsageError, OSError) as error:
                 faults.append(self._clause(error))
+            else:
+                if all(found.hash != each.hash for each in self.own):
+                    references.append(found)
         if not (references or faults):
             faults.append("the workspace has no file in references/")
         return references, one_line("; ".join(faults), 600)

@@ -52,6 +52,7 @@ def best_passages(texts: Mapping[str, str], words: Sequence[str]) -> list[Passag
     if not parts:
         return []
     every = [passage for name, text in texts.items() for passage in passages(name, text)]
+    every = [passage for passage in every if not _is_a_table_of_contents(passage.text)]
     rows = ((row, one.text if one.place else f"{one.name} {one.text}") for row, one in enumerate(every))
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE passages USING fts5(text, tokenize='porter unicode61')")
@@ -72,6 +73,11 @@ def excerpts(texts: Mapping[str, str], about: str, most_bytes: int) -> dict[str,
     for passage in sorted(chosen):
         by_name.setdefault(passage.name, []).append(passage.text)
     return {name: "\n[...]\n".join(parts) for name, parts in by_name.items()}
+
+
+def _is_a_table_of_contents(text: str) -> bool:
+    """Its headings match every query well, and say nothing."""
+    return len(re.findall(r"(?:\. ?){5,} ?\d", text)) >= 4
 
 
 def _first(candidates: Sequence[Passage], most_bytes: int) -> list[Passage]:

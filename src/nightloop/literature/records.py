@@ -57,7 +57,7 @@ def catalogue_paper(
         source=source,
         title=one_line(title, 400),
         authors=(*names[:MOST_AUTHORS], OTHER_AUTHORS) if len(names) > MOST_AUTHORS else tuple(names),
-        year=year,
+        year=year if year and 0 < year < 10_000 else None,
         venue=one_line(venue, 200),
         doi=doi,
         arxiv=arxiv,

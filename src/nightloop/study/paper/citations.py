@@ -50,7 +50,7 @@ def reference_list(papers: Sequence[Paper]) -> str:
     names = labels(papers)
     return "\n".join(
         " ".join(
-            filter(None, [f"- **{escaped(names[paper.key])}**", escaped(described(paper)), *_links(paper)])
+            filter(None, [f"- **{escaped(names[paper.key])}**:", escaped(described(paper)), *_links(paper)])
         )
         for paper in papers
     )
@@ -80,7 +80,7 @@ def _links(paper: Paper) -> list[str]:
         links.append(f"[doi:{escaped(paper.doi)}](https://doi.org/{quote(paper.doi)})")
     if paper.arxiv:
         links.append(f"[arXiv:{escaped(paper.arxiv)}](https://arxiv.org/abs/{quote(paper.arxiv)})")
-    return [*links, "(A file in references/.)"] if paper.is_a_file else links
+    return [*links, "This is a file in references/."] if paper.is_a_file else links
 
 
 def _fields(paper: Paper) -> dict[str, str]:

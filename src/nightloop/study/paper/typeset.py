@@ -20,6 +20,7 @@ _STYLE = """\
 #set text(size: 10.5pt, lang: "en")
 #set par(justify: true)
 #show heading: set block(above: 1.4em, below: 0.8em)
+#show quote: set block(above: 0.9em, below: 1.1em)
 #show link: set text(fill: rgb("#1f4e85"))
 #show table: set text(size: 8.5pt)
 #show table: set par(justify: false)
