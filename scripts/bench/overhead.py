@@ -25,6 +25,7 @@ from nightloop.problem.solver import Solver
 from nightloop.search.memory import Attempt
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import ImageSpec
+from nightloop.workers.room import Place
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "trials"))
 from trial_workspace import Trial, instant_solver, trial
@@ -57,7 +58,7 @@ def bare_starts(name: str, count: int) -> list[float]:
     module = importlib.import_module(f"nightloop.workers.sandboxes.{name}")
 
     def start() -> None:
-        box = sandbox.start(sandbox.cores[0])
+        box = sandbox.start(Place(sandbox.room.cores[:1]))
         while not box.receive(30).messages:
             pass
         box.discard()

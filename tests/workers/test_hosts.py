@@ -4,6 +4,7 @@ import pytest
 
 from nightloop.errors import MachineError
 from nightloop.workers.pool import ImageSpec
+from nightloop.workers.room import Place
 from nightloop.workers.sandboxes import bubblewrap, docker
 from tests.workers.cells import require
 
@@ -39,6 +40,6 @@ def test_docker_runs_no_cell_whose_process_limit_it_dropped(monkeypatch):
         lambda *given, **named: create(*given, **named) | {"Warnings": warnings},
     )
     with pytest.raises(MachineError, match=r"PIDs limit.*cgroup v2"):
-        sandbox.start(sandbox.cores[0])
+        sandbox.start(Place(sandbox.room.cores[:1]))
     sandbox.close()
     assert notes[-1] == f"Docker warns: {warnings[0]}"

@@ -13,7 +13,7 @@ from nightloop.problem.solver import Solver
 from nightloop.workers import compile_cache
 from nightloop.workers.answers import AnswerSample, defect
 from nightloop.workers.compile_cache import CompileCaches
-from nightloop.workers.cores import claim_core
+from nightloop.workers.cores import claim_cores
 from nightloop.workers.folders import cache_folder
 from nightloop.workers.pool import Answer
 from nightloop.workers.remains import is_dead, owner
@@ -53,11 +53,11 @@ def test_brackets_inside_strings_are_not_nesting():
 
 
 def test_a_core_is_shared_only_when_none_is_free(tmp_path):
-    with claim_core([3, 5], tmp_path) as first:
-        with claim_core([3, 5], tmp_path) as second, claim_core([3, 5], tmp_path) as third:
-            assert (first, second, third) == (3, 5, 3)
-        with claim_core([3, 5], tmp_path) as freed:
-            assert freed == 5
+    with claim_cores([3, 5], 1, tmp_path) as first:
+        with claim_cores([3, 5], 1, tmp_path) as second, claim_cores([3, 5], 1, tmp_path) as third:
+            assert (first, second, third) == ((3,), (5,), (3,))
+        with claim_cores([3, 5], 1, tmp_path) as freed:
+            assert freed == (5,)
 
 
 def test_only_a_process_that_we_can_look_up_counts_as_dead():

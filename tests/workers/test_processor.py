@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from nightloop.workers import runner
+from nightloop.workers import room
 from nightloop.workers.processor import processor_time
 from tests.workers.cells import run
 
@@ -34,8 +34,8 @@ def test_the_time_that_the_host_spends_on_a_flood_of_output_is_not_withheld():
 
 
 def test_a_cell_killed_at_its_limit_beside_a_busy_process_was_starved(pool, monkeypatch):
-    claim, core = runner.claim_core, pool._runner.sandbox.cores[0]
-    monkeypatch.setattr(runner, "claim_core", lambda cores: claim([core]))
+    claim, core = room.claim_cores, pool._runner.sandbox.room.cores[0]
+    monkeypatch.setattr(room, "claim_cores", lambda cores, count: claim([core], count))
     loop = f"import os\nos.sched_setaffinity(0, [{core}])\nprint(flush=True)\nwhile True: pass"
     with subprocess.Popen([sys.executable, "-c", loop], stdout=subprocess.PIPE) as busy:
         try:

@@ -13,10 +13,12 @@ _OURS = {"-J": "--job-name", "-a": "--array"}
 
 class ClusterSettings(Table):
     jobs: int = Field(default=1, ge=1)
-    cores: int = Field(default=1, ge=1)
-    """The cores of each job, which runs that many cells at once."""
+    cores: int | None = Field(default=None, ge=1)
+    """The cores of each job, which runs as many cells at once as fit in them."""
+    gpus: int | None = Field(default=None, ge=1)
+    """The most GPUs of each job. A problem that needs none asks for none."""
     memory_mb: int | None = Field(default=None, ge=1)
-    """The memory of each job. By default it is enough for a cell on every core."""
+    """The memory of each job. By default it is enough for all of its cells."""
     walltime: str = Field(default="08:00:00", pattern=r"^(\d+-)?\d+(:\d\d){0,2}$")
     partition: _Word | None = None
     account: _Word | None = None

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from nightloop.config.tables import Table
+from nightloop.problem.cell_size import CellSize
 
 Goal = Literal["solver", "solution"]
 
@@ -63,6 +64,10 @@ class Manifest(Metric):
         if not (self.targets.development or self.public or self.instance_suffixes):
             raise ValueError("[targets] is missing. A problem that only reads files sets instance_suffixes")
         return self
+
+    @property
+    def cell_size(self) -> CellSize:
+        return CellSize(self.cores, self.gpus)
 
     @property
     def metric(self) -> Metric:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from nightloop.errors import MachineError
+from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.problem.solver import Solver
 from nightloop.store.measurements import ProcessorTime
 from nightloop.workers import seccomp
@@ -17,14 +18,17 @@ from nightloop.workers.answers import AnswerSample
 from nightloop.workers.channel import LOG_END, MB, Channel, Line, SolverFailed, now
 from nightloop.workers.pool import Answer, Cell
 from nightloop.workers.processor import processor_time
-from nightloop.workers.sandbox import MAX_PROCESSES, Box, harness_message, scratch_mb
+from nightloop.workers.sandbox import Box, harness_message, max_processes, scratch_mb
 
 MAX_ANSWER = 8 * MB
 MAX_CACHE = 64 * MB
 START_SECONDS = 60.0
 STOP_SECONDS = 5.0
 
-_SECCOMP = {machine: seccomp.program(machine).hex() for machine in seccomp.MACHINES}
+_SECCOMP = {
+    with_gpu: {machine: seccomp.program(machine, with_gpu).hex() for machine in seccomp.MACHINES}
+    for with_gpu in (False, True)
+}
 _REPORTED_KINDS = {
     "import_error",
     "warm_up",
@@ -44,6 +48,7 @@ class Terms:
     isolated: bool
     memory_mb: int
     warm_up_seconds: float
+    size: CellSize = ONE_CORE
 
 
 class Conversation:
@@ -98,7 +103,7 @@ class Conversation:
             "script": _encoded(script) if script else {},
             "build_only": self._build_only,
             "needs_numpy": needs_numpy,
-            "seccomp": _SECCOMP,
+            "seccomp": _SECCOMP[self._terms.size.gpus > 0],
             "log_end": LOG_END.decode(),
             "lifetime": 2 * START_SECONDS + self._terms.warm_up_seconds + seconds,
         }
@@ -185,7 +190,7 @@ class Conversation:
     def _limit_behind(self, kind: str) -> str:
         scratch = self._box.confinement.scratch_mb or scratch_mb(self._terms.memory_mb)
         limits = {
-            "process_limit": f"{MAX_PROCESSES} processes and threads",
+            "process_limit": f"{max_processes(self._terms.size)} processes and threads",
             "scratch_limit": f"{scratch} MB of files",
         }
         return f"\nA cell may have {limits[kind]}." if kind in limits else ""

@@ -312,8 +312,8 @@ def run_solver(job: SimpleNamespace, cache: bytearray, handover: int) -> NoRetur
 def main() -> None:
     sys.path[:] = filter(None, sys.path)
     job, cache = SimpleNamespace(**json.loads(read_message(0))), read_message(0)
-    if job.core is not None:
-        os.sched_setaffinity(0, {job.core})
+    if job.cores:
+        os.sched_setaffinity(0, job.cores)
     if job.become_user:
         os.setgroups([])
         os.setgid(job.become_user)

@@ -17,18 +17,15 @@ from nightloop.workers.sandboxes import open_sandbox
 def open_pool(
     spec: ImageSpec, *, sandbox: str = "auto", workers: int | None = None, on_note: Callable[[str], None]
 ) -> Pool:
-    """A pool on a sandbox that has just run a trial cell. By default it has a worker for each core."""
+    """A pool on a sandbox that has just run a trial cell. By default it has as many workers as fit."""
     if workers is not None and workers < 1:
         raise UsageError(f"--workers must be at least 1, not {workers}")
     opened = open_sandbox(spec, sandbox, on_note)
-    cores = len(opened.cores)
-    if workers is not None and workers > cores:
+    try:
+        return LocalPool(Runner(opened, spec.memory_mb, on_note=on_note), opened.room.workers(workers))
+    except UsageError:
         opened.close()
-        raise UsageError(
-            f"--workers {workers} is more than the {cores} cores available, and each cell needs its own; "
-            f"use --workers {cores} or fewer"
-        )
-    return LocalPool(Runner(opened, spec.memory_mb), workers or cores)
+        raise
 
 
 @dataclass(frozen=True)

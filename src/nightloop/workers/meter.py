@@ -1,4 +1,4 @@
-"""Reading Linux's account of one cell's core. This is part of the harness, and runs in its supervisor."""
+"""Reading Linux's account of one cell's cores. This is part of the harness, and runs in its supervisor."""
 # ruff: noqa: PTH123
 
 import os
@@ -57,17 +57,17 @@ class Meter:
     def _totals(self) -> dict[str, float]:
         self.sample()
         try:
-            (core,) = os.sched_getaffinity(0)
             words = words_in("/proc/stat")
-            row = words.index(b"cpu%d" % core)
-            _, _, _, idle, disk, _, _, stolen = map(int, words[row + 1 : row + 9])
-        except (AttributeError, OSError, ValueError):  # this is not Linux, or the cell has no core of its own
+            rows = [words.index(b"cpu%d" % core) for core in os.sched_getaffinity(0)]
+            ticks = [map(int, words[row + 1 : row + 9]) for row in rows]
+            _, _, _, idle, disk, _, _, stolen = map(sum, zip(*ticks))  # noqa: B905 - an image may have Python 3.9
+        except (AttributeError, OSError, ValueError):  # this is not Linux
             return {}
         if not self._times:
             return {}
         ticks_a_second = os.sysconf("SC_CLK_TCK")
         return {
-            "wall": time.monotonic(),
+            "wall": time.monotonic() * len(rows),  # Like the others, it is a sum over the cores.
             "idle": (idle + disk) / ticks_a_second,
             "stolen": stolen / ticks_a_second,
             "supervisor": time.process_time(),

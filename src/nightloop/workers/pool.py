@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
+from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.solver import Solver
 from nightloop.store.measurements import ProcessorTime
@@ -20,6 +21,7 @@ class ImageSpec:
     image: str | None = None
     """A ready Docker image with python3 on its PATH, used in place of building one."""
     memory_mb: int = 2048
+    size: CellSize = ONE_CORE
 
 
 @dataclass(frozen=True)

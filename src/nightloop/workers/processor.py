@@ -9,7 +9,7 @@ SAMPLE_SECONDS = 0.1
 
 
 def processor_time(readings: Mapping[str, float], host_seconds: float) -> ProcessorTime | None:
-    """Time is withheld only if the solver waited for the core and other work had it.
+    """Time is withheld only if the solver waited for one of its cores while other work had it.
 
     `host_seconds` is what the host spent on reading the solver's output, perhaps on the same core.
     """

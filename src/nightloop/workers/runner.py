@@ -3,7 +3,7 @@
 import contextlib
 import platform
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
 
@@ -13,8 +13,9 @@ from nightloop.workers.answers import defect
 from nightloop.workers.channel import SolverFailed, now
 from nightloop.workers.compile_cache import CompileCaches, FailedBuild
 from nightloop.workers.conversation import Conversation, Terms
-from nightloop.workers.cores import claim_core
+from nightloop.workers.gpus.finding import require_present
 from nightloop.workers.pool import Cell, Failure, Outcome
+from nightloop.workers.room import Place
 from nightloop.workers.sandbox import Sandbox, harness_source
 
 WARM_UP_SECONDS = 180.0
@@ -23,28 +24,46 @@ WARM_UP_SECONDS = 180.0
 class Runner:
     """One runner can safely be shared between threads."""
 
-    def __init__(self, sandbox: Sandbox, memory_mb: int, warm_up_seconds: float = WARM_UP_SECONDS) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        memory_mb: int,
+        warm_up_seconds: float = WARM_UP_SECONDS,
+        on_note: Callable[[str], None] = lambda note: None,
+    ) -> None:
         self.sandbox = sandbox
         self.host = platform.node()
-        self.host_class = host_class()
-        self._terms = Terms(sandbox.environment.isolated, memory_mb, warm_up_seconds)
+        self._room = room = sandbox.room
+        self.host_class = f"{host_class()} with {room.gpus[0].kind}" if room.gpus else host_class()
+        self._on_note = on_note
+        self._has_waited = False
+        self._terms = Terms(sandbox.environment.isolated, memory_mb, warm_up_seconds, room.size)
         self._caches = CompileCaches(
-            f"{sandbox.environment} {self.host_class} {sha256(harness_source().encode())}"
+            f"{sandbox.environment} {self.host_class} {room.size} {sha256(harness_source().encode())}"
         )
 
     def run(self, cells: Sequence[Cell], cancel: threading.Event) -> list[Outcome]:
-        """Run them in order on one free core. Raises MachineError, or CancelledError once `cancel` is set."""
+        """Run them in order in one place. Raises MachineError, or CancelledError once `cancel` is set."""
         try:
-            with claim_core(self.sandbox.cores) as core:
-                return [self._run_cell(cell, core, cancel) for cell in cells]
+            with self._room.claim(cancel, self._note_waiting) as place:
+                return [self._run_cell(cell, place, cancel) for cell in cells]
         except OSError as error:
             raise MachineError(f"could not run a cell: {error}") from error
 
-    def _run_cell(self, cell: Cell, core: int, cancel: threading.Event) -> Outcome:
+    def _note_waiting(self) -> None:
+        if not self._has_waited:
+            self._has_waited = True
+            self._on_note("Another nightloop process is using the GPUs, so cells take turns with its cells")
+
+    def _check(self, place: Place) -> None:
+        self.sandbox.check()
+        require_present(place.gpus)
+
+    def _run_cell(self, cell: Cell, place: Place, cancel: threading.Event) -> Outcome:
         if cancel.is_set():
             raise CancelledError
         began = now()
-        cache = self._caches.get(cell.solver, lambda: self._build(cell.solver, core, cancel), cancel)
+        cache = self._caches.get(cell.solver, lambda: self._build(cell.solver, place, cancel), cancel)
         failure = None
         if isinstance(cache, FailedBuild):
             if cell.script is None:
@@ -52,12 +71,12 @@ class Runner:
                     (), 0, cache.failure, 0.0, now() - began, cache.log, self.host, self.host_class
                 )
             failure, cache = cache.failure, b""
-        box = self.sandbox.start(core)
+        box = self.sandbox.start(place)
         conversation = Conversation(box, self._terms, cancel)
         try:
             conversation.solve(cell, cache)
         except SolverFailed as failed:
-            self.sandbox.check()
+            self._check(place)
             failure = failed.failure
         finally:
             box.discard()
@@ -74,13 +93,13 @@ class Runner:
             processor=conversation.processor,
         )
 
-    def _build(self, solver: Solver, core: int, cancel: threading.Event) -> bytes | FailedBuild:
-        box = self.sandbox.start(core)
+    def _build(self, solver: Solver, place: Place, cancel: threading.Event) -> bytes | FailedBuild:
+        box = self.sandbox.start(place)
         conversation = Conversation(box, self._terms, cancel, build_only=True)
         try:
             return conversation.build(solver)
         except SolverFailed as failed:
-            self.sandbox.check()
+            self._check(place)
             return FailedBuild(failed.failure, conversation.log)
         finally:
             box.discard()

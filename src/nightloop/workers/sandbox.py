@@ -6,24 +6,31 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
+from nightloop.problem.cell_size import CellSize
 from nightloop.workers.pool import Environment
+from nightloop.workers.room import Place, Room
 
 MAX_PROCESSES = 64
+"""For each of a cell's cores and GPUs."""
 SHARED_MEMORY_MB = 16
 NOBODY = 65534
 
-VARIABLES = {
+_VARIABLES = {
     "LANG": "C.UTF-8",
     "PYTHONUTF8": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUNBUFFERED": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "VECLIB_MAXIMUM_THREADS": "1",
-    "NUMBA_NUM_THREADS": "1",
 }
+_THREAD_COUNTS = (
+    "LOOP_CORES",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+)
 
 # It runs the first message on stdin. As an argument, the harness would add 30 ms to each container's start.
 LOADER = """
@@ -34,6 +41,16 @@ def read(size, data=b""):
     return data
 exec(marshal.loads(read(int.from_bytes(read(8), "big"))))
 """
+
+
+def variables(place: Place) -> dict[str, str]:
+    """A cell's environment. One that was given no GPU sees none, even in the process sandbox."""
+    threads = dict.fromkeys(_THREAD_COUNTS, str(len(place.cores)))
+    return _VARIABLES | threads | {"CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in place.gpus)}
+
+
+def max_processes(size: CellSize) -> int:
+    return MAX_PROCESSES * (size.cores + size.gpus)
 
 
 def scratch_mb(memory_mb: int) -> int:
@@ -63,7 +80,7 @@ def harness_message(compiled: bool) -> bytes:
 class Confinement:
     """What a sandbox leaves to the harness to enforce."""
 
-    core: int | None = None
+    cores: tuple[int, ...] = ()
     max_processes: int | None = None
     become_user: int | None = None
     scratch_mb: int | None = None
@@ -103,9 +120,9 @@ class Sandbox(Protocol):
     def environment(self) -> Environment: ...
 
     @property
-    def cores(self) -> tuple[int, ...]: ...
+    def room(self) -> Room: ...
 
-    def start(self, core: int) -> Box:
+    def start(self, place: Place) -> Box:
         """Run LOADER with `python -c`, in an empty writable folder and with only our variables."""
 
     def check(self) -> None:

@@ -29,6 +29,7 @@ _REFUSED = {
     "perf_event_open": (298, 241),
     "userfaultfd": (323, 282),
 }
+_NEEDED_BY_CUDA = ("memfd_create",)  # Without it, the driver fails to start, with error 304.
 _CLONE, _CLONE3, _PRLIMIT, _SOCKET = (56, 220), (435, 435), (302, 261), (41, 198)
 _CLONE_NEWUSER, _AF_VSOCK, _FIRST_X32_CALL = 0x10000000, 40, 0x40000000
 
@@ -37,7 +38,7 @@ _NUMBER, _ARCH, _FIRST_ARGUMENT = 0, 4, 16
 _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 
 
-def program(machine: str) -> bytes:
+def program(machine: str, with_gpu: bool = False) -> bytes:
     column = MACHINES.index(machine)
     refuse = _step(_RETURN, _FAIL_WITH | errno.EPERM)
     allow = _step(_RETURN, _ALLOW)
@@ -48,8 +49,9 @@ def program(machine: str) -> bytes:
 
     steps = [_step(_LOAD, _ARCH), _step(_IF_EQUAL, _AUDIT_ARCH[column], skip_if_true=1), refuse]
     steps += [_step(_LOAD, _NUMBER), _step(_IF_AT_LEAST, _FIRST_X32_CALL, skip_if_false=1), refuse]
-    for call in _REFUSED.values():
-        steps += [_step(_IF_EQUAL, call[column], skip_if_false=1), refuse]
+    for name, call in _REFUSED.items():
+        if not (with_gpu and name in _NEEDED_BY_CUDA):
+            steps += [_step(_IF_EQUAL, call[column], skip_if_false=1), refuse]
     # A filter cannot read the flags of clone3. Told that it does not exist, libc uses clone.
     steps += [_step(_IF_EQUAL, _CLONE3[column], skip_if_false=1), _step(_RETURN, _FAIL_WITH | errno.ENOSYS)]
     steps += refuse_if(_CLONE, _IF_ANY_BIT, _CLONE_NEWUSER)

@@ -24,7 +24,9 @@ def open_workers(
     if missing := problem.missing_requirements():
         raise UsageError(missing)
     manifest = problem.manifest
-    spec = ImageSpec(manifest.requirements, problem.tools, manifest.image, manifest.memory_mb)
+    spec = ImageSpec(
+        manifest.requirements, problem.tools, manifest.image, manifest.memory_mb, manifest.cell_size
+    )
     cluster = workspace.config.cluster
     if settings.cluster_address or cluster:
         from nightloop.workers.cluster import open_cluster

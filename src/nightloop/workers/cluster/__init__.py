@@ -42,7 +42,7 @@ def open_cluster(
     else:
         from nightloop.workers.cluster.slurm import Slurm
 
-        site = Slurm(settings, spec.memory_mb, workers, notes, on_note)
+        site = Slurm(settings, spec, workers, notes, on_note)
     wanted = Wanted(spec, sandbox, workers, settings.wait_minutes)
     return ClusterPool(Coordinator(site, wanted, on_note), while_waiting)
 

@@ -24,7 +24,7 @@ class Member:
     offer: Offer | None = None
     """What it offered in its last trial, or None if it was refused."""
     slots: int = 0
-    """How many jobs it may run at once, each with a core of its own."""
+    """How many jobs it may run at once, each with cores and GPUs of its own."""
     busy: int = 0
     gone: asyncio.Future[None] = field(default_factory=asyncio.Future)
 

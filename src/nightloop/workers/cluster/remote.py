@@ -14,6 +14,7 @@ from distributed import get_worker
 from distributed.core import Status
 
 from nightloop.errors import MachineError
+from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.problem.solver import sha256
 from nightloop.workers.cluster.parcels import Parcel, Shelf, remove_abandoned_shelves
 from nightloop.workers.pool import Cell, Environment, ImageSpec, Outcome
@@ -30,6 +31,8 @@ class Offer:
     environment: Environment
     host_class: str
     cores: frozenset[int]
+    gpus: frozenset[str] = frozenset()
+    size: CellSize = ONE_CORE
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,9 @@ def version() -> str:
 def join(token: str, spec: ImageSpec, sandbox: str) -> Offer:
     remove_abandoned_shelves()
     runner = _runners[token] = Runner(open_sandbox(spec, sandbox, on_note=print), spec.memory_mb)
-    return Offer(runner.sandbox.environment, runner.host_class, frozenset(runner.sandbox.cores))
+    room = runner.sandbox.room
+    gpus = frozenset(gpu.uuid for gpu in room.gpus)
+    return Offer(runner.sandbox.environment, runner.host_class, frozenset(room.cores), gpus, room.size)
 
 
 async def receive(token: str, parcel: Parcel) -> None:

@@ -1,4 +1,4 @@
-"""Which workers there are, and which of them has a core free."""
+"""Which workers there are, and which of them has room for a cell."""
 
 import asyncio
 import contextlib
@@ -45,13 +45,16 @@ class Roster:
         self.recount()
 
     def recount(self) -> None:
-        """Call after a change of members. Workers on one host often all report the same cores."""
+        """Call after a change of members. Workers on one host often all report the same cores and GPUs."""
         offers = [(member, member.offer) for member in self.members.values() if member.offer]
-        taken: dict[str, set[int]] = defaultdict(set)
+        taken_cores: dict[str, set[int]] = defaultdict(set)
+        taken_gpus: dict[str, set[str]] = defaultdict(set)
         for member, offer in sorted(offers, key=lambda pair: len(pair[1].cores)):
-            own = sorted(offer.cores - taken[member.host])[: member.threads]
-            taken[member.host].update(own)
-            member.slots = len(own)
+            cores = sorted(offer.cores - taken_cores[member.host])
+            gpus = sorted(offer.gpus - taken_gpus[member.host])
+            member.slots = min(member.threads, offer.size.cells_in(len(cores), len(gpus)))
+            taken_cores[member.host].update(cores[: member.slots * offer.size.cores])
+            taken_gpus[member.host].update(gpus[: member.slots * offer.size.gpus])
         self.host_classes = frozenset(offer.host_class for member, offer in offers if member.slots)
         self._announce()
 

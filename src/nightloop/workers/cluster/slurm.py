@@ -17,8 +17,10 @@ from distributed import Client, Scheduler, Security
 
 from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import MachineError, NightloopError, UsageError
+from nightloop.workers.cluster.job_size import job_size
 from nightloop.workers.cluster.site import connect
 from nightloop.workers.cluster.slurm_commands import COMMAND_SECONDS, JobName, slurm_variables
+from nightloop.workers.pool import ImageSpec
 from nightloop.workers.sandbox import scratch_mb
 
 WORKER_MB = 1024
@@ -46,7 +48,7 @@ class Slurm:
     def __init__(
         self,
         settings: ClusterSettings,
-        cell_mb: int,
+        spec: ImageSpec,
         workers: int | None,
         notes: Path,
         on_note: Callable[[str], None],
@@ -57,8 +59,10 @@ class Slurm:
                 "Run on a login node, remove the table, or name a running scheduler with --cluster."
             )
         self._settings = settings
-        self._jobs = min(settings.jobs, math.ceil(workers / settings.cores)) if workers else settings.jobs
-        self._memory_mb = settings.memory_mb or WORKER_MB + settings.cores * (cell_mb + scratch_mb(cell_mb))
+        self._size = job_size(settings, spec.size)
+        cells, cell_mb = self._size.cells, spec.memory_mb
+        self._jobs = min(settings.jobs, math.ceil(workers / cells)) if workers else settings.jobs
+        self._memory_mb = settings.memory_mb or WORKER_MB + cells * (cell_mb + scratch_mb(cell_mb))
         self._name = JobName(notes)
         self._on_note = on_note
         # Whoever can reach a scheduler can run code in it, and a login node has many users.
@@ -149,7 +153,8 @@ class Slurm:
             queue=settings.partition,
             account=settings.account,
             walltime=settings.walltime,
-            cores=settings.cores,
+            cores=self._size.cells,  # the worker's threads
+            job_cpu=self._size.cores,
             processes=1,
             nanny=False,
             memory=f"{self._memory_mb}MiB",
@@ -159,7 +164,12 @@ class Slurm:
             protocol="tls",
             death_timeout=60,
             worker_extra_args=["--no-dashboard", "--dashboard-address", _NO_DASHBOARD],
-            job_extra_directives=[f"--output={log}", "--no-requeue", *settings.directives],
+            job_extra_directives=[
+                f"--output={log}",
+                "--no-requeue",
+                *self._size.directives,
+                *settings.directives,
+            ],
             job_script_prologue=[*self._certificate_lines(), *settings.prologue],
         )
 

@@ -19,7 +19,7 @@ from nightloop.workers.pool import ImageSpec
 # Raise this if the same recipe would measure differently. Stored runs then cannot be resumed.
 _LAYOUT_VERSION = 2
 # Raise this for any other change to an image's files. Cached images are then built again.
-_CONTENTS_VERSION = 2
+_CONTENTS_VERSION = 3
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def _build(recipe: Recipe, root: Path) -> None:
 
 
 def _lay_out(root: Path) -> None:
-    for name in ("proc", "dev", "tmp", "etc"):
+    for name in ("proc", "sys", "dev", "tmp", "etc"):
         (root / name).mkdir(parents=True)
     for name in ("bin", "sbin", "lib", "lib64"):
         (root / "usr" / name).mkdir(parents=True)

@@ -12,6 +12,16 @@ from nightloop.workers.sandbox import Sandbox
 SANDBOXES = ("docker", "bubblewrap", "apptainer", "process")
 """The best comes first. Each is a module of this package."""
 
+# A sandbox that kept the GPUs from a cell would otherwise look like a fault of every solver.
+_CUDA_CHECK = """
+import ctypes
+cuda, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+if error := cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)):
+    raise OSError(f"CUDA did not start, and gave error {{error}}")
+if count.value != {gpus}:
+    raise OSError(f"CUDA sees {{count.value}} GPUs in place of {gpus}")
+"""
+
 
 class _SandboxModule(Protocol):
     def diagnose(self) -> str | None: ...
@@ -35,7 +45,7 @@ def open_sandbox(spec: ImageSpec, name: str, on_note: Callable[[str], None]) -> 
         obstacle = diagnose(each)
         if obstacle is None:
             sandbox = _module(each).prepare(spec, on_note)
-            obstacle = _try_a_cell(sandbox, spec)
+            obstacle = _try_a_cell(sandbox, spec, on_note)
             if obstacle is None:
                 return sandbox
             sandbox.close()
@@ -50,16 +60,20 @@ def _module(name: str) -> _SandboxModule:
     return cast(_SandboxModule, importlib.import_module(f"{__name__}.{name}"))
 
 
-def _try_a_cell(sandbox: Sandbox, spec: ImageSpec) -> str | None:
+def _try_a_cell(sandbox: Sandbox, spec: ImageSpec, on_note: Callable[[str], None]) -> str | None:
     from nightloop.problem.packing import pack
     from nightloop.problem.solver import Solver
     from nightloop.workers.pool import Cell
     from nightloop.workers.runner import Runner
 
     imports = "" if spec.image else "import numpy\n"
+    if spec.size.gpus and sandbox.environment.isolated:
+        imports += _CUDA_CHECK.format(gpus=spec.size.gpus)
     solver = Solver.from_source(f"{imports}def solve(instance, seconds, seed): return 1")
     try:
-        [outcome] = Runner(sandbox, spec.memory_mb).run([Cell(solver, pack({}), 30, 0)], threading.Event())
+        [outcome] = Runner(sandbox, spec.memory_mb, on_note=on_note).run(
+            [Cell(solver, pack({}), 30, 0)], threading.Event()
+        )
     except MachineError as error:
         cause = str(error)
     else:

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from nightloop.errors import MachineError
 from nightloop.workers import seccomp
-from nightloop.workers.cores import usable_cores
 from nightloop.workers.folders import cache_folder
+from nightloop.workers.gpus import driver
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.image.rootfs import IMAGE_VARIABLES, PYTHON, ensure_rootfs, require_whole
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor
-from nightloop.workers.sandbox import LOADER, MAX_PROCESSES, VARIABLES, Box, Confinement, Sandbox, scratch_mb
+from nightloop.workers.room import Place, Room, room_for
+from nightloop.workers.sandbox import LOADER, Box, Confinement, Sandbox, max_processes, scratch_mb, variables
 from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
 
 
@@ -41,29 +42,31 @@ def diagnose() -> str | None:
 
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
+    room = room_for(spec.size, on_note=on_note)
     recipe = Recipe.of(spec)
-    return ApptainerSandbox(_installation(), recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb)
+    return ApptainerSandbox(_installation(), recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb, room)
 
 
 class ApptainerSandbox:
-    def __init__(self, installed: _Installation, image: str, root: Path, memory_mb: int) -> None:
+    def __init__(self, installed: _Installation, image: str, root: Path, memory_mb: int, room: Room) -> None:
         self.environment = Environment("apptainer", image, isolated=True)
-        self.cores = usable_cores()
+        self.room = room
         self._root = root
         self._janitor = Janitor()
-        self._command = [*_launcher(installed.program), str(root), PYTHON, "-s", "-c", LOADER]
+        self._program = installed.program
         self._variables = {"PATH": os.defpath, "APPTAINER_CONFIGDIR": str(cache_folder("apptainer"))}
         self._scratch_mb = scratch_mb(memory_mb)
-        self._max_processes: int | None = MAX_PROCESSES
+        self._max_processes: int | None = max_processes(room.size)
         if not is_real_root():
             self._scratch_mb = min(self._scratch_mb, installed.session_mb or self._scratch_mb)
             if installed.setuid:  # with no user namespace, the limit would count all of the user's processes
                 self._max_processes = None
 
-    def start(self, core: int) -> Box:
+    def start(self, place: Place) -> Box:
         self.check()
-        confinement = Confinement(core, self._max_processes, unused_user(), self._scratch_mb)
-        return ChildBox(self._command, self._variables, confinement, self._janitor)
+        confinement = Confinement(place.cores, self._max_processes, unused_user(), self._scratch_mb)
+        command = [*_launcher(self._program, place), str(self._root), PYTHON, "-s", "-c", LOADER]
+        return ChildBox(command, self._variables, confinement, self._janitor)
 
     def check(self) -> None:
         require_whole(self._root)
@@ -72,14 +75,21 @@ class ApptainerSandbox:
         self._janitor.wait()
 
 
-def _launcher(program: str) -> list[str]:
+def _launcher(program: str, place: Place) -> list[str]:
     command = [program, "--silent", "exec", "--containall", "--no-eval", "--disable-cache", "--cwd", "/tmp"]
     command += ["--no-init"]  # the harness's supervisor has to be the first process
     command += ["--net", "--network", "none", "--hostname", "cell"]
-    command += ["--no-mount", "bind-paths,hostfs,home,cwd,sys"]  # sites bind their shared disks by default
+    command += ["--no-mount", "bind-paths,hostfs,home,cwd"]  # sites bind their shared disks by default
+    if place.gpus:  # With --nv, a cell would get the device files of every GPU, and not only its own.
+        for inside, device in driver.device_files(place.gpus).items():
+            command += ["--bind", f"{device}:{inside}"]
+        for inside, library in driver.libraries().items():
+            command += ["--bind", f"{library}:{inside}:ro"]
+    else:
+        command += ["--no-mount", "sys"]
     if is_real_root():
         command += ["--no-privs", "--add-caps", "CAP_SETUID,CAP_SETGID"]  # lost when the harness uses them
-    for name, value in (VARIABLES | IMAGE_VARIABLES).items():
+    for name, value in driver.with_libraries(variables(place) | IMAGE_VARIABLES, place.gpus).items():
         command += ["--env", f"{name}={value}"]
     return command
 

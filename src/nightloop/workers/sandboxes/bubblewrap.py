@@ -4,25 +4,26 @@ import platform
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from nightloop.workers import seccomp
-from nightloop.workers.cores import usable_cores
+from nightloop.workers.gpus import driver
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.image.rootfs import IMAGE_VARIABLES, PYTHON, ensure_rootfs, require_whole
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor
+from nightloop.workers.room import Place, Room, room_for
 from nightloop.workers.sandbox import (
     LOADER,
-    MAX_PROCESSES,
     NOBODY,
     SHARED_MEMORY_MB,
-    VARIABLES,
     Box,
     Confinement,
     Sandbox,
+    max_processes,
     scratch_mb,
+    variables,
 )
 from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
 
@@ -61,24 +62,26 @@ def _apparmor_restricts_namespaces() -> bool:
 
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
+    room = room_for(spec.size, on_note=on_note)
     recipe = Recipe.of(spec)
-    return BubblewrapSandbox(recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb)
+    return BubblewrapSandbox(recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb, room)
 
 
 class BubblewrapSandbox:
-    def __init__(self, image: str, root: Path, memory_mb: int) -> None:
+    def __init__(self, image: str, root: Path, memory_mb: int, room: Room) -> None:
         self.environment = Environment("bubblewrap", image, isolated=True)
-        self.cores = usable_cores()
+        self.room = room
         self._root = root
         self._janitor = Janitor()
-        self._command = _launcher(root, scratch_mb(memory_mb))
-        for name, value in (VARIABLES | IMAGE_VARIABLES).items():
-            self._command += ["--setenv", name, value]
-        self._command += [PYTHON, "-s", "-c", LOADER]
+        self._scratch_mb = scratch_mb(memory_mb)
 
-    def start(self, core: int) -> Box:
+    def start(self, place: Place) -> Box:
         self.check()
-        return ChildBox(self._command, {}, Confinement(core, MAX_PROCESSES, unused_user()), self._janitor)
+        command = _launcher(self._root, self._scratch_mb, _gpu_mounts(place))
+        for name, value in driver.with_libraries(variables(place) | IMAGE_VARIABLES, place.gpus).items():
+            command += ["--setenv", name, value]
+        confinement = Confinement(place.cores, max_processes(place.size), unused_user())
+        return ChildBox([*command, PYTHON, "-s", "-c", LOADER], {}, confinement, self._janitor)
 
     def check(self) -> None:
         require_whole(self._root)
@@ -87,7 +90,19 @@ class BubblewrapSandbox:
         self._janitor.wait()
 
 
-def _launcher(root: Path, scratch: int) -> list[str]:
+def _gpu_mounts(place: Place) -> list[str]:
+    if not place.gpus:
+        return []
+    mounts = ["--ro-bind", "/sys", "/sys"]  # CUDA looks there to see whether its kernel module is loaded.
+    for inside, device in driver.device_files(place.gpus).items():
+        mounts += ["--dev-bind", str(device), inside]
+    mounts += ["--dir", driver.LIBRARY_FOLDER]
+    for inside, library in driver.libraries().items():
+        mounts += ["--ro-bind", str(library), inside]
+    return mounts
+
+
+def _launcher(root: Path, scratch: int, mounts: Sequence[str] = ()) -> list[str]:
     command = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--new-session", "--as-pid-1"]
     command += [f"--unshare-{kind}" for kind in ("pid", "net", "ipc", "uts", "cgroup-try")]
     command += ["--hostname", "cell", "--cap-drop", "ALL"]
@@ -98,4 +113,4 @@ def _launcher(root: Path, scratch: int) -> list[str]:
     command += ["--ro-bind", str(root), "/", "--proc", "/proc", "--dev", "/dev"]
     for folder, megabytes in (("/tmp", scratch), ("/dev/shm", SHARED_MEMORY_MB)):
         command += ["--perms", "1777", "--size", str(megabytes * 2**20), "--tmpfs", folder]
-    return [*command, "--remount-ro", "/dev", "--chdir", "/tmp"]
+    return [*command, *mounts, "--remount-ro", "/dev", "--chdir", "/tmp"]

@@ -7,24 +7,24 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from docker.types import LogConfig
+from docker.types import DeviceRequest, LogConfig
 
 from nightloop.errors import MachineError
-from nightloop.workers.cores import usable_cores
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor, is_dead, owner
+from nightloop.workers.room import Place, Room, room_for
 from nightloop.workers.sandbox import (
     LOADER,
-    MAX_PROCESSES,
     NOBODY,
     SHARED_MEMORY_MB,
-    VARIABLES,
     Box,
     Confinement,
     Output,
     Sandbox,
+    max_processes,
     scratch_mb,
+    variables,
 )
 from nightloop.workers.sandboxes import docker_api
 from nightloop.workers.sandboxes.docker_api import Api, asking_docker
@@ -33,6 +33,7 @@ from nightloop.workers.sandboxes.docker_image import ensure_image, ready_image
 OWNER_LABEL = "nightloop.owner"
 _FRAME_HEADER = struct.Struct(">BxxxI")
 _STDOUT = 1
+_CUDA = [["gpu", "compute", "utility"]]
 _NEEDED_LIMITS = {"PidsLimit": "pids limit", "MemoryLimit": "memory limit"}
 """Each one's key in the daemon's description of itself, and its name in the daemon's warnings."""
 _DELEGATE = "rootless Docker needs cgroup v2 with systemd, and the pids and memory controllers delegated"
@@ -55,19 +56,22 @@ def diagnose() -> str | None:
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     api = docker_api.connect(docker_api.CALL_SECONDS)
+    with asking_docker("count its cores"):  # elsewhere they are a virtual machine's
+        cores = None if sys.platform == "linux" else range(api.info()["NCPU"])
+    room = room_for(spec.size, cores, on_note)
     if spec.image:
         image = identity = ready_image(api, spec.image)
     else:
         recipe = Recipe.of(spec)
         image, identity = ensure_image(api, recipe, on_note), recipe.id
-    sandbox = DockerSandbox(api, image, identity, spec, on_note)
+    sandbox = DockerSandbox(api, image, identity, spec, room, on_note)
     sandbox.remove_abandoned_containers()
     return sandbox
 
 
 class DockerSandbox:
     def __init__(
-        self, api: Api, image: str, identity: str, spec: ImageSpec, on_note: Callable[[str], None]
+        self, api: Api, image: str, identity: str, spec: ImageSpec, room: Room, on_note: Callable[[str], None]
     ) -> None:
         self.environment = Environment("docker", identity, isolated=True)
         self._api = api
@@ -77,16 +81,15 @@ class DockerSandbox:
         self._memory_mb = spec.memory_mb
         self._has_our_python = not spec.image
         self._janitor = Janitor()
-        with asking_docker("count its cores"):  # elsewhere they are a virtual machine's
-            self.cores = usable_cores() if sys.platform == "linux" else tuple(range(api.info()["NCPU"]))
+        self.room = room
 
-    def start(self, core: int) -> Box:
+    def start(self, place: Place) -> Box:
         with asking_docker("start a container"), contextlib.ExitStack() as on_fault:
-            container, warnings = self._create(core)
+            container, warnings = self._create(place)
             remove = partial(self._remove_later, container)
             on_fault.callback(remove)
             self._heed(warnings)
-            box = DockerBox(self._api, container, core, self._has_our_python, remove)
+            box = DockerBox(self._api, container, place, self._has_our_python, remove)
             on_fault.callback(box.hang_up)
             self._api.start(container)
             on_fault.pop_all()
@@ -116,17 +119,21 @@ class DockerSandbox:
                 self._warnings.add(warning)
                 self._on_note(f"Docker warns: {warning}")
 
-    def _create(self, core: int) -> tuple[str, list[str]]:
+    def _create(self, place: Place) -> tuple[str, list[str]]:
+        gpus = [gpu.uuid for gpu in place.gpus]
         limits = self._api.create_host_config(
             network_mode="none",
             read_only=True,
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
             init=False,  # the harness's supervisor has to be the first process
-            cpuset_cpus=str(core),
+            cpuset_cpus=",".join(map(str, place.cores)),
+            device_requests=[DeviceRequest(driver="nvidia", device_ids=gpus, capabilities=_CUDA)]
+            if gpus
+            else None,
             mem_limit=f"{self._memory_mb}m",
             memswap_limit=f"{self._memory_mb}m",
-            pids_limit=MAX_PROCESSES,
+            pids_limit=max_processes(place.size),
             tmpfs={"/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={scratch_mb(self._memory_mb)}m"},
             shm_size=f"{SHARED_MEMORY_MB}m",
             log_config=LogConfig(type="none"),
@@ -138,7 +145,8 @@ class DockerSandbox:
             user=f"{NOBODY}:{NOBODY}",
             working_dir="/tmp",
             hostname="cell",
-            environment=VARIABLES,
+            # A ready image may ask for every GPU, and would get them where NVIDIA's runtime is the default.
+            environment=variables(place) | {"NVIDIA_VISIBLE_DEVICES": ",".join(gpus) or "void"},
             use_config_proxy=False,  # a proxy's address can hold a password
             stdin_open=True,  # and closed for good when we detach, or die
             network_disabled=True,
@@ -159,9 +167,9 @@ class DockerSandbox:
 
 class DockerBox:
     def __init__(
-        self, api: Api, container: str, core: int, has_our_python: bool, remove: Callable[[], None]
+        self, api: Api, container: str, place: Place, has_our_python: bool, remove: Callable[[], None]
     ) -> None:
-        self.confinement = Confinement(core)
+        self.confinement = Confinement(place.cores)
         self.has_our_python = has_our_python
         self._api = api
         self._container = container

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nightloop.errors import MachineError
-from nightloop.workers.cores import usable_cores
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor, is_dead, owner
-from nightloop.workers.sandbox import LOADER, VARIABLES, Box, Confinement, Sandbox
+from nightloop.workers.room import Place, Room, room_for
+from nightloop.workers.sandbox import LOADER, Box, Confinement, Sandbox, variables
 from nightloop.workers.sandboxes.child import ChildBox
 
 _PREFIX = "nightloop-cell-"
@@ -24,32 +24,33 @@ def diagnose() -> str | None:
 
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
+    room = room_for(spec.size, on_note=on_note)
     recipe = Recipe.of(spec)
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         if is_dead(folder.name.removeprefix(_PREFIX).partition("-")[0]):
             shutil.rmtree(folder, ignore_errors=True)
-    return ProcessSandbox(recipe)
+    return ProcessSandbox(recipe, room)
 
 
 class ProcessSandbox:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, room: Room) -> None:
         self.environment = Environment("process", recipe.id, isolated=False)
-        self.cores = usable_cores()
+        self.room = room
         self._janitor = Janitor()
         packages = sorted({str(package.locate_file("")) for package in recipe.packages})
         programs = [os.defpath, *(str(path.parent) for _, path in recipe.tools.programs)]
-        self._variables = VARIABLES | {
+        self._variables = {
             "PATH": os.pathsep.join(programs),
             "PYTHONPATH": os.pathsep.join(packages),
         }
         if libraries := os.environ.get("LD_LIBRARY_PATH"):  # a cluster's Python may not start without it
             self._variables["LD_LIBRARY_PATH"] = libraries
 
-    def start(self, core: int) -> Box:
+    def start(self, place: Place) -> Box:
         scratch = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{owner()}-"))
-        confinement = Confinement(core if hasattr(os, "sched_setaffinity") else None)
+        confinement = Confinement(place.cores if hasattr(os, "sched_setaffinity") else ())
         command = [sys.executable, "-s", "-c", LOADER]
-        return ChildBox(command, self._variables, confinement, self._janitor, scratch)
+        return ChildBox(command, variables(place) | self._variables, confinement, self._janitor, scratch)
 
     def check(self) -> None:
         if shutil.disk_usage(tempfile.gettempdir()).free < _NEARLY_FULL_BYTES:

@@ -1,0 +1,1 @@
+"""Finding NVIDIA GPUs, claiming them, and letting a cell reach them."""
