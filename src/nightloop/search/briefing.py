@@ -71,6 +71,8 @@ class Briefing:
     is_folder: bool = False
     """Whether the solver is a folder of files, of Python unless there are `commands`."""
     commands: Commands | None = None
+    program: str = ""
+    """For an imported task, the name of the solver's one file."""
 
     @property
     def uses_numba(self) -> bool:

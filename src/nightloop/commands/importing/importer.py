@@ -135,6 +135,9 @@ def _warnings(
         warnings.append(f"To use {' or '.join(settings.other_files[:5])} instead, import with --config.")
     if not brief:
         warnings.append("The task has no system message. Describe it to the models in brief.md.")
+    markers = re.findall(r"(?m)^\W*EVOLVE-BLOCK-(START|END)\b", folder.text(contract.imported.program))
+    if markers != ["START", "END"] * (len(markers) // 2):
+        warnings.append(f"The EVOLVE-BLOCK markers of {contract.imported.program} are not in pairs.")
     if missing := [tool for tool in contract.tools if not shutil.which(tool)]:
         warnings.append(f"Install {', '.join(missing)}, or correct `tools` in problem.toml.")
     if unsupported := needs.unsupported():

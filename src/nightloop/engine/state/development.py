@@ -181,6 +181,7 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         is_folder=setup.problem.shape in ("folder", "program")
         or (setup.problem.shape == "file" and len(setup.champion.files) > 1),
         commands=manifest.solver,
+        program=next(iter(setup.champion.files)) if setup.problem.shape == "imported" else "",
     )
 
 

@@ -18,6 +18,11 @@ from nightloop.problem.shapes import Shape
 from nightloop.problem.solver import ENTRY, Solver, sha256
 
 _INSIDE = Path(__file__).with_name("inside")
+_AT_START = b"""
+from nightloop_inside import line_times, seeding
+seeding.seed_python()
+line_times.time_lines()
+"""
 _STAND_INS = {
     "evaluation_result": (
         "openevolve/__init__.py",
@@ -119,9 +124,7 @@ class ImportedProblem(Problem):
             files |= {
                 f"library/{path}": f"from nightloop_inside.{module} import *\n".encode() for path in paths
             }
-        files["library/sitecustomize.py"] = (
-            b"from nightloop_inside.seeding import seed_python\nseed_python()\n"
-        )
+        files["library/sitecustomize.py"] = _AT_START
         files[ENTRY] = b"from library.nightloop_inside.cell import solve\n"
         return files
 

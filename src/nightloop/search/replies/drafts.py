@@ -5,6 +5,7 @@ from nightloop.problem.shapes.neighbours import uses_neighbours
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.replies.blocks import Block, Listing, read_blocks
 from nightloop.search.replies.edits import Edit
+from nightloop.search.replies.one_program import for_the_program
 from nightloop.search.replies.parsing import answer_of, applied, check_block_count
 from nightloop.search.replies.placing import placed
 
@@ -13,6 +14,8 @@ def edited(reply: str, draft: Solver, *, shape: Shape = "file") -> Solver:
     """Return the draft with the reply's edits and whole files applied. Raises `BadProposal`."""
     blocks = list(read_blocks(answer_of(reply))) if reply.strip() else []
     check_block_count(blocks)
+    if shape == "imported":
+        return applied(draft, for_the_program(blocks, draft, in_lab=True))
     if shape in ("folder", "program") or (shape == "file" and uses_neighbours(draft)):
         return applied(draft, placed(blocks, draft, shape))
     changes = [change for block in blocks if (change := _with_path(block, shape == "repository"))]

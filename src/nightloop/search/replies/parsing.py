@@ -17,6 +17,7 @@ from nightloop.search.proposal import BadProposal, Proposal
 from nightloop.search.quoting import one_line
 from nightloop.search.replies.blocks import Block, Deletion, Listing, answer_lines, read_blocks
 from nightloop.search.replies.edits import Edit, apply_edit, check_frozen_text
+from nightloop.search.replies.one_program import for_the_program
 from nightloop.search.replies.placing import placed
 
 MAX_REPLY_CHARACTERS = 2_000_000
@@ -117,6 +118,8 @@ def _idea_and_kind(lines: Sequence[str]) -> tuple[str, str]:
 def _changed(parent: Solver, blocks: Sequence[Block], shape: Shape) -> Solver:
     if shape == "repository":
         return _changed_repository(parent, blocks)
+    if shape == "imported":
+        return applied(parent, for_the_program(blocks, parent, in_lab=False))
     if shape != "file" or len(parent.files) > 1:
         return _changed_folder(parent, blocks, shape)
     if any(block.path not in ("", ENTRY) for block in blocks):

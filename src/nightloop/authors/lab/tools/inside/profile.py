@@ -29,6 +29,7 @@ SECONDS_BETWEEN_SAMPLES = 0.002
 MOST_ENTRIES = 40
 _GRACE_SECONDS = 10
 _COMPILERS = ("cc", "gcc", "c++", "g++", "clang", "clang++", "gfortran", "rustc")
+_FROM_EVALUATOR = SCRIPT / "line-times"
 _FROM_CHILD = SCRIPT / "from-child.json"
 
 
@@ -102,8 +103,11 @@ def _be_the_child(instance: dict[str, Any], seed: int, order: dict[str, Any], pa
         getattr(solver, "warm_up", lambda: None)()
         os.write(parent, b".")
         python = _time_python_lines()
+        os.environ["LOOP_LINE_TIMES"] = str(_FROM_EVALUATOR)
         _solve_for_long_enough(solver, instance, seed, order)
         os.write(parent, b".")
+        if _FROM_EVALUATOR.exists():
+            python = _lines_of_imported_program()
         report = {
             "python": [(in_python(*where), seconds) for where, seconds in python.items()],
             "numba": numba.stretches() if numba else [],
@@ -113,6 +117,16 @@ def _be_the_child(instance: dict[str, Any], seed: int, order: dict[str, Any], pa
         traceback.print_exc()
     finally:
         os._exit(0)
+
+
+def _lines_of_imported_program() -> dict[tuple[str, int], float]:
+    """An imported task's program runs in its evaluator's processes, which write down their own samples."""
+    seconds: dict[tuple[str, int], float] = defaultdict(float)
+    for sample in _FROM_EVALUATOR.read_text(encoding="utf-8").splitlines():
+        file, line, spent = sample.split("\t")
+        if own_file(file):
+            seconds[own_file(file), int(line)] += float(spent)
+    return seconds
 
 
 def _mentions_numba() -> bool:
