@@ -1,14 +1,18 @@
 """Replies and tuning markers, for solvers that are folders or programs."""
 
+from dataclasses import replace
+
 import pytest
 
 from nightloop.authors.lab.constants import constants_in, named
 from nightloop.problem.solver import Solver
+from nightloop.search.prompts import repair_prompt
 from nightloop.search.proposal import BadProposal
 from nightloop.search.replies import parse_proposal
 from nightloop.search.replies.drafts import edited
 from nightloop.search.tunables import rewritten, tunables
 from nightloop.search.tuner import propose, tuning_of
+from tests.search.test_prompts import BRIEFING
 
 SOLVE = "def solve(instance, seconds, seed):\n    return moves.BEST\n"
 PYTHON = Solver({"solver.py": f"import moves\n{SOLVE}".encode(), "moves.py": b"BEST = 1\n"})
@@ -54,6 +58,14 @@ def test_a_python_folder_is_checked_as_a_whole():
         proposed(whole("moves.py", "BEST = ("), PYTHON, "folder")
     with pytest.raises(BadProposal, match="must be whole"):
         proposed("DELETE: solver.py", PYTHON, "folder")
+
+
+def test_a_prompt_shows_every_source_file_but_only_the_start_of_large_data():
+    solver = Solver({**PYTHON.files, "table.csv": b"1,2\n" * 100_000})
+    prompt = repair_prompt(replace(BRIEFING, is_folder=True), solver, "It crashed.")
+    assert "FILE: moves.py\n```\nBEST = 1" in prompt
+    assert "FILE: table.csv\n(400,000 bytes" in prompt
+    assert len(prompt) < 10_000
 
 
 def test_a_single_file_can_grow_a_neighbour():

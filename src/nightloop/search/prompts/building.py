@@ -24,6 +24,8 @@ from nightloop.search.user_notes import MAX_NOTES_BYTES
 MAX_PROMPT_BYTES = 80_000
 """This does not count the solvers that a prompt is about or a review's diff, because those are never cut."""
 
+MAX_DATA_FILE_BYTES = 32_000
+
 Aim = Literal["improve", "start_line", "continue_line"]
 
 _TEMPLATES = Templates(
@@ -180,8 +182,12 @@ def _listing(briefing: Briefing, solver: Solver, paths: Iterable[str] | None = N
     sizes = {path: len(solver.files[path]) for path in chosen}
     shown = shown_in_full(briefing, sizes) if briefing.repository else chosen
     others = index_of(briefing, {path: sizes[path] for path in sizes.keys() - shown})
-    return joined(*(f"FILE: {one_line(path, 500)}\n{_content(solver.files[path])}" for path in shown), others)
+    return joined(*(f"FILE: {one_line(path, 500)}\n{_content(path, solver)}" for path in shown), others)
 
 
-def _content(data: bytes) -> str:
+def _content(path: str, solver: Solver) -> str:
+    data = solver.files[path]
+    if len(data) > MAX_DATA_FILE_BYTES and path.endswith((".csv", ".tsv", ".json", ".txt", ".dat")):
+        start = fenced(data[:500].decode(errors="replace"))
+        return f"({len(data):,} bytes of data, which start as follows)\n{start}"
     return "(binary)" if b"\0" in data else fenced(data.decode(errors="replace"))

@@ -14,7 +14,7 @@ from nightloop.search.replies.edits import Edit, apply_edit
 _MAIN = re.compile(r"\bmain\s*\(")
 
 
-def placed(blocks: Sequence[Block], solver: Solver, shape: Shape) -> list[Block]:
+def placed(blocks: Sequence[Block], solver: Solver, shape: Shape) -> Sequence[Block]:
     """Return the blocks that change a file, each with its path. Other fences are only quotations.
 
     A block without a FILE line is taken where it can only be meant for one file.
