@@ -77,7 +77,8 @@ def test_a_bad_file(inline_toy, file, text, words):
     assert_refused(toy, RUN, *words)
 
 
-def test_a_missing_package_is_named_with_its_install_command(inline_toy):
+def test_a_missing_package_is_named_with_its_install_command(inline_toy, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
     toy = inline_toy(manifest='requirements = ["no-such-package"]\nextra = "mip"')
     assert_refused(toy, RUN, "no-such-package", f"{sys.executable} -m pip install 'nightloop[mip]'")
 

@@ -181,7 +181,7 @@ def test_a_deleted_bubblewrap_image(opened, tmp_path, monkeypatch):
 
 
 BUILD_IMAGE = """
-from nightloop.workers.image.rootfs import Recipe, ensure_rootfs
+from nightloop.workers.image.rootfs import ensure_rootfs
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import ImageSpec
 ensure_rootfs(Recipe.of(ImageSpec()), print)

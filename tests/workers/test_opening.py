@@ -31,7 +31,8 @@ from tests.workers.cells import last_answer, require, run
         (ImageSpec(image="mine:1"), {}, "use --sandbox docker"),
     ],
 )
-def test_bad_settings_are_named_with_a_remedy(spec, options, message):
+def test_bad_settings_are_named_with_a_remedy(spec, options, message, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
     with pytest.raises(UsageError, match=message):
         open_pool(spec, on_note=print, **{"sandbox": "process"} | options)
 

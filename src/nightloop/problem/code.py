@@ -55,7 +55,16 @@ class Hooks:
     next call starts a new one.
     """
 
-    def __init__(self, folder: Path, seconds: float, watch: Watch | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        seconds: float,
+        watch: Watch | None = None,
+        package_folder: Callable[[bool], Path | None] = lambda install: None,
+    ) -> None:
+        """`package_folder` tells where the requirements are, and installs them first if it is asked to."""
+        self._package_folder = package_folder
+        self._packages = package_folder(False)
         self._folder = folder
         self._seconds = seconds
         self._watch = watch
@@ -92,11 +101,14 @@ class Hooks:
 
     def _start(self) -> HookProcess:
         process, folder = HookProcess(self._lock), Path(os.path.abspath(self._folder))  # noqa: PTH100
-        surroundings = (folder, dict(os.environ), str(Path.cwd()), sys.path)
+        paths = [str(self._packages), *sys.path] if self._packages else sys.path
+        surroundings = (folder, dict(os.environ), str(Path.cwd()), paths)
         try:
             self._names = self._exchange(process, "start", surroundings, self._seconds + IMPORT_SECONDS)
         except (Lost, Refusal, _Crash) as error:
             process.end()
+            if self._installs_for(error):
+                return self._start()
             cause = f"it {error}." if isinstance(error, Lost) else str(error)
             cause = error.explanation if isinstance(error, Refusal) else cause
             raise UsageError(f"{self._folder / 'problem.py'} cannot be imported: {cause}") from error
@@ -104,14 +116,24 @@ class Hooks:
 
     def _ask(self, hook: str, method: str, *arguments: object, extra_seconds: float = 0) -> Any:
         with self._lock:
-            if not self._process.end.alive:
-                self._process = self._start()
-            try:
-                return self._exchange(self._process, method, arguments, self._seconds + extra_seconds)
-            except Lost as error:
-                raise self._fault(hook, f"{error}.") from error
-            except _Crash as error:
-                raise self._fault(hook, f"crashed with {error}") from error
+            while True:
+                if not self._process.end.alive:
+                    self._process = self._start()
+                try:
+                    return self._exchange(self._process, method, arguments, self._seconds + extra_seconds)
+                except Lost as error:
+                    raise self._fault(hook, f"{error}.") from error
+                except _Crash as error:
+                    if not self._installs_for(error):
+                        raise self._fault(hook, f"crashed with {error}") from error
+                    self._process.end()
+
+    def _installs_for(self, error: Exception) -> bool:
+        """Most hooks import no requirement, so reading a problem installs nothing until an import fails."""
+        if self._packages or not str(error).startswith(("ModuleNotFoundError", "ImportError")):
+            return False
+        self._packages = self._package_folder(True)
+        return self._packages is not None
 
     def _exchange(
         self, process: HookProcess, method: str, arguments: tuple[object, ...], seconds: float

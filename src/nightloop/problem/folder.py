@@ -4,13 +4,10 @@ import atexit
 import copy
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
-
-from packaging.requirements import InvalidRequirement, Requirement
 
 from nightloop.config.tables import read_table, read_text
 from nightloop.errors import ProblemError, UsageError
@@ -19,7 +16,8 @@ from nightloop.problem.code import Hooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.hooks.calling import is_number
 from nightloop.problem.manifest import Manifest
-from nightloop.problem.packages import install_command
+from nightloop.problem.packages.finding import Packages
+from nightloop.problem.packages.providing import at_hand, missing_from, provide
 from nightloop.problem.shapes import SOLVER_FOLDER, Shape, programs, without_scratch
 from nightloop.problem.shapes.neighbours import uses_neighbours
 from nightloop.problem.shapes.paths import objection_to_files
@@ -51,6 +49,8 @@ class Problem:
     """
 
     is_repository = False
+    pins: tuple[str, ...] = ()
+    """The versions of its packages that were installed earlier, as `name==version`."""
     _replaced_start: Solver | None = None
     _watch: Watch | None = None
 
@@ -83,7 +83,7 @@ class Problem:
 
     @cached_property
     def hooks(self) -> Hooks:
-        return Hooks(self.folder, self.manifest.verifier_seconds, self._watch)
+        return Hooks(self.folder, self.manifest.verifier_seconds, self._watch, self._package_folder)
 
     def watch_files(self) -> None:
         """From now on, a call of a hook fails if the files are no longer those that `rules_hash` names."""
@@ -245,13 +245,27 @@ class Problem:
         """The solution to evaluate and store, for an answer that arrived after so many seconds."""
         return answer
 
-    def missing_requirements(self) -> str | None:
-        """Which of the worker image's packages are not installed, with the command that installs them."""
-        missing = [name for name in self.manifest.requirements if not _installed(name)]
-        if not missing:
+    def packages_at_hand(self) -> Packages | None:
+        """The workers' packages, or None if some have yet to be installed."""
+        return at_hand(self.manifest.requirements, self.pins)
+
+    def install_packages(self, on_note: Callable[[str], None] = lambda note: None) -> Packages:
+        packages = provide(self.manifest.requirements, self.pins, on_note, self.manifest.extra)
+        self.pins = packages.pins
+        return packages
+
+    def _package_folder(self, install: bool) -> Path | None:
+        """Where the hooks find the requirements that are not beside nightloop."""
+        if not self.manifest.requirements:
             return None
-        wanted = [f"nightloop[{self.manifest.extra}]"] if self.manifest.extra else missing
-        return f"The problem {self.name} needs {', '.join(missing)}. Install with: {install_command(*wanted)}"
+        packages = self.install_packages() if install else self.packages_at_hand()
+        return packages.folder if packages else None
+
+    def missing_requirements(self) -> str | None:
+        """Which of the workers' packages have yet to be installed."""
+        if self.manifest.image or not (missing := missing_from(self.manifest.requirements, self.pins)):
+            return None
+        return f"The problem {self.name} needs {', '.join(missing)}, which its first run or check installs."
 
 
 class ProblemCopy(Problem):
@@ -262,11 +276,3 @@ class ProblemCopy(Problem):
         atexit.register(shutil.rmtree, temporary, ignore_errors=True)
         write_tree(temporary / name, files)
         super().__init__(temporary / name)
-
-
-def _installed(requirement: str) -> bool:
-    try:
-        metadata.distribution(Requirement(requirement).name)
-    except (metadata.PackageNotFoundError, InvalidRequirement):
-        return False
-    return True

@@ -125,6 +125,10 @@ class Frozen(Fact):
     records: dict[str, Record]
     sandbox: str
     image: str
+    packages: dict[str, str] = Field(default_factory=dict)
+    """The version of every package in the image. A ready-made image's are not known."""
+    installed: tuple[str, ...] = ()
+    """Those that were installed for the workers, and not copied from beside nightloop, as `name==version`."""
     isolated: bool
     workers: int
     models: dict[str, Model]

@@ -9,8 +9,10 @@ from pathlib import Path
 from nightloop.config.loop_toml import Config
 from nightloop.config.tables import read_table
 from nightloop.errors import UsageError
+from nightloop.files import write_atomically
 from nightloop.problem.finding import find_problem
 from nightloop.problem.folder import Problem
+from nightloop.problem.packages.finding import read_pins
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.targets import Targets
 from nightloop.store.blobs import Blobs
@@ -125,7 +127,15 @@ class Workspace:
             from nightloop.store.champions import Champions
 
             problem.find_confirmed = lambda: confirmed_now(Champions(self, name))
+        problem.pins = read_pins(self.pins(name))
         return problem
+
+    def pins(self, problem: str) -> Path:
+        """The versions that were installed for the problem's workers. Later runs keep to them."""
+        return self.memory(problem) / "pins.txt"
+
+    def keep_pins(self, problem: str, pins: tuple[str, ...]) -> None:
+        write_atomically(self.pins(problem), "".join(f"{pin}\n" for pin in pins).encode())
 
     def targets(self, problem: Problem) -> Targets:
         own = self.config.problems.get(problem.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from nightloop.problem.cell_size import ONE_CORE, CellSize
@@ -22,6 +22,8 @@ class ImageSpec:
     """A ready Docker image with python3 on its PATH, used in place of building one."""
     memory_mb: int = 2048
     size: CellSize = ONE_CORE
+    pins: tuple[str, ...] = field(default=(), kw_only=True)
+    """The versions of the packages that have to be installed, as `name==version`."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Environment:
     image: str
     """The id of the worker image. The same inputs give the same id."""
     isolated: bool
+    packages: tuple[tuple[str, str], ...] = field(default=(), repr=False, kw_only=True)
+    """Each name with its version. Only a cluster says, because its workers' may differ from ours."""
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ from nightloop.errors import ProblemError, UsageError
 from nightloop.problem.downloads import public_instances
 from nightloop.problem.folder import Problem
 from nightloop.problem.imported.problem import ImportedProblem
+from nightloop.problem.packages import install_command
+from nightloop.problem.packages.finding import Unmet, find_packages
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.targets import no_targets
@@ -50,7 +52,7 @@ def check_problem(
             seconds = settings.time or problem.manifest.seconds
             return CheckReport(problem.name, list(task_findings(pool, problem, seconds, on_note)))
     try:
-        _require_runnable(problem)
+        _require_runnable(problem, on_note)
     except UsageError as error:
         return _unrunnable(problem.folder, error)
     findings, request = list(read_findings(problem)), _request(problem, workspace.data(problem.name))
@@ -72,7 +74,7 @@ def check_in_sandbox(
     """
     try:
         problem = _untrusted(folder)
-        _require_runnable(problem)
+        _require_runnable(problem, on_note)
     except UsageError as error:
         return _unrunnable(folder, error)
     findings = list(read_findings(problem))
@@ -97,14 +99,21 @@ def _untrusted(folder: Path) -> Problem:
         raise UsageError("problem.toml may not name an `image` or `tools` here.")
     if problem.manifest.solver:
         raise UsageError("problem.toml may not have a [solver] table here. Write the solver in Python.")
+    try:
+        find_packages(problem.manifest.requirements)
+    except Unmet as error:
+        needed = install_command(f"{error.requirement.name}{error.requirement.specifier}")
+        raise UsageError(
+            f"Nothing is installed for this problem unasked, and {error}. Use: {needed}"
+        ) from None
     return problem
 
 
-def _require_runnable(problem: Problem) -> None:
+def _require_runnable(problem: Problem, on_note: OnNote) -> None:
     read_text(problem.folder / "problem.py")
     problem.starting_solver  # noqa: B018 - reading it raises UsageError if it is unusable
-    if missing := problem.missing_requirements():
-        raise UsageError(missing)
+    if not problem.manifest.image:
+        problem.install_packages(on_note)
     public_instances(problem)
 
 

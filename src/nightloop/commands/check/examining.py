@@ -25,9 +25,16 @@ _SHARED = ("packing.py", "hooks/calling.py", "hooks/user.py")
 
 def on_host(problem: Problem, request: Request) -> Reply:
     command = [sys.executable, "-P", "-m", main.__name__, str(problem.folder.resolve())]
+    variables, packages = dict(os.environ), problem.packages_at_hand()
+    if packages and packages.folder:
+        variables["PYTHONPATH"] = os.pathsep.join(
+            filter(None, [str(packages.folder), variables.get("PYTHONPATH")])
+        )
     # A pool that the problem leaves running would keep a pipe open for ever, so the output goes to files.
     with TemporaryFile() as out, TemporaryFile() as log:
-        examiner = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, stderr=log, process_group=0)
+        examiner = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=out, stderr=log, env=variables, process_group=0
+        )
         try:
             examiner.communicate(json.dumps(asdict(request)).encode())
         finally:

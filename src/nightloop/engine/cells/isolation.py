@@ -1,6 +1,7 @@
 """Opening workers for a problem, and which code may run when they do not isolate it."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from nightloop.config.run import RunSettings
 from nightloop.errors import UsageError
@@ -21,12 +22,12 @@ def open_workers(
     on_note: Callable[[str], None],
     while_waiting: Callable[[], None] = lambda: None,
 ) -> Pool:
-    if missing := problem.missing_requirements():
-        raise UsageError(missing)
     manifest = problem.manifest
     spec = ImageSpec(
         manifest.requirements, problem.tools, manifest.image, manifest.memory_mb, manifest.cell_size
     )
+    if not manifest.image:
+        spec = replace(spec, pins=problem.install_packages(on_note).pins)
     cluster = workspace.config.cluster
     if settings.cluster_address or cluster:
         from nightloop.workers.cluster import open_cluster

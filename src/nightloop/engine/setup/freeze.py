@@ -37,6 +37,9 @@ def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str],
     records = setup.records
     uid, (leader, keeps_leader) = uuid.uuid4().hex, _leader(setup, environment.isolated, blobs)
     has_deadline = setup.settings.wall_minutes or setup.settings.deadline_epoch
+    packages = None if problem.manifest.image else problem.packages_at_hand()
+    if packages and packages.pins:
+        setup.workspace.keep_pins(problem.name, packages.pins)
     return Frozen(
         uid=uid,
         run_id=folder.run_id,
@@ -64,6 +67,8 @@ def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str],
         records={name: records[name] for name in (*targets, *population.targets) if name in records},
         sandbox=environment.sandbox,
         image=environment.image,
+        packages=dict(environment.packages) or (packages.versions if packages else {}),
+        installed=packages.pins if packages else (),
         isolated=environment.isolated,
         workers=pool.capacity(),
         models=_models(setup),

@@ -116,10 +116,10 @@ def preflight(
         evidence_root = request.asked(workspace).evidence_root
         folder = workspace.run_folder(earlier.frozen.run_id, problem.name, evidence_root)
         problem = problem_for_resumed_run(workspace, problem, earlier.frozen, folder.blobs)
+        problem.pins = earlier.frozen.installed
     else:
         problem = problem_for_new_run(workspace, problem)
-    if missing := problem.missing_requirements():
-        raise UsageError(missing)
+    problem.packages_at_hand()  # It refuses a requirement that makes no sense.
     problem.watch_files()
     resolved = resolve(workspace, problem, request, earlier)
     settings, targets = resolved.settings, workspace.targets(problem)

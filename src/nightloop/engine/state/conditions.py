@@ -4,19 +4,19 @@ import math
 import platform
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from importlib import metadata
 from itertools import pairwise
 from statistics import median
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.clock import Clock
 from nightloop.engine.state.race_table import RaceTable
 from nightloop.problem.manifest import Metric
+from nightloop.problem.packages.finding import wanted
+from nightloop.problem.packages.providing import at_hand
 from nightloop.search.briefing import Conditions
 from nightloop.stats import power
 from nightloop.stats.confirmation import PAIRS_PER_NIGHT
@@ -30,7 +30,7 @@ FEWEST_FOR_NOISE = 3
 def before_any_cell(setup: Setup) -> Conditions:
     """A ready-made image has versions of its own, which are not known here."""
     manifest = setup.problem.manifest
-    versions = () if manifest.image else _versions(manifest.requirements)
+    versions = () if manifest.image else _versions(manifest.requirements, setup.problem.pins)
     return Conditions(versions=versions, min_effect=setup.settings.min_effect)
 
 
@@ -85,11 +85,10 @@ def _pairs_tonight(frozen: Frozen, clock: Clock) -> int:
 
 
 @cache
-def _versions(requirements: tuple[str, ...]) -> tuple[str, ...]:
-    """A worker image is copied from this installation, so it has the same versions."""
-    versions = [f"Python {platform.python_version()}"]
-    for requirement in ("numpy", *requirements):
-        with suppress(InvalidRequirement, metadata.PackageNotFoundError):  # Building the image reports these.
-            name = Requirement(requirement).name
-            versions.append(f"{name} {metadata.version(name)}")
-    return tuple(dict.fromkeys(versions))
+def _versions(requirements: tuple[str, ...], pins: tuple[str, ...]) -> tuple[str, ...]:
+    """A package that has yet to be installed has no version."""
+    packages = at_hand(requirements, pins)
+    versions = packages.versions if packages else {}
+    names = dict.fromkeys(canonicalize_name(each.name) for each in wanted(requirements))
+    known = [f"{name} {versions[name]}" for name in names if name in versions]
+    return (f"Python {platform.python_version()}", *known)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from distributed.core import Status
 
 from nightloop.errors import MachineError
 from nightloop.problem.cell_size import ONE_CORE, CellSize
+from nightloop.problem.packages.providing import at_hand
 from nightloop.problem.solver import sha256
 from nightloop.workers.cluster.parcels import Parcel, Shelf, remove_abandoned_shelves
 from nightloop.workers.pool import Cell, Environment, ImageSpec, Outcome
@@ -71,9 +72,12 @@ def version() -> str:
 def join(token: str, spec: ImageSpec, sandbox: str) -> Offer:
     remove_abandoned_shelves()
     runner = _runners[token] = Runner(open_sandbox(spec, sandbox, on_note=print), spec.memory_mb)
+    packages = None if spec.image else at_hand(spec.requirements, spec.pins)
+    versions = tuple(packages.versions.items()) if packages else ()
+    environment = replace(runner.sandbox.environment, packages=versions)
     room = runner.sandbox.room
     gpus = frozenset(gpu.uuid for gpu in room.gpus)
-    return Offer(runner.sandbox.environment, runner.host_class, frozenset(room.cores), gpus, room.size)
+    return Offer(environment, runner.host_class, frozenset(room.cores), gpus, room.size)
 
 
 async def receive(token: str, parcel: Parcel) -> None:

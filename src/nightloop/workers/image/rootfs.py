@@ -1,42 +1,22 @@
-"""An image as a folder, copied from the running interpreter. Bubblewrap mounts it and Docker imports it."""
+"""An image as a folder of links to its layers' files. Bubblewrap mounts it and Docker imports it."""
 
 import contextlib
 import os
-import re
 import shutil
 import subprocess
-import sys
-import sysconfig
-import time
 from collections.abc import Callable, Iterator
-from importlib import metadata
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
-from nightloop.errors import MachineError, UsageError
-from nightloop.workers.folders import cache_folder
+from nightloop.config.cache import cache_folder, remove_long_unused
+from nightloop.errors import MachineError
+from nightloop.workers.image.layers import BUILD_SECONDS, Layer, layers_of
+from nightloop.workers.image.layout import IMAGE_VARIABLES, PACKAGES, PYTHON, STDLIB, inside, lay_out
 from nightloop.workers.image.recipe import Recipe
-from nightloop.workers.image.utilities import find_utilities
-from nightloop.workers.sandbox import NOBODY
 
-PYTHON = "/opt/python/bin/python3"
-_LIBRARIES = "/opt/python/lib"
-_PACKAGES = "/opt/packages"
-_STDLIB = f"/opt/python/{sys.platlibdir}/python{sys.version_info.major}.{sys.version_info.minor}"
-IMAGE_VARIABLES = {
-    "PATH": "/opt/python/bin:/usr/local/bin:/usr/bin:/bin",
-    "LD_LIBRARY_PATH": _LIBRARIES,
-    "PYTHONHOME": "/opt/python",
-    "PYTHONPATH": _PACKAGES,
-}
-
-_LEFT_OUT = re.compile(
-    r"(site|dist)-packages|__pycache__|test|idlelib|_?tkinter.*|turtle.*|ensurepip|lib2to3|config-.*"
-    r"|sitecustomize\.py"
-)
-_BUILD_SECONDS = 900
-_KEEP_UNUSED_SECONDS = 30 * 86400
+__all__ = ["IMAGE_VARIABLES", "PYTHON", "ensure_layer", "ensure_rootfs", "entries", "require_whole"]
 
 
 def ensure_rootfs(recipe: Recipe, on_note: Callable[[str], None]) -> Path:
@@ -44,19 +24,25 @@ def ensure_rootfs(recipe: Recipe, on_note: Callable[[str], None]) -> Path:
     try:
         if not is_whole(root):
             on_note("Building the worker image")
-            with FileLock(root.with_suffix(".lock"), timeout=_BUILD_SECONDS):
-                if not is_whole(root):
-                    _build_atomically(recipe, root)
-                    _remove_long_unused(root.parent)
+            _build_once(root, is_whole, partial(_join, [ensure_layer(each) for each in layers_of(recipe)]))
+            for parent in (root.parent, cache_folder("layers")):
+                remove_long_unused(parent)
         os.utime(root)
     except (OSError, subprocess.SubprocessError) as error:
         raise MachineError(f"could not build the worker image in {root.parent}: {error}") from error
     return root
 
 
+def ensure_layer(layer: Layer) -> Path:
+    folder = cache_folder("layers") / layer.name
+    _build_once(folder, _is_complete, partial(_fill, layer))
+    os.utime(folder)
+    return folder
+
+
 def is_whole(root: Path) -> bool:
     """A quick test for an image that was deleted, or is being deleted."""
-    return all(_inside(root, path).exists() for path in (PYTHON, f"{_STDLIB}/os.py", f"{_PACKAGES}/numpy"))
+    return all(inside(root, path).exists() for path in (PYTHON, f"{STDLIB}/os.py", f"{PACKAGES}/numpy"))
 
 
 def require_whole(root: Path) -> None:
@@ -64,117 +50,64 @@ def require_whole(root: Path) -> None:
         raise MachineError(f"the worker image {root} was deleted; the next start rebuilds it")
 
 
-def _build_atomically(recipe: Recipe, root: Path) -> None:
-    draft = root.with_suffix(".draft")
-    for stale in (draft, root):
-        shutil.rmtree(stale, ignore_errors=True)
-    try:
-        _build(recipe, draft)
-        draft.rename(root)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+def entries(folder: Path) -> Iterator[str]:
+    """The relative path of everything below a folder, with each folder before what it holds."""
+    start = len(str(folder)) + 1
+    for parent, folders, files in os.walk(folder):
+        yield from (f"{parent}/{name}"[start:] for name in (*folders, *files))
 
 
-def _remove_long_unused(images: Path) -> None:
-    for image in images.iterdir():
-        with contextlib.suppress(FileNotFoundError):  # another process has just finished a draft
-            if image.is_dir() and image.stat().st_mtime < time.time() - _KEEP_UNUSED_SECONDS:
-                shutil.rmtree(image, ignore_errors=True)
+def _build_once(folder: Path, is_built: Callable[[Path], bool], build: Callable[[Path], None]) -> None:
+    with FileLock(folder.with_suffix(".lock"), timeout=BUILD_SECONDS):
+        if is_built(folder):
+            return
+        draft = folder.with_suffix(".draft")
+        for stale in (draft, folder):
+            shutil.rmtree(stale, ignore_errors=True)
+        try:
+            build(draft)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
-def _build(recipe: Recipe, root: Path) -> None:
-    _lay_out(root)
-    files = {PYTHON: Path(sys.executable).resolve(), **dict(_standard_library())}
-    for package in recipe.packages:
-        files.update(_package_files(package))
-    binaries = [path for name, path in files.items() if name == PYTHON or re.search(r"\.so(\.|$)", name)]
-    files.update(_shared_libraries(binaries + [path for _, path in recipe.tools.programs]))
-    utilities = find_utilities()
-    # Where two libraries have the same name, the one that solvers load is kept.
-    files = dict(_shared_libraries(list(utilities.values()))) | files
-    for name, source in files.items():
-        _copy(source, _inside(root, name))
-    for source in recipe.tools.files():
-        _mirror(source, root)
-    for name, source in (*recipe.tools.programs, *utilities.items()):
-        _mirror(source, root)
-        if not os.path.lexists(link := root / "usr/bin" / name):
-            link.symlink_to(source)
-    _inside(root, PYTHON).with_name("python").symlink_to("python3")
-    _compile_bytecode(root)
-    for folder, _, names in os.walk(root):  # whatever our umask, the sandbox's user has to read it
-        for path in (Path(folder), *(Path(folder, name) for name in names)):
-            if not path.is_symlink():
-                path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
+def _fill(layer: Layer, root: Path) -> None:
+    lay_out(root)
+    layer.fill(root)
+    paths = [root / entry for entry in entries(root)]
+    for path in paths:  # whatever our umask, the sandbox's user has to read it
+        if not path.is_symlink():
+            path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
+    root.with_suffix(".count").write_text(str(len(paths)), encoding="utf-8")
+
+
+def _is_complete(layer: Path) -> bool:
+    """A layer that has lost files, as to a cleaner of temporary folders, would spoil every later image."""
+    with contextlib.suppress(FileNotFoundError):
+        return layer.with_suffix(".count").read_text("utf-8") == str(sum(1 for _ in entries(layer)))
+    return False
+
+
+def _join(layers: list[Path], root: Path) -> None:
+    root.mkdir()
+    root.chmod(0o755)
+    taken: set[str] = set()
+    for layer in layers:
+        for entry in entries(layer):
+            if entry not in taken:
+                taken.add(entry)
+                _link(layer / entry, root / entry)
     (root / "tmp").chmod(0o1777)  # Docker gives a tmpfs the mode of the folder under it
 
 
-def _lay_out(root: Path) -> None:
-    for name in ("proc", "sys", "dev", "tmp", "etc"):
-        (root / name).mkdir(parents=True)
-    for name in ("bin", "sbin", "lib", "lib64"):
-        (root / "usr" / name).mkdir(parents=True)
-        (root / name).symlink_to(f"usr/{name}")
-    (root / "etc/passwd").write_text(f"nobody:x:{NOBODY}:{NOBODY}::/tmp:/bin/sh\n", encoding="utf-8")
-
-
-def _standard_library() -> Iterator[tuple[str, Path]]:
-    stdlib = Path(sysconfig.get_path("stdlib"))
-    for folder, subfolders, names in os.walk(stdlib, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not _LEFT_OUT.fullmatch(name)]
-        for path in (Path(folder, name) for name in names if not _LEFT_OUT.fullmatch(name)):
-            if path.is_file():
-                yield f"{_STDLIB}/{path.relative_to(stdlib)}", path
-
-
-def _package_files(package: metadata.Distribution) -> Iterator[tuple[str, Path]]:
-    listed = package.files if package.read_text("RECORD") else None
-    if not listed or any(file.name.startswith("__editable__") for file in listed):
-        raise UsageError(
-            f"{package.name!r} cannot be copied into the worker image, because it is installed as editable "
-            "or by the system; install it with plain pip in a virtual environment"
-        )
-    for file in listed:
-        source = Path(str(file.locate()))
-        is_own = file.parts[0] != ".." and not file.is_absolute() and file.name != "direct_url.json"
-        if is_own and file.suffix != ".pyc" and source.is_file():
-            yield f"{_PACKAGES}/{file}", source
-
-
-def _shared_libraries(binaries: list[Path]) -> Iterator[tuple[str, Path]]:
-    """Yield the libraries that the binaries load from elsewhere on this machine, including the loader."""
-    report = subprocess.run(["ldd", *binaries], capture_output=True, timeout=_BUILD_SECONDS, check=False)
-    copied = {path.resolve() for path in binaries}
-    lines = re.findall(r"^\t(?:(\S+) => )?(/.*) \(0x\w+\)$", os.fsdecode(report.stdout), re.MULTILINE)
-    for name, found in sorted(set(lines)):
-        if Path(found).resolve() not in copied:
-            yield os.path.join(_LIBRARIES, name or found), Path(found)  # noqa: PTH118 - the loader's is absolute
-
-
-def _mirror(source: Path, root: Path) -> None:
-    """Copy a file to the same path in the image. A link stays one, so that a program finds its own folder."""
-    real = source.resolve()
-    if not (copy := _inside(root, str(real))).exists():
-        _copy(real, copy)
-    link = _inside(root, str(source.parent.resolve() / source.name))
-    if not os.path.lexists(link):
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(os.path.relpath(copy.resolve(), link.parent.resolve()))
-
-
-def _copy(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(source, destination)
-
-
-def _compile_bytecode(root: Path) -> None:
-    """A file that does not compile is left as it is, so only a failure to write is an error."""
-    options = ["-q", "-x", "/tests/", "--invalidation-mode", "unchecked-hash", "-s", ".", "-p", "/"]
-    command = [sys.executable, "-I", "-m", "compileall", *options, "./opt"]
-    report = subprocess.run(command, cwd=root, capture_output=True, timeout=_BUILD_SECONDS, check=False)
-    if fault := re.search(rb"\[Errno \d+\][^:\n]*", report.stdout):
-        raise OSError(fault[0].decode())
-
-
-def _inside(root: Path, path: str) -> Path:
-    return root / path.lstrip("/")
+def _link(source: Path, destination: Path) -> None:
+    if source.is_symlink():
+        destination.symlink_to(source.readlink())
+    elif source.is_dir():
+        destination.mkdir()
+        destination.chmod(0o755)
+    else:
+        try:
+            destination.hardlink_to(source)
+        except OSError:  # Some network file systems have no hard links.
+            shutil.copy(source, destination)

@@ -1,13 +1,15 @@
 """Local programs for an image, with the Debian packages that they need."""
 
+import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from nightloop.errors import UsageError
+from nightloop.workers.image.rust import Toolchain, toolchain_of
 
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _ALSO_NEEDED = ("libc6-dev",)  # compilers only recommend it, and cannot build a program without it
@@ -21,41 +23,58 @@ class Tools:
     """Each name with its real file."""
     packages: tuple[tuple[str, str], ...] = ()
     """Each name with its version."""
+    rust: Toolchain | None = None
 
     @property
     def fingerprint(self) -> list[str]:
         programs = [f"{name} {path.stat().st_size}" for name, path in self.programs]
-        return programs + [f"{name} {version}" for name, version in self.packages]
+        rust = [self.rust.version] if self.rust else []
+        return programs + [f"{name} {version}" for name, version in self.packages] + rust
 
-    def files(self) -> list[Path]:
-        listed = _dpkg_query("--listfiles", *(name for name, _ in self.packages)) if self.packages else []
-        wanted = [line for line in listed if line.startswith(("/usr/", "/lib", "/bin/", "/sbin/"))]
-        paths = [Path(line) for line in wanted if not line.startswith(_DOCUMENTATION)]
-        return [path for path in paths if path.is_file()]
+    @property
+    def folders(self) -> list[Path]:
+        """Where the programs are on this machine."""
+        return [
+            *([self.rust.folder / "bin"] if self.rust else []),
+            *(path.parent for _, path in self.programs),
+        ]
 
 
 def find_tools(names: Sequence[str]) -> Tools:
     if not names:
         return Tools()
     programs = {name: _locate(name) for name in sorted(names)}
-    owners = {package for path in programs.values() for package in _owners(path)}
-    return Tools(tuple(programs.items()), _with_dependencies(owners))
+    toolchains = {name: found for name, path in programs.items() if (found := toolchain_of(name, path))}
+    if toolchains:
+        others = {name: path for name, path in programs.items() if name not in toolchains}
+        programs = dict(sorted({"cc": _locate("cc"), **others}.items()))  # Rust links with it.
+    owners = _owners(programs.values())
+    return Tools(tuple(programs.items()), _with_dependencies(owners), next(iter(toolchains.values()), None))
+
+
+def files_of(package: str) -> list[Path]:
+    listed = _dpkg_query("--listfiles", package)
+    wanted = [line for line in listed if line.startswith(("/usr/", "/lib", "/bin/", "/sbin/"))]
+    paths = [Path(line) for line in wanted if not line.startswith(_DOCUMENTATION)]
+    return [path for path in paths if path.is_file()]
 
 
 def _locate(name: str) -> Path:
-    found = None if "/" in name else shutil.which(name, path=SYSTEM_PATH) or shutil.which(name)
+    cargo_home = os.environ.get("CARGO_HOME") or "~/.cargo"  # It is not on the PATH of a scheduled night.
+    path = os.pathsep.join([SYSTEM_PATH, *os.get_exec_path(), str(Path(cargo_home, "bin").expanduser())])
+    found = None if "/" in name else shutil.which(name, path=path)
     if found is None:
         raise UsageError(f"the workers need the program {name!r}, which is not on the PATH; install it")
     return Path(found).resolve()
 
 
-def _owners(program: Path) -> list[str]:
-    """The packages that own a program.
+def _owners(programs: Iterable[Path]) -> set[str]:
+    """The packages that own the programs.
 
     One that was installed by hand has none, so only its shared libraries are copied with it.
     """
-    lines = _dpkg_query("--search", str(program), str(program).removeprefix("/usr"))
-    return [line.partition(":")[0] for line in lines if "diversion" not in line]
+    paths = [path for program in map(str, programs) for path in (program, program.removeprefix("/usr"))]
+    return {line.partition(":")[0] for line in _dpkg_query("--search", *paths) if "diversion" not in line}
 
 
 def _with_dependencies(owners: set[str]) -> tuple[tuple[str, str], ...]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nightloop.workers.image.tools import SYSTEM_PATH
 
-# Raise _CONTENTS_VERSION in recipe.py after changing this list.
+# Raise CONTENTS_VERSION in recipe.py after changing this list.
 _NAMES = """
     sh bash env which xargs timeout time sleep kill nproc uname id whoami date printenv
     ls cp mv rm mkdir rmdir ln touch chmod stat du df pwd find mktemp readlink realpath basename dirname

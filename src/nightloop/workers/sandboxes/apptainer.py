@@ -43,7 +43,7 @@ def diagnose() -> str | None:
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     room = room_for(spec.size, on_note=on_note)
-    recipe = Recipe.of(spec)
+    recipe = Recipe.of(spec, on_note)
     return ApptainerSandbox(_installation(), recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb, room)
 
 

@@ -63,7 +63,7 @@ def _apparmor_restricts_namespaces() -> bool:
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     room = room_for(spec.size, on_note=on_note)
-    recipe = Recipe.of(spec)
+    recipe = Recipe.of(spec, on_note)
     return BubblewrapSandbox(recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb, room)
 
 

@@ -28,9 +28,8 @@ from nightloop.workers.sandbox import (
 )
 from nightloop.workers.sandboxes import docker_api
 from nightloop.workers.sandboxes.docker_api import Api, asking_docker
-from nightloop.workers.sandboxes.docker_image import ensure_image, ready_image
+from nightloop.workers.sandboxes.docker_image import OWNER_LABEL, ensure_image, ready_image
 
-OWNER_LABEL = "nightloop.owner"
 _FRAME_HEADER = struct.Struct(">BxxxI")
 _STDOUT = 1
 _CUDA = [["gpu", "compute", "utility"]]
@@ -62,7 +61,7 @@ def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     if spec.image:
         image = identity = ready_image(api, spec.image)
     else:
-        recipe = Recipe.of(spec)
+        recipe = Recipe.of(spec, on_note)
         image, identity = ensure_image(api, recipe, on_note), recipe.id
     sandbox = DockerSandbox(api, image, identity, spec, room, on_note)
     sandbox.remove_abandoned_containers()

@@ -5,19 +5,25 @@ import io
 import sys
 import tarfile
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from docker.errors import ImageNotFound
 from filelock import FileLock
 
+from nightloop.config.cache import cache_folder
 from nightloop.errors import MachineError, UsageError
-from nightloop.workers.folders import cache_folder
+from nightloop.workers.image.layers import layers_of
 from nightloop.workers.image.recipe import Recipe
-from nightloop.workers.image.rootfs import IMAGE_VARIABLES, ensure_rootfs
+from nightloop.workers.image.rootfs import IMAGE_VARIABLES, ensure_layer, ensure_rootfs, entries
+from nightloop.workers.remains import owner
 from nightloop.workers.sandboxes.docker_api import BUILD_SECONDS, Api, asking_docker, connect
 
 REPOSITORY = "nightloop-worker"
+OWNER_LABEL = "nightloop.owner"
+LAYERS_LABEL = "nightloop.layers"
+_PLAIN = {"use_config_proxy": False}  # A proxy's address can hold a password, and would stay in the image.
 
 
 def ready_image(api: Api, name: str) -> str:
@@ -38,10 +44,12 @@ def ensure_image(api: Api, recipe: Recipe, on_note: Callable[[str], None]) -> st
     with asking_docker("build the worker image"), lock, connect(BUILD_SECONDS) as patient:
         if found := _find(api, name):
             return found
-        if root:
+        if root is None:
+            report = _build_from_dockerfile(patient, recipe, name)
+        elif recipe.id == recipe.base.id:
             report = _import(patient, root, recipe.name)
         else:
-            report = _build_from_dockerfile(patient, recipe, name)
+            report = _extend(patient, root, recipe)
     if found := _find(api, name):
         return found
     raise MachineError(f"Docker could not build the worker image: {report[-500:]}")
@@ -54,13 +62,48 @@ def _find(api: Api, name: str) -> str | None:
 
 
 def _import(api: Api, root: Path, tag: str) -> str:
-    with tempfile.TemporaryFile(dir=root.parent) as file:
-        with tarfile.open(fileobj=file, mode="w") as archive:
-            for path in sorted(root.iterdir()):
-                archive.add(path, path.name, filter=_anonymous)
-        file.seek(0)
+    with _archive(root, entries(root)) as file:
         changes = [f"ENV {name}={value}" for name, value in IMAGE_VARIABLES.items()]
         return str(api.import_image_from_data(file, repository=REPOSITORY, tag=tag, changes=changes))
+
+
+def _extend(api: Api, root: Path, recipe: Recipe) -> str:
+    """Add what is missing to the image that has most of it, so that the daemon shares the rest."""
+    layers = {layer.name: layer for layer in layers_of(recipe)}
+    parent, has = _nearest(api, recipe, set(layers))
+    missing = [ensure_layer(layer) for name, layer in layers.items() if name not in has]
+    # With this label, the next start removes the container if we are killed.
+    container = api.create_container(parent, command=["python3"], labels={OWNER_LABEL: owner()}, **_PLAIN)
+    try:
+        with _archive(root, {entry for layer in missing for entry in entries(layer)}) as file:
+            api.put_archive(container, "/", file)
+        labels = {LAYERS_LABEL: " ".join(layers), OWNER_LABEL: ""}
+        return str(api.commit(container, REPOSITORY, recipe.name, conf={"Labels": labels}))
+    finally:
+        api.remove_container(container, force=True)
+
+
+def _nearest(api: Api, recipe: Recipe, layers: set[str]) -> tuple[str, set[str]]:
+    """The largest image that has none but these layers, and the layers that it has."""
+    fitting = [
+        (image["Size"], image["Id"], has)
+        for image in api.images(REPOSITORY, filters={"label": LAYERS_LABEL})
+        if (has := set(image["Labels"][LAYERS_LABEL].split())) <= layers
+    ]
+    if fitting:
+        return max(fitting)[1:]
+    base = recipe.base
+    return ensure_image(api, base, lambda note: None), {layer.name for layer in layers_of(base)}
+
+
+@contextlib.contextmanager
+def _archive(root: Path, paths: Iterable[str]) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile(dir=root.parent) as file:
+        with tarfile.open(fileobj=file, mode="w") as archive:
+            for path in sorted(paths):
+                archive.add(root / path, path, recursive=False, filter=_anonymous)
+        file.seek(0)
+        yield file
 
 
 def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -25,7 +26,10 @@ def diagnose() -> str | None:
 
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     room = room_for(spec.size, on_note=on_note)
-    recipe = Recipe.of(spec)
+    recipe = Recipe.of(spec, on_note)
+    if recipe.installed_in:  # Cells write no bytecode, so each would compile what it imports.
+        command = [sys.executable, "-I", "-m", "compileall", "-q", "-x", "/tests/", str(recipe.installed_in)]
+        subprocess.run(command, capture_output=True, check=False)
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         if is_dead(folder.name.removeprefix(_PREFIX).partition("-")[0]):
             shutil.rmtree(folder, ignore_errors=True)
@@ -38,7 +42,8 @@ class ProcessSandbox:
         self.room = room
         self._janitor = Janitor()
         packages = sorted({str(package.locate_file("")) for package in recipe.packages})
-        programs = [os.defpath, *(str(path.parent) for _, path in recipe.tools.programs)]
+        packages.sort(key=lambda folder: folder != str(recipe.installed_in))  # Its versions come first.
+        programs = [os.defpath, *map(str, recipe.tools.folders)]
         self._variables = {
             "PATH": os.pathsep.join(programs),
             "PYTHONPATH": os.pathsep.join(packages),

@@ -1,4 +1,4 @@
-"""Telling the user how to install a missing package."""
+"""A problem's requirements: finding them beside nightloop, and installing those that are not there."""
 
 import shlex
 import sys
