@@ -29,6 +29,15 @@ def test_only_time_lost_to_other_work_is_withheld(readings, withheld):
     assert processor_time(QUIET | readings, host_seconds=0).withheld == withheld
 
 
+def test_two_cores_lose_only_what_other_work_took_from_waiting_threads():
+    two_cores = QUIET | {"wall": 4}
+    assert (
+        processor_time(two_cores | {"ran": 2}, host_seconds=0).withheld == 0
+    )  # One thread, and a neighbour.
+    assert processor_time(two_cores | {"ran": 4, "waited": 4}, host_seconds=0).withheld == 0
+    assert processor_time(two_cores | {"ran": 3, "waited": 1}, host_seconds=0).withheld == 1
+
+
 def test_the_time_that_the_host_spends_on_a_flood_of_output_is_not_withheld():
     assert processor_time(QUIET | {"ran": 1, "waited": 1}, host_seconds=1).withheld == 0
 

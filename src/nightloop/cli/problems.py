@@ -43,7 +43,7 @@ def _describe(home: "Workspace", name: str) -> tuple[str, dict[str, object]]:
     lines = [
         f"{name}{': ' if manifest.title else ''}{manifest.title}",
         f"  targets   {in_use.name}: {len(in_use.development)} development, "
-        f"{len(in_use.concealed)} concealed; {manifest.seconds:g} s a cell",
+        f"{len(in_use.concealed)} concealed; {manifest.seconds:g} s a cell{manifest.cell_size.if_bigger}",
         f"  champion  {promoted}",
     ]
     if manifest.public and in_use.development == manifest.targets.development:

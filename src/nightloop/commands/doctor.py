@@ -12,10 +12,13 @@ from nightloop.models.choice import billing_notices, models_of
 from nightloop.models.prices import reservation
 from nightloop.models.serving.checks import serving_notices, serving_obstacle
 from nightloop.models.transports.registry import open_transport
+from nightloop.problem.cell_size import ONE_CORE, CellSize, so_many
 from nightloop.problem.finding import problem_folders
 from nightloop.store.champions import Champions
 from nightloop.store.control import Control
 from nightloop.store.workspace import Workspace
+from nightloop.workers.cluster.job_size import job_size
+from nightloop.workers.room import room_for
 from nightloop.workers.sandboxes import SANDBOXES, diagnose
 
 LOW_DISK_BYTES = 2**30
@@ -80,10 +83,24 @@ def _problem(workspace: Workspace, name: str) -> Finding:
         problem = workspace.problem(name)
         in_use = workspace.targets(problem).in_use()
         Champions(workspace, name).current()
+        room = _room(workspace, problem.manifest.cell_size)
     except NightloopError as error:
         return Finding(name, "failed", str(error))
     missing = problem.missing_requirements()
-    return Finding(name, "note", missing) if missing else Finding(name, "ok", f"ready, with {in_use.name}")
+    return (
+        Finding(name, "note", missing) if missing else Finding(name, "ok", f"ready, with {in_use.name}{room}")
+    )
+
+
+def _room(workspace: Workspace, size: CellSize) -> str:
+    """Words on how many cells of a bigger size fit. Raises UsageError if none does."""
+    if size == ONE_CORE or workspace.config.cluster_address:
+        return ""
+    if cluster := workspace.config.cluster:
+        where, cells = "each Slurm job", job_size(cluster, size).cells
+    else:
+        where, cells = "this machine", room_for(size).cells
+    return f"; {where} runs {so_many(cells, 'cell')} of {size} at a time"
 
 
 def _damage(workspace: Workspace) -> Iterator[Finding]:

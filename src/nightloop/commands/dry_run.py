@@ -19,6 +19,7 @@ from nightloop.engine.steps.calls import prompt_bytes
 from nightloop.models.client import worst_case
 from nightloop.models.prices import reservation
 from nightloop.models.roles import AUTHOR, BUILT_IN
+from nightloop.problem.cell_size import CellSize
 from nightloop.search.briefing import LabTerms
 from nightloop.search.prompts import generation_prompt
 from nightloop.store.workspace import Workspace
@@ -57,6 +58,8 @@ class Preview(BaseModel):
     targets: tuple[str, ...]
     population: str
     seconds: float
+    cell_size: CellSize
+    gpu_minutes: float | None
     sandbox: str
     entrants: list[str]
     iterations: int
@@ -108,6 +111,8 @@ def preview_of(setup: Setup, earlier: RunState | None = None) -> Preview:
         targets=setup.chosen.development,
         population="" if setup.problem.hunts_records else setup.population().describe(),
         seconds=setup.seconds,
+        cell_size=setup.problem.manifest.cell_size,
+        gpu_minutes=setup.settings.gpu_minutes,
         sandbox=setup.settings.sandbox,
         entrants=entrants if mode == "research" else [],
         iterations=setup.iterations if mode == "research" else 0,

@@ -10,12 +10,14 @@ from nightloop.models.serving.checks import serving_obstacle
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.registry import open_transport
 from nightloop.search.user_notes import read_notes
+from nightloop.workers.cluster.job_size import job_size
+from nightloop.workers.room import room_for
 from nightloop.workers.sandboxes import SANDBOXES, diagnose
 
 
 def obstacles(setup: Setup, prompt: str | None) -> list[str]:
     providers = _providers(setup) if setup.mode == "research" else ()
-    return [*_sandbox(setup), *providers, *(_contexts(setup, prompt) if prompt else ())]
+    return [*_sandbox(setup), *_room(setup), *providers, *(_contexts(setup, prompt) if prompt else ())]
 
 
 def check_prompt_sources(setup: Setup) -> None:
@@ -55,6 +57,20 @@ def _contexts(setup: Setup, prompt: str) -> Iterator[str]:
     for name in setup.choice.authors:
         if isinstance(too_long := fit(setup.choice.providers[name], request), CallFailure):
             yield f"{name}: {too_long.detail}"
+
+
+def _room(setup: Setup) -> Iterator[str]:
+    """What a running scheduler's workers have is known only once they join."""
+    size, cluster = setup.problem.manifest.cell_size, setup.workspace.config.cluster
+    if setup.settings.cluster_address:
+        return
+    try:
+        if cluster:
+            job_size(cluster, size)
+        else:
+            room_for(size).workers(setup.settings.workers)
+    except UsageError as error:
+        yield str(error)
 
 
 def _sandbox(setup: Setup) -> Iterator[str]:

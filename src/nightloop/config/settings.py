@@ -98,6 +98,9 @@ class RunDeclarations:
         None, "Limits", "Minutes of work, over all resumes.", "M", gt=0, frozen=False
     )
     deadline_epoch: float | None = setting(None, "Limits", "End by this Unix time.", "T", gt=0, frozen=False)
+    gpu_minutes: float | None = setting(
+        None, "Limits", "GPU time for all cells, over all resumes.", "M", gt=0, frozen=False
+    )
     plateau: int = setting(0, "Limits", "End proposing after N candidates with no new leader.", "N", ge=0)
 
     alpha: float = setting(0.01, "Gate", "The chance of a wrong promotion.", "P", gt=0, le=0.5)
@@ -120,7 +123,7 @@ class RunDeclarations:
         None, "Where", "Seconds per cell.", "S", gt=0, le=7 * 86400, shown_default="the problem's"
     )
     workers: int | None = setting(
-        None, "Where", "Cells at once.", "N", ge=1, shown_default="one per core", frozen=False
+        None, "Where", "Cells at once.", "N", ge=1, shown_default="as many as fit", frozen=False
     )
     sandbox: Literal["auto", "docker", "bubblewrap", "apptainer", "process"] = setting(
         "auto", "Where", "docker, bubblewrap, apptainer or process.", "KIND"

@@ -60,6 +60,7 @@ def drive(run: Run, control: Control) -> None:
     end = ending.conclude if state.hunt else conclude.conclude
     calls.write_off_lost(run)
     while not state.concluded and not state.ended:
+        run.count_gpu_time()
         if control.stopped:
             end(run, "stopped")
         elif control.paused:
@@ -68,7 +69,13 @@ def drive(run: Run, control: Control) -> None:
             end(run, "champion_changed")
         elif run.clock.left() <= 0:
             end(run, "deadline")
-        elif not _take_due_step(run):
+        elif run.clock.gpu.used() >= run.clock.gpu.cap:  # A slow build can outlast what was reserved.
+            end(run, "gpu_minutes")
+        elif _take_due_step(run):
+            continue
+        elif _waits_for_gpu_time(run):
+            end(run, "gpu_minutes")
+        else:
             run.in_flight.handle_next(LOOK_UP_SECONDS)
     if state.concluded:
         not_promoted = write_evidence_and_promote(run)
@@ -89,6 +96,12 @@ def _take_due_step(run: Run) -> bool:
         if run.state.last is not before:
             return True
     return False
+
+
+def _waits_for_gpu_time(run: Run) -> bool:
+    """Unlike a deadline, a cap that is nearly spent would never arrive by waiting."""
+    is_idle = not run.in_flight.keys() and not run.state.conversation.open()
+    return is_idle and not run.clock.gpu.fits([run.frozen.seconds] * 2)
 
 
 def _pause(run: Run) -> None:

@@ -16,7 +16,8 @@ def share_of_run(state: RunState) -> float | None:
 def time_per_cell(state: RunState, confirmation: Confirmation) -> str:
     """The time that a claim holds for, such as "2 s a cell, of which about 45% on a core"."""
     share = low_share(cell for pair in confirmation.pairs for cell in (pair.champion, pair.candidate))
-    return f"{state.frozen.seconds:g} s a cell" + ("" if share is None else f", of which {_on_a_core(share)}")
+    cell = f"{state.frozen.seconds:g} s a cell{state.frozen.cell_size.if_bigger}"
+    return cell + ("" if share is None else f", of which {_on_a_core(share)}")
 
 
 def busy(share: float) -> str:

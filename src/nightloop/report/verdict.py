@@ -135,11 +135,13 @@ def outside_origin(proposal: Proposed, review: Reviewed | None) -> list[str]:
 def ending(result: RunResult) -> list[str]:
     """How the run ended, whatever it found."""
     cost = f"{counted(result.cells, 'cell')}, {duration(result.seconds)}, {money(result.spent_usd)}"
+    if result.cell_size.gpus:
+        cost += f", {duration(result.gpu_seconds)} of GPU time"
     how = result.status.replace("_", " ").capitalize()
     if result.status in ("no_work", "provider_unavailable") and result.confirmation:
         how = "The models did no work"  # though a file or a challenger got as far as a confirmation
     if result.stop_reason and result.stop_reason != result.status:
-        how += f" ({result.stop_reason.replace('_', ' ')})"
+        how += f" ({result.stop_reason.replace('_', ' ').replace('gpu', 'GPU')})"
     lines = [f"{how}: {cost}. {plain(result.detail)}".strip()]
     if result.resumable:
         lines.append(f"To go on, repeat the command with --run-id {result.run_id}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.problem.manifest import Commands
 
 MAX_BRIEF_BYTES = 16_000
@@ -68,6 +69,7 @@ class Briefing:
     best_values: tuple[BestValue, ...] = ()
     """Only a record hunt has any."""
     warm_up_seconds: float | None = None
+    cell_size: CellSize = ONE_CORE
     is_folder: bool = False
     """Whether the solver is a folder of files, of Python unless there are `commands`."""
     commands: Commands | None = None

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from nightloop.config.mission import Mission
+from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.problem.floor import Floor
 from nightloop.problem.manifest import Goal, Metric
 from nightloop.problem.records import Record
@@ -12,7 +13,7 @@ from nightloop.stats.confirmation import Decision, Plan
 from nightloop.stats.leading import Tally
 from nightloop.store.formats import Fact
 from nightloop.store.lab_events import LabEvent, ToolCall
-from nightloop.store.machine_events import OldCellsChecked, Starved
+from nightloop.store.machine_events import GpuTimeCounted, OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
 from nightloop.store.race_events import RoundPlanned
 from nightloop.store.recheck_events import RecheckOpened, RecheckPaired, RechecksRecalled
@@ -90,6 +91,7 @@ class Limits(Fact):
     budget: float
     wall_minutes: float | None
     deadline_epoch: float | None
+    gpu_minutes: float | None = None
 
 
 class Frozen(Fact):
@@ -114,6 +116,7 @@ class Frozen(Fact):
     value_source: str
     floors: dict[str, Floor]
     seconds: float
+    cell_size: CellSize = ONE_CORE
     champion: str
     champion_seconds: float | None
     """The time per cell at which the champion was confirmed."""
@@ -432,6 +435,7 @@ Event = Annotated[
     | JobFaulted
     | Starved
     | OldCellsChecked
+    | GpuTimeCounted
     | Raced
     | RoundPlanned
     | Measured

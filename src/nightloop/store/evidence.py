@@ -60,6 +60,7 @@ class Evidence(Document):
     stop_reason: str
     concluded_at: float
     spent_usd: float
+    gpu_seconds: float = 0
     cells: int
     ledger_lines: int
     ledger_hash: str

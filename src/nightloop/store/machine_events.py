@@ -26,3 +26,12 @@ class OldCellsChecked(Fact):
     cells: int
     mismatch: str | None
     """How tonight's cells differ, if they do."""
+
+
+class GpuTimeCounted(Fact):
+    """The run's GPU time so far, in seconds of one GPU. Only a problem with `gpus` records this."""
+
+    type: Literal["gpu_time_counted"] = "gpu_time_counted"
+    seconds: float
+    reserved: float = 0
+    """The worst case of the cells that are running. If the run is killed, it counts as used."""

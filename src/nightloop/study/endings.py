@@ -6,7 +6,7 @@ from nightloop.models.roles import REVIEW
 from nightloop.stats.intervals import interval
 from nightloop.study.events import Ending
 
-_LIMITS = ("budget", "deadline")
+_LIMITS = ("budget", "deadline", "gpu_minutes")
 _NEVER_RAN = ("invalid", "failed", "suspect")
 
 

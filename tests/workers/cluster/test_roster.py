@@ -2,6 +2,9 @@
 
 import asyncio
 
+import pytest
+
+from nightloop.problem.cell_size import CellSize
 from nightloop.workers.cluster.member import Member
 from nightloop.workers.cluster.remote import Offer
 from nightloop.workers.cluster.roster import Roster
@@ -25,6 +28,21 @@ def test_a_host_runs_no_more_cells_than_it_has_cores():
         return [member.slots for member in roster.members.values()], roster.capacity
 
     assert asyncio.run(slots()) == ([2, 1, 0, 1, 1], 5)
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"), [(CellSize(3), [2, 0, 2]), (CellSize(1, 1), [2, 1, 2]), (CellSize(2, 2), [1, 0, 1])]
+)
+def test_workers_on_one_host_share_out_its_cores_and_gpus_in_whole_cells(size, expected):
+    async def slots():
+        roster, environment = Roster(), Environment("process", "image", isolated=False)
+        offer = Offer(environment, "class", frozenset(range(8)), frozenset("xyz"), size)
+        for number, host in enumerate("aab"):
+            roster.members[str(number)] = Member(None, str(number), 2, host, "admitted", offer)
+        roster.recount()
+        return [member.slots for member in roster.members.values()]
+
+    assert asyncio.run(slots()) == expected
 
 
 def test_after_a_fault_a_host_gets_no_new_job_and_its_running_ones_still_count():

@@ -12,6 +12,7 @@ import pytest
 
 from nightloop.config.cluster import ClusterSettings
 from nightloop.errors import MachineError, UsageError
+from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.workers.cluster import open_cluster, slurm
 from nightloop.workers.cluster.slurm_commands import JobName, cancel_abandoned_jobs
 from nightloop.workers.pool import ImageSpec
@@ -37,10 +38,10 @@ class ScriptedSlurm:
     def read(self, pattern):
         return [path.read_text(encoding="utf-8") for path in sorted(self.folder.glob(pattern))]
 
-    def open(self, **table):
+    def open(self, size=ONE_CORE, **table):
         settings = ClusterSettings(interface="lo", **table)
         options = {"address": None, "sandbox": "process", "workers": None, "on_note": print}
-        return open_cluster(ImageSpec(), settings, notes=self.folder / "notes", **options)
+        return open_cluster(ImageSpec(size=size), settings, notes=self.folder / "notes", **options)
 
 
 @pytest.fixture
@@ -126,3 +127,33 @@ def test_a_note_is_kept_while_scancel_fails(scripted):
     assert dead.exists()
     assert "controller is down" in notes[0]
     assert f"scancel --name {name.text}" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("size", "table", "cores", "threads", "gres"),
+    [
+        (CellSize(4), {}, 4, 1, []),
+        (CellSize(4), {"cores": 10, "gpus": 2}, 8, 2, []),
+        (CellSize(2, 1), {"cores": 8}, 8, 4, ["gpu:4"]),
+        (CellSize(2, 2), {"cores": 64, "gpus": 4}, 4, 2, ["gpu:4"]),
+        (CellSize(1, 1), {"gpus": 2, "directives": ("--gres=gpu:a100:2",)}, 2, 2, ["gpu:a100:2"]),
+    ],
+)
+def test_a_job_asks_for_whole_cells(scripted, size, table, cores, threads, gres):
+    scripted.script("sbatch", RECORD + "exit 1")
+    with pytest.raises(UsageError, match="Slurm did not take the job"):
+        scripted.open(size, **table)
+    [script] = scripted.read("*.script")
+    assert f"#SBATCH --cpus-per-task={cores}\n" in script
+    assert f"--nthreads {threads} " in script
+    assert f"--mem={1024 + 2560 * threads}M" in script
+    assert [line.partition("=")[2] for line in script.splitlines() if "--gres" in line] == gres
+
+
+def test_jobs_that_are_too_small_for_a_cell_are_not_submitted(scripted):
+    scripted.script("sbatch", QUEUE)
+    with pytest.raises(
+        UsageError, match=r"needs 4 cores, but \[cluster\] in loop.toml gives each job cores = 2"
+    ):
+        scripted.open(CellSize(4), cores=2)
+    assert scripted.read("*.script") == []

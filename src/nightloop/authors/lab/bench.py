@@ -46,7 +46,7 @@ class _Job:
 
 @dataclass
 class Bench:
-    """Its cells go through the same workers as a run's, so each has a core to itself."""
+    """Its cells go through the same workers as a run's, so each has its cores and GPUs to itself."""
 
     pool: Pool
     targets: Mapping[str, PackedInstance]
@@ -68,6 +68,8 @@ class Bench:
     """How many seconds of the workers' time it may use."""
     deadline: float = math.inf
     """When it must have finished, on the monotonic clock."""
+    fits_gpu_time: Callable[[Sequence[float]], bool] = lambda cell_seconds: True
+    """Whether cells of these lengths fit in a run's GPU time, which the race and other labs spend too."""
     seconds_spent: float = 0
     processor_times: list[ProcessorTime] = field(default_factory=list)
     """How the core was shared in each cell so far."""
@@ -165,6 +167,8 @@ class Bench:
     def _may_start(self, cells: Sequence[Cell], running: Collection[_Job]) -> bool:
         # A long queue would keep the race's cells waiting behind it.
         if len(running) >= max(self.pool.capacity(), 1):
+            return False
+        if not self.fits_gpu_time([cell.seconds for cell in cells]):
             return False
         promised = self.seconds_spent + sum(cell.seconds for job in running for cell in job.cells)
         return sum(cell.seconds for cell in cells) <= min(self.allowance - promised, self.seconds_left())

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from nightloop.authors.lab.bench import Bench
 from nightloop.authors.lab.contract import ToolResult
 from nightloop.engine.cells.benches import bench_for
+from nightloop.engine.cells.gpu_time import GpuMeter
 from nightloop.engine.cells.in_flight import InFlight
 from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.preflight import Setup
@@ -16,10 +17,11 @@ from nightloop.workers.pool import Pool
 
 
 class Experiments:
-    def __init__(self, setup: Setup, frozen: Frozen, pool: Pool, in_flight: InFlight) -> None:
+    def __init__(self, setup: Setup, frozen: Frozen, pool: Pool, in_flight: InFlight, gpu: GpuMeter) -> None:
         self._setup = setup
         self._frozen = frozen
         self._pool = pool
+        self._gpu = gpu
         self._in_flight = in_flight
         self._benches: dict[int, Bench] = {}
 
@@ -46,6 +48,7 @@ class Experiments:
             frozen.run_id,
         )
         bench.allowance, bench.deadline = cell_seconds, time.monotonic() + seconds
+        bench.fits_gpu_time = self._gpu.fits
         return bench
 
     def start(

@@ -31,10 +31,11 @@ def left(run: Run, exchange: Exchange) -> Left:
     conversation = run.state.conversation
     origin = conversation.origin(exchange)
     usd = min(run.settings.lab_budget - conversation.usd_of(origin), run.models.budget.left())
+    own_seconds = 60 * run.settings.lab_minutes - conversation.cell_seconds_of(origin)
     return Left(
         replies=exchange.question.turns - len(exchange.turns),
         usd=max(usd, 0),
-        cell_seconds=max(60 * run.settings.lab_minutes - conversation.cell_seconds_of(origin), 0),
+        cell_seconds=max(min(own_seconds, run.clock.gpu_cells_to_race() * run.clock.cell_seconds()), 0),
         seconds=max(seconds_for_lab(run, origin.task.proposes), 0),
     )
 

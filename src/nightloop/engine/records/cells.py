@@ -41,7 +41,10 @@ def schedule(run: Run) -> None:
             return _start_first_cell(run, runner, position)
     # Between two iterations the next candidate may be a moment away, and it should not have to wait.
     is_idle = run.state.proposing_ended or run.state.conversation.any_in_flight or run.jobs.running("race/")
-    if is_idle and not run.experiments.any_running and (target := spare_target(run)):
+    may_spend = (
+        run.state.proposing_ended or not run.clock.gpu.is_capped
+    )  # Candidates need the GPU time first.
+    if is_idle and may_spend and not run.experiments.any_running and (target := spare_target(run)):
         _start_spare_cell(run, target)
     return None
 

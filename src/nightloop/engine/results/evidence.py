@@ -17,6 +17,7 @@ def evidence_of(state: RunState) -> Evidence:
         stop_reason=state.concluded.stop_reason,
         concluded_at=state.concluded_at.at,
         spent_usd=state.conversation.committed_usd,
+        gpu_seconds=state.gpu_seconds,
         cells=state.cells,
         ledger_lines=state.concluded_at.line,
         ledger_hash=state.concluded_at.hash,

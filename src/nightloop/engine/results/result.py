@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from nightloop.engine.results.attention import attention
 from nightloop.engine.results.evaluation import Drift, TargetResult, drift, target_results
 from nightloop.engine.state.run_state import RunState
+from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.stats.confirmation import Decision
 from nightloop.store.events import Claims, LeaderStep, Status
 from nightloop.store.workspace import RunFolder, Workspace
@@ -45,6 +46,8 @@ class RunResult(BaseModel):
     probe: bool = False
     champion_hash: str | None = None
     spent_usd: float = 0
+    gpu_seconds: float = 0
+    cell_size: CellSize = ONE_CORE
     cells: int = 0
     seconds: float = 0
     sandbox: str | None = None
@@ -90,6 +93,8 @@ def result_of(workspace: Workspace, folder: RunFolder, state: RunState) -> RunRe
         probe=frozen.is_short and frozen.mode == "research",
         champion_hash=winner.solver if winner and state.promoted else state.successor or frozen.champion,
         spent_usd=round(state.conversation.committed_usd, 8),
+        gpu_seconds=state.gpu_seconds,
+        cell_size=frozen.cell_size,
         cells=state.cells,
         seconds=round(state.elapsed, 1),
         sandbox=frozen.sandbox,

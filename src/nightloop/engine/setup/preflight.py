@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from nightloop.config.tables import require_readable
+from nightloop.engine.cells.gpu_time import require_time_for_a_pair
 from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import require_isolation
 from nightloop.engine.setup.resolve import Resolved, RunRequest, resolve
@@ -153,6 +154,7 @@ def preflight(
         shown_bytes = min(shown_bytes, large_repository.MAX_BYTES)
     check_call_budget(setup.choice, settings.call_budget, len(problem.brief) + shown_bytes)
     require_cores(setup.choice.providers)
+    require_time_for_a_pair(problem.manifest.gpus, setup.seconds, settings.gpu_minutes)
     if settings.sandbox == "process":
         setup.require_isolation()
     if settings.ledger:

@@ -178,6 +178,7 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         conditions=conditions.before_any_cell(setup),
         best_values=tuple(_best_values(setup)) if setup.problem.hunts_records else (),
         warm_up_seconds=WARM_UP_SECONDS,
+        cell_size=manifest.cell_size,
         is_folder=setup.problem.shape in ("folder", "program")
         or (setup.problem.shape == "file" and len(setup.champion.files) > 1),
         commands=manifest.solver,

@@ -17,7 +17,7 @@ from nightloop.stats.racing import RaceRule
 from nightloop.store import events, titles
 from nightloop.store import lab_events as lab
 from nightloop.store.ledger import Entry, Ledger
-from nightloop.store.machine_events import OldCellsChecked, Starved
+from nightloop.store.machine_events import GpuTimeCounted, OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
 from nightloop.store.race_events import RoundPlanned
 from nightloop.store.recheck_events import RecheckOpened, RecheckPaired, RechecksRecalled
@@ -61,6 +61,7 @@ class RunState:
         self.retrospective = ""
         self.cells = 0
         self.seconds_held = 0.0
+        self.gpu_time = GpuTimeCounted(seconds=0)
         self.cell_times: deque[float] = deque(maxlen=100)
         """When each of the latest cells was recorded."""
         self.faults: list[events.JobFaulted] = []
@@ -108,6 +109,8 @@ class RunState:
                 self.faults.append(event)
             case Starved():
                 self._set_aside(event)
+            case GpuTimeCounted():
+                self.gpu_time = event
             case OldCellsChecked():
                 self.old_cells[event.host_class] = event
             case events.Raced():
@@ -163,6 +166,11 @@ class RunState:
     @property
     def elapsed(self) -> float:
         return self.last.elapsed
+
+    @property
+    def gpu_seconds(self) -> float:
+        """Cells that are running, or were when the run was killed, count at their worst case."""
+        return round(self.gpu_time.seconds + self.gpu_time.reserved, 3)
 
     @property
     def candidates(self) -> dict[str, Candidate]:

@@ -33,7 +33,7 @@ def when_research_is_done(run: Run) -> None:
 
 def when_reruns_are_done(run: Run) -> None:
     if measure.rerun_champion(run) and recheck.use_spare_time(run):
-        conclude(run, "evaluated" if run.clock.fits(1) else "deadline")
+        conclude(run, "evaluated" if run.clock.fits(1) else run.clock.nearest_limit())
 
 
 def conclude(run: Run, stop_reason: str) -> None:

@@ -25,7 +25,7 @@ def advance(run: Run) -> None:
     workers = run.jobs.workers()
     in_all, spare = run.clock.cells_in_all(workers), run.clock.cells_left(workers)
     if _is_a_test_due(run):
-        spare = run.clock.cells_in(run.clock.left_to_race(workers), workers)
+        spare = run.clock.cells_to_race(workers)
     cells = long_race.round_size(spare, in_all, state.cells, workers)
     wanted = long_race.next_round(table.live_gains(), weighing.by_position, cells, run.settings.min_effect)
     if wanted:

@@ -107,7 +107,7 @@ def _reason_to_end(run: Run) -> ProposingEnded | None:
     if (state.iterations if run.frozen.authors else _tunings(run)) >= (settings.iters or 0):
         return ProposingEnded(reason="iters")
     if run.clock.left_to_propose(run.jobs.workers()) <= run.clock.reply_seconds():
-        return ProposingEnded(reason="deadline")
+        return ProposingEnded(reason=run.clock.nearest_limit())
     if 0 < settings.plateau <= _candidates_since_best(run):
         return ProposingEnded(reason="plateau")
     return None

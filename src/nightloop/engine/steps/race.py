@@ -58,7 +58,11 @@ def is_over(run: Run) -> bool:
 
 
 def schedule(run: Run) -> None:
-    if run.state.confirming or run.state.winner:
+    if (
+        run.state.confirming
+        or run.state.winner
+        or (run.state.finalist and run.clock.gpu_cells_to_race() <= 0)
+    ):
         return
     for wanted in _wanted(run):
         if run.jobs.free_workers() <= 0 or not run.clock.fits(1):
@@ -83,6 +87,8 @@ def _wanted(run: Run) -> Iterator[_Wanted]:
     if waiting or first_prompt_is_due or state.race.backlog(closed=False):
         unknown = (position for position in range(full) if position not in state.race.champion_cells)
         yield from (_Wanted(CHAMPION, position) for position in unknown)
+    if run.clock.gpu.is_capped:  # An idle worker then saves something.
+        return
     furthest = max(state.race.rule.checkpoints)
     for name in best_first:  # Run ahead, so that no worker waits for the last cell before a checkpoint.
         if standings[name].wanted > len(state.candidates[name].gains):

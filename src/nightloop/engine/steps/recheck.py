@@ -36,6 +36,7 @@ def measure_overdue_total(run: Run) -> None:
     elif run.state.cells == 0 and _is_overdue(run) and (total := _unfinished(run, "first")):
         pair_seconds = 2 * run.clock.cell_seconds()
         affordable = int(OVERDUE_SHARE * run.clock.left() * run.jobs.workers() / pair_seconds)
+        affordable = int(min(affordable, OVERDUE_SHARE * run.clock.gpu_cells_left() / 2))
         if affordable > 0:
             until = min(total.pairs + affordable, TOTAL_PAIRS)
             run.record(RecheckOpened(recheck=total, until=until, overdue=True))

@@ -19,7 +19,8 @@ def champion_claims(evidence: Evidence, words: GainWords) -> list[str]:
     beats = words.beats(f"{beaten} ({short(frozen.champion)})", test.decision)
     lines = [
         f"The solver {short(test.solver)} {beats}, over {test.decision.pairs} fresh pairs.",
-        f"That covers {test.population}, at {frozen.seconds:g} s a cell, and nothing beyond.",
+        f"That covers {test.population}, at {frozen.seconds:g} s a cell{frozen.cell_size.if_bigger}, "
+        "and nothing beyond.",
         f"Each value is {frozen.value_source}.",
         f"{_origin(winner.proposal)} Its stated idea: {one_line(winner.proposal.idea, 200) or 'none'}",
     ]

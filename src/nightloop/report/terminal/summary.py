@@ -42,8 +42,15 @@ def preview_summary(preview: Preview) -> RenderableType:
         f"Dry run on {preview.problem}: nothing is run, sent or written.",
         f"Champion   {short(preview.champion_hash)}",
         f"Targets    {preview.target_set}: {', '.join(preview.targets)}",
-        f"Cells      {preview.seconds:g} s each, sandbox {preview.sandbox}",
+        f"Cells      {preview.seconds:g} s each{preview.cell_size.if_bigger}, sandbox {preview.sandbox}",
     ]
+    if preview.cell_size.gpus:
+        cap = (
+            f"at most {preview.gpu_minutes:g} minutes"
+            if preview.gpu_minutes
+            else "no limit; --gpu-minutes sets one"
+        )
+        lines.append(f"GPU time   {cap}")
     if preview.mode == "research":
         asked = (
             " and ".join(call.provider for call in preview.calls if call.asked_each_iteration) or "the tuner"

@@ -51,7 +51,7 @@ class _Report(BaseModel):
 class Shell:
     name = "shell"
     description = (
-        f"Run a shell command in the draft's folder, on one core, for at most {MAX_SECONDS} s. It has "
+        f"Run a shell command in the draft's folder, in a cell, for at most {MAX_SECONDS} s. It has "
         "python with the solver's libraries, the usual Unix tools, a compiler only if the problem uses one, "
         "and no network. In Python, `from lab import TARGETS, instance, run` gives the development targets' "
         "names, `instance(name)` as solve() gets it, and `run(name, seconds, seed)`, which returns the last "
