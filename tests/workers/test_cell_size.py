@@ -6,6 +6,7 @@ import subprocess
 import threading
 import uuid
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 
@@ -17,7 +18,7 @@ from nightloop.workers.gpus.claiming import claim_gpus
 from nightloop.workers.gpus.finding import gpus_for
 from nightloop.workers.pool import ImageSpec
 from nightloop.workers.room import Place, room_for
-from nightloop.workers.sandboxes import SANDBOXES, docker
+from nightloop.workers.sandboxes import SANDBOXES, apptainer, docker
 from tests.support import unavailable
 from tests.workers.cells import cell, eventually, last_answer, require, run
 
@@ -198,20 +199,29 @@ def test_a_pair_stays_on_one_gpu_and_a_lost_gpu_is_not_the_solvers_fault(nvidia,
         run(pool, "raise OSError")
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "apptainer"])
-def test_a_cell_gets_the_drivers_library_and_only_its_own_gpus_file(nvidia, opened, sandbox):
+def test_a_cell_gets_the_drivers_library_and_only_its_own_gpus_file(nvidia, opened):
     nvidia.install(BIG, BIG)
     nvidia.install_files()
-    pool = opened(sandbox, ImageSpec(size=CellSize(1, 1)))
+    pool = opened("bubblewrap", ImageSpec(size=CellSize(1, 1)))
     body = """
     return sorted(glob.glob("/dev/nvidia*")), os.getenv("CUDA_VISIBLE_DEVICES"), os.path.isdir("/sys/devices")
     """
     with claim_gpus(gpus_for(1), 1, threading.Event()):
         files, visible, has_sys = last_answer(run(pool, body, top="import glob"))
-    assert files == [driver.LIBRARY_FOLDER, "/dev/nvidia-uvm", "/dev/nvidia6", "/dev/nvidiactl"]
+    assert files == ["/dev/nvidia-libraries", "/dev/nvidia-uvm", "/dev/nvidia6", "/dev/nvidiactl"]
     assert (visible, has_sys) == (nvidia.uuids[1], True)
-    both = opened(sandbox, ImageSpec(size=CellSize(1, 2)))
+    both = opened("bubblewrap", ImageSpec(size=CellSize(1, 2)))
     assert last_answer(run(both, "return os.environ['CUDA_VISIBLE_DEVICES']")) == ",".join(nvidia.uuids[:2])
+
+
+def test_apptainer_is_told_to_bind_only_the_cells_own_gpu(nvidia):
+    """It binds a device only from the host's real /dev, so this cell cannot be run."""
+    nvidia.install(BIG, BIG)
+    nvidia.install_files()
+    command = apptainer._launcher("apptainer", Place((0,), gpus_for(1)[1:]))
+    bound = [after.split(":")[1] for before, after in pairwise(command) if before == "--bind"]
+    assert bound == ["/dev/nvidia6", "/dev/nvidiactl", "/dev/nvidia-uvm", "/opt/nvidia/libcuda.so.1"]
+    assert f"CUDA_VISIBLE_DEVICES={nvidia.uuids[1]}" in command and "--nv" not in command
 
 
 def test_a_sandbox_in_which_cuda_does_not_start_is_refused(nvidia, opened):

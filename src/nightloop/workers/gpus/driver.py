@@ -12,8 +12,6 @@ from nightloop.errors import MachineError
 from nightloop.workers.gpus.finding import Gpu
 
 DEVICES = Path("/dev")
-LIBRARY_FOLDER = "/dev/nvidia-libraries"
-"""Where a cell finds the libraries. The image is read-only, and /dev is the sandbox's own."""
 
 _SHARED_DEVICES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")
 _COMPUTE_LIBRARY = re.compile(
@@ -34,17 +32,13 @@ def device_files(gpus: Sequence[Gpu]) -> dict[str, Path]:
     return {f"/dev/{name}": DEVICES / name for name in names if (DEVICES / name).exists()}
 
 
-def with_libraries(variables: dict[str, str], gpus: Sequence[Gpu]) -> dict[str, str]:
-    return (
-        variables | {"LD_LIBRARY_PATH": f"{variables['LD_LIBRARY_PATH']}:{LIBRARY_FOLDER}"}
-        if gpus
-        else variables
-    )
+def with_libraries(variables: dict[str, str], gpus: Sequence[Gpu], folder: str) -> dict[str, str]:
+    return variables | {"LD_LIBRARY_PATH": f"{variables['LD_LIBRARY_PATH']}:{folder}"} if gpus else variables
 
 
 @cache
 def libraries() -> dict[str, Path]:
-    """Each path in the cell, with the host's file. They must match the kernel, so no image has them."""
+    """Each library's name, with the host's file. They must match the kernel, so no image has them."""
     program = shutil.which("ldconfig", path=f"{os.environ.get('PATH', '')}:/sbin:/usr/sbin") or "ldconfig"
     try:
         listing = subprocess.run(
@@ -57,4 +51,4 @@ def libraries() -> dict[str, Path]:
         raise MachineError(
             "`ldconfig -p` does not list libcuda.so.1; install NVIDIA's driver with its libraries"
         )
-    return {f"{LIBRARY_FOLDER}/{name}": Path(path) for name, path in sorted(found.items())}
+    return {name: Path(path) for name, path in sorted(found.items())}

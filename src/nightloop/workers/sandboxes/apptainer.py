@@ -22,6 +22,8 @@ from nightloop.workers.room import Place, Room, room_for
 from nightloop.workers.sandbox import LOADER, Box, Confinement, Sandbox, max_processes, scratch_mb, variables
 from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
 
+_DRIVER = "/opt/nvidia"
+
 
 @dataclass(frozen=True)
 class _Installation:
@@ -83,13 +85,13 @@ def _launcher(program: str, place: Place) -> list[str]:
     if place.gpus:  # With --nv, a cell would get the device files of every GPU, and not only its own.
         for inside, device in driver.device_files(place.gpus).items():
             command += ["--bind", f"{device}:{inside}"]
-        for inside, library in driver.libraries().items():
-            command += ["--bind", f"{library}:{inside}:ro"]
+        for name, library in driver.libraries().items():
+            command += ["--bind", f"{library}:{_DRIVER}/{name}:ro"]
     else:
         command += ["--no-mount", "sys"]
     if is_real_root():
         command += ["--no-privs", "--add-caps", "CAP_SETUID,CAP_SETGID"]  # lost when the harness uses them
-    for name, value in driver.with_libraries(variables(place) | IMAGE_VARIABLES, place.gpus).items():
+    for name, value in driver.with_libraries(variables(place) | IMAGE_VARIABLES, place.gpus, _DRIVER).items():
         command += ["--env", f"{name}={value}"]
     return command
 

@@ -28,6 +28,9 @@ from nightloop.workers.sandbox import (
 from nightloop.workers.sandboxes.child import ChildBox, is_real_root, unused_user
 
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_DRIVER = (
+    "/dev/nvidia-libraries"  # The image is read-only, so a new folder can only go in the cell's own /dev.
+)
 _REFUSALS = ("Permission denied", "Operation not permitted", "No permissions")
 
 
@@ -78,7 +81,9 @@ class BubblewrapSandbox:
     def start(self, place: Place) -> Box:
         self.check()
         command = _launcher(self._root, self._scratch_mb, _gpu_mounts(place))
-        for name, value in driver.with_libraries(variables(place) | IMAGE_VARIABLES, place.gpus).items():
+        for name, value in driver.with_libraries(
+            variables(place) | IMAGE_VARIABLES, place.gpus, _DRIVER
+        ).items():
             command += ["--setenv", name, value]
         confinement = Confinement(place.cores, max_processes(place.size), unused_user())
         return ChildBox([*command, PYTHON, "-s", "-c", LOADER], {}, confinement, self._janitor)
@@ -96,9 +101,9 @@ def _gpu_mounts(place: Place) -> list[str]:
     mounts = ["--ro-bind", "/sys", "/sys"]  # CUDA looks there to see whether its kernel module is loaded.
     for inside, device in driver.device_files(place.gpus).items():
         mounts += ["--dev-bind", str(device), inside]
-    mounts += ["--dir", driver.LIBRARY_FOLDER]
-    for inside, library in driver.libraries().items():
-        mounts += ["--ro-bind", str(library), inside]
+    mounts += ["--dir", _DRIVER]
+    for name, library in driver.libraries().items():
+        mounts += ["--ro-bind", str(library), f"{_DRIVER}/{name}"]
     return mounts
 
 
