@@ -1,0 +1,114 @@
+"""What `loop import` reads from a task, and how it refuses a bad one."""
+
+from pathlib import Path
+
+import pytest
+
+from nightloop.commands.importing import import_task
+from nightloop.errors import UsageError
+from nightloop.store.workspace import Workspace
+from tests.problem.imported.tasks import FUNCTION, PROGRAM, SCRIPT, SHINKA, imported, write_task
+
+SETTINGS = """
+max_iterations: 5
+llm:
+  api_key: "not-a-real-key"
+prompt:
+  system_message: Guess well.
+evaluator:
+  timeout: 7
+  cascade_thresholds: [0.1, 0.2]
+"""
+STAGED = FUNCTION + "evaluate_stage1 = evaluate\n"
+
+
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+def test_settings_come_from_a_yaml_file_of_any_name(tmp_path, saved):
+    files = {"initial_program.py": PROGRAM, "evaluator.py": STAGED, "phase one.yml": SETTINGS}
+    files |= {"data.yaml": "points: [1]\n", "requirements.txt": "scipy>=1  # why\nopenevolve\n-e ../..\n"}
+    report, problem = imported(tmp_path, {name: saved(text) for name, text in files.items()})
+    assert (problem.brief, problem.manifest.seconds) == ("Guess well.\n", 7)
+    assert (problem.task.stage_thresholds, problem.manifest.requirements) == ((0.1, 0.2), ("scipy>=1",))
+    assert report.ignored == ["max_iterations", "llm.api_key", "requirements.txt, line 3"]
+    assert problem.starting_solver.files == {"solver.py": PROGRAM.encode()}
+
+
+def test_keys_hidden_files_and_outside_links_stay_behind(tmp_path):
+    (tmp_path / "elsewhere").write_text("not-a-real-key", encoding="utf-8")
+    (write_task(tmp_path / "my task", {}) / "link").symlink_to(tmp_path / "elsewhere")
+    files = {
+        "evaluator.py": FUNCTION,
+        "config.yaml": SETTINGS,
+        ".env": "not-a-real-key",
+        "env/pyvenv.cfg": "",
+    }
+    report, problem = imported(tmp_path, files)
+    assert set(problem.task_files) == {"initial_program.py", "evaluator.py", "config.yaml"}
+    assert not any(
+        b"not-a-real-key" in path.read_bytes() for path in report.folder.rglob("*") if path.is_file()
+    )
+    assert len(report.warnings) == 3
+
+
+def test_a_launcher_is_read_and_not_run(tmp_path):
+    launcher = (
+        'raise SystemExit\nTEXT = """Guess well."""\n'
+        'job = LocalJobConfig(time="00:02:05", extra_cmd_args={"size": 3})\n'
+        "EvolutionConfig(task_sys_msg=TEXT + more(), num_generations=4, init_program_path='a/first.cpp')\n"
+    )
+    report, problem = imported(
+        tmp_path, {"evaluate.py": SHINKA, "run_evo.py": launcher, "first.cpp": "int a;"}
+    )
+    assert (problem.brief, problem.manifest.seconds) == ("Guess well.\n", 125)
+    assert (problem.task.interface, problem.task.arguments) == ("results", ("--size", "3"))
+    assert (problem.program_name, problem.tools) == ("solver.cpp", ("g++",))
+    assert report.ignored == ["evo_config.num_generations"]
+
+
+def test_packages_and_tools_are_worked_out_from_the_code(tmp_path):
+    files = {
+        "initial_program.py": "import numpy, board\n",
+        "board.py": "from sklearn.cluster import KMeans\n",
+        "unused.py": "import torch\n",
+        "evaluator.py": "import subprocess, rare\ntry:\n    import cupy\nexcept ImportError:\n    pass\n"
+        'subprocess.run(["gfortran", "a.f90"])\nprint("make it faster")\n' + FUNCTION,
+    }
+    _, problem = imported(tmp_path, files)
+    assert (problem.manifest.requirements, problem.tools) == (("rare", "scikit-learn"), ("gfortran",))
+    assert set(problem.shown_in_shell(problem.starting_solver).files) == {"board.py", "solver.py"}
+
+
+@pytest.mark.parametrize(("script", "concealed"), [('run "$1" "${2}"', ("test",)), ('run "$1" # not $2', ())])
+def test_the_test_side_is_concealed_only_if_the_script_has_one(tmp_path, script, concealed):
+    _, problem = imported(tmp_path, SCRIPT | {"evaluator/evaluate.sh": script})
+    assert problem.manifest.targets.confirmation == concealed
+
+
+def test_the_workspace_may_be_the_task_folder(tmp_path):
+    folder = write_task(tmp_path, {"evaluator.py": FUNCTION, "loop.toml": ""})
+    for name in ("one", "two"):
+        import_task(Workspace(folder), folder, name)
+    assert set(Workspace(folder).problem("two").task_files) == {"initial_program.py", "evaluator.py"}
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "cause"),
+    [
+        ({"evaluator.py": None}, {}, "holds no evaluator"),
+        ({"initial_program.py": None}, {}, "holds no starting program"),
+        ({"initial_program.py": "\n"}, {}, "is empty"),
+        ({"initial_program.rs": "fn a() {}"}, {}, "Choose one with --program"),
+        ({"evaluator.py": "def judge(path): pass"}, {}, "neither defines evaluate"),
+        ({"evaluator.py": "\ndef evaluate(:"}, {}, "evaluator.py, line 2: this is not valid Python"),
+        ({"config.yaml": "a: 1\nb: [\n"}, {}, "config.yaml, line 3: this is not valid YAML"),
+        ({"config.yaml": "- 1"}, {}, "must hold settings"),
+        ({"config.yaml": "evaluator:\n  timeout: soon"}, {}, "evaluator.timeout cannot be 'soon'"),
+        ({"config.yaml": "evaluator:\n  timeout: -1"}, {}, "evaluator.timeout cannot be -1"),
+        ({"requirements.txt": "scipy\nnot a name"}, {}, "requirements.txt, line 2"),
+        ({}, {"config": Path("other.yaml")}, "--config names other.yaml"),
+    ],
+)
+def test_a_bad_task_names_its_cause_and_writes_nothing(tmp_path, files, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        imported(tmp_path, {"evaluator.py": FUNCTION, **files}, **options)
+    assert not (tmp_path / "workspace").exists()
