@@ -227,9 +227,12 @@ def verify(problem: str | None = None, *, workspace: AnyPath | None = None) -> V
 
 
 def run_watched(workspace: Workspace, values: Mapping[str, Any], watcher: Watcher) -> Reported | Preview:
-    request = RunRequest(values)
+    return run_requested(workspace, RunRequest(values), watcher)
+
+
+def run_requested(workspace: Workspace, request: RunRequest, watcher: Watcher) -> Reported | Preview:
     asked = request.asked(workspace)
-    if repeats_a_finished_run(workspace, asked, values):
+    if repeats_a_finished_run(workspace, asked, request.values):
         watcher.note(f"The run {asked.run_id} had already finished. This is its result.")
     return preview(workspace, request) if asked.dry_run else run_and_report(workspace, request, watcher)
 

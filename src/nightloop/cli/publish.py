@@ -23,16 +23,19 @@ def publish(
         bool, typer.Option("--without-records", help="Claim no record, and so fetch none.")
     ] = False,
     remote: Annotated[
-        str, typer.Option(metavar="NAME", help="For a repository: the remote that gets the branch.")
-    ] = "origin",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For a repository: the remote that gets the branch.", show_default="origin"
+        ),
+    ] = None,
     no_bundle: Annotated[
-        bool, typer.Option("--no-bundle", help="For a repository: only open the pull request.")
+        bool, typer.Option("--no-bundle", help="For a repository: only open or revise the pull request.")
     ] = False,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
     quiet: QuietOption = False,
 ) -> None:
-    """Write an approved result as a bundle that a stranger can verify, or open its pull request."""
+    """Write an approved result as a bundle that a stranger can verify, or send its pull request."""
     from nightloop.night.env_file import night_variables
     from nightloop.publish import publish as publishing
     from nightloop.publish.commands import without_password

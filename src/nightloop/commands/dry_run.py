@@ -21,7 +21,7 @@ from nightloop.models.prices import reservation
 from nightloop.models.roles import AUTHOR, BUILT_IN
 from nightloop.problem.cell_size import CellSize
 from nightloop.search.briefing import LabTerms
-from nightloop.search.prompts import generation_prompt
+from nightloop.search.prompts import generation_prompt, pull_request_prompt
 from nightloop.store.workspace import Workspace
 
 
@@ -177,13 +177,17 @@ def _first_prompt(setup: Setup) -> str:
         development.briefing(setup, setup.mission),
         _author_terms(setup, setup.choice.authors[0]),
     )
-    prompt = generation_prompt(
-        replace(briefing, role_prompt=setup.roles[AUTHOR].prompt, lab=terms),
-        [champion],
-        [],
-        without_concealed(history.memory(), setup.guard),
-        champion.hash,
-        lambda digest: history.blobs.solver(digest) if history.blobs.has_solver(digest) else champion,
-    )
+    briefing = replace(briefing, role_prompt=setup.roles[AUTHOR].prompt, lab=terms)
+    if setup.revising:
+        prompt = pull_request_prompt(briefing, champion, setup.revising.solver)
+    else:
+        prompt = generation_prompt(
+            briefing,
+            [champion],
+            [],
+            without_concealed(history.memory(), setup.guard),
+            champion.hash,
+            lambda digest: history.blobs.solver(digest) if history.blobs.has_solver(digest) else champion,
+        )
     setup.guard.check(prompt)
     return prompt

@@ -157,6 +157,13 @@ class StudyDeclarations:
 
 RUN = settings_in(RunDeclarations)
 
+_NOT_FOR_REVISIONS = ("targets", "eval_only", "candidate", "refresh_records", "mission", "tuner")
+_FOR_REVISIONS = RUN | {
+    "iters": replace(RUN["iters"], shown_default="1"),
+    "time": replace(RUN["time"], shown_default="as for the pull request"),
+}
+REVISE_FLAGS = tuple(each for name, each in _FOR_REVISIONS.items() if name not in _NOT_FOR_REVISIONS)
+
 STUDY_FLAGS = (
     replace(RUN["problem"], help="Study this existing problem.", shown_default="the statement's"),
     *settings_in(StudyDeclarations).values(),

@@ -23,16 +23,32 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
     return _run(f"git {arguments[0]}", ["git", *options, *arguments], folder, stdin)
 
 
-def gh(folder: Path, *arguments: str) -> str:
-    return _run(f"gh {' '.join(arguments[:2])}", ["gh", *arguments], folder, b"")
+def push_commit(folder: Path, remote: str, commit: str, branch: str) -> None:
+    """Push that commit and nothing else. git refuses if the remote's branch would lose a commit."""
+    alone = ("--no-follow-tags", "--recurse-submodules=no")
+    git(folder, "push", *alone, "--", remote, f"{commit}:refs/heads/{branch}")
+
+
+def remote_commit(folder: Path, remote: str, branch: str) -> str | None:
+    """Where the remote's branch stands now, or None if it has no such branch."""
+    name = f"refs/heads/{branch}"
+    rows = map(str.split, git(folder, "ls-remote", "--heads", "--", remote, name).splitlines())
+    return next((commit for commit, found in rows if found == name), None)
+
+
+def gh(folder: Path, *arguments: str, host: str = "") -> str:
+    """`host` is for `gh api`, which would otherwise ask github.com about a repository on another server."""
+    variables = {"GH_HOST": host} if host else {}
+    return _run(f"gh {' '.join(arguments[:2])}", ["gh", *arguments], folder, b"", **variables)
 
 
 def without_password(text: str) -> str:
     return re.sub(r"(?<=://)[^/@\s]+@", "", text)
 
 
-def _run(label: str, command: list[str], folder: Path, stdin: bytes) -> str:
+def _run(label: str, command: list[str], folder: Path, stdin: bytes, **variables: str) -> str:
     environment = {name: value for name, value in os.environ.items() if not _LOCATING.fullmatch(name)}
+    environment |= {"CLICOLOR_FORCE": "0", "GH_FORCE_TTY": "", **variables}  # gh would colour its JSON.
     try:
         done = subprocess.run(
             command, cwd=folder, env=environment, input=stdin, capture_output=True, timeout=TIMEOUT_SECONDS

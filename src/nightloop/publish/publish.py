@@ -12,9 +12,11 @@ from nightloop.publish.bundle import assemble
 from nightloop.publish.pull_request import Delivery
 from nightloop.publish.push import push_bundle
 from nightloop.publish.records import against_latest
+from nightloop.publish.review.sending import RevisionDelivery
 from nightloop.publish.scan import refuse_private
 from nightloop.report.publication.proposal import Publication
-from nightloop.store.pull_request import PULL_REQUEST
+from nightloop.store.locks import hold
+from nightloop.store.pull_request import PULL_REQUEST, Sent, add_sent, read_sent
 from nightloop.store.workspace import Workspace
 
 
@@ -24,7 +26,7 @@ class PublishOptions:
 
     out: Path | None = None
     push: str | None = None
-    remote: str = "origin"
+    remote: str | None = None
     without_records: bool = False
     no_bundle: bool = False
 
@@ -59,7 +61,7 @@ def publish(
         commit = push_bundle(bundle, options.push, workspace.root) if options.push else None
         done = replace(done, bundle=folder, commit=commit)
     if delivery:
-        done = replace(done, pull_request=delivery.send())
+        done = replace(done, pull_request=_send(workspace, problem, delivery))
     mark_published(workspace, problem, as_approved.digest)
     return done
 
@@ -78,7 +80,7 @@ def _with_latest_records(
 
 def _delivery(
     workspace: Workspace, publication: Publication, options: PublishOptions, variables: Mapping[str, str]
-) -> Delivery | None:
+) -> Delivery | RevisionDelivery | None:
     problem, champion, request = publication.problem, publication.champion, publication.pull_request
     if options.no_bundle and (request is None or options.out or options.push):
         raise UsageError("--no-bundle is for a repository's pull request alone, without --out or --push.")
@@ -89,9 +91,30 @@ def _delivery(
     refuse_private(workspace, variables, {**champion.solver.files, PULL_REQUEST: request.to_bytes()})
     for name in request.builds_on:  # Their commits are pushed too.
         refuse_private(workspace, variables, read_tree(champion.folder.with_name(name) / "solver"))
-    delivery = Delivery(request, problem.repository.path, options.remote)
-    delivery.check()
+    delivery: Delivery | RevisionDelivery
+    if head := request.revises:
+        if options.remote not in (None, head.remote):
+            raise UsageError(f"{head.url} was opened from the remote {head.remote!r}. Leave out --remote.")
+        delivery = RevisionDelivery(request, head, problem.repository.path)
+    else:
+        delivery = Delivery(request, problem.repository.path, options.remote or "origin")
+    if not _replied_to(workspace, problem.name, delivery):
+        delivery.check()
     return delivery
+
+
+def _send(workspace: Workspace, problem: str, delivery: Delivery | RevisionDelivery) -> str:
+    """Two commands at once would both find the reply missing, so they take turns."""
+    with hold(workspace.signals / f"publish-{problem}.lock", f"Publishing {problem}"):
+        url = _replied_to(workspace, problem, delivery) or delivery.send()
+        add_sent(workspace, problem, Sent(url=url, remote=delivery.remote, commit=delivery.request.commit))
+    return url
+
+
+def _replied_to(workspace: Workspace, problem: str, delivery: Delivery | RevisionDelivery) -> str | None:
+    """The address of the pull request, if this is a revision whose reply is known to have been sent."""
+    sent = read_sent(workspace, problem) if delivery.request.revises else ()
+    return next((each.url for each in sent if each.commit == delivery.request.commit), None)
 
 
 def _destination(workspace: Workspace, out: Path | None, name: str) -> Path:

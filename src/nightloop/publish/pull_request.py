@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nightloop.errors import NightloopError, UsageError
-from nightloop.publish.commands import CommandFailed, gh, git, without_password
+from nightloop.publish.commands import CommandFailed, gh, git, push_commit, without_password
 from nightloop.store.pull_request import PullRequest
 
 
@@ -43,8 +43,7 @@ class Delivery:
         It is safe to repeat after a failure.
         """
         request = self.request
-        alone = ("--no-follow-tags", "--recurse-submodules=no")
-        self._git("push", *alone, "--", self.remote, f"{request.commit}:refs/heads/{request.branch}")
+        push_commit(self.repository, self.remote, request.commit, request.branch)
         try:
             return gh(self.repository, "pr", "create", *self._options()).rpartition("\n")[2]
         except CommandFailed as error:

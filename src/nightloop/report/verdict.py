@@ -38,6 +38,8 @@ def header(state: RunState) -> list[str]:
     providers = " and ".join(frozen.authors) or "the tuner (no model is called)"
     budget = f", within {money(state.limits.budget)}" if frozen.authors else ""
     lines.append(f"Proposals  {counted(state.settings.iters or 0, 'iteration')} of {providers}{budget}")
+    if frozen.revision:
+        lines.append(f"Revises    {frozen.revision.head.url}, against the base {short(frozen.revision.base)}")
     if frozen.is_short:
         lines.append(
             "This is a short run: it has less time per cell than the champion was confirmed at, "
@@ -157,7 +159,8 @@ def _why_not(state: RunState, words: GainWords) -> str:
         if decision.verdict == "undecided":
             gain = of_confirmation(state, words).decision(decision)
             so_far = f", at {gain}" if decision.pairs >= FEWEST_FOR_INTERVAL else ""
-            sequel = " The next run carries on with it." if state.finished else ""
+            following = "`loop revise`" if state.frozen.revision else "run"
+            sequel = f" The next {following} carries on with it." if state.finished else ""
             return f"{label(candidate)} is undecided after {counted(decision.pairs, 'pair')}{so_far}.{sequel}"
         return f"{label(candidate)} was not confirmed: {one_line(reason(state, candidate), 200)}."
     if state.concluded and state.concluded.leader:
@@ -221,10 +224,13 @@ def _branch(state: RunState) -> list[str]:
     if not (state.promoted and state.promoted.branch):
         return []
     text = "a draft pull request, since findings are open" if state.promoted.draft else "a pull request"
-    return [
-        f"The metric is {state.frozen.value_source}.",
-        f"Branch {state.promoted.branch} is ready, with the text of {text}.",
-    ]
+    ready = f"Branch {state.promoted.branch} is ready, with the text of {text}."
+    if revision := state.frozen.revision:
+        ready = (
+            f"The new commit for {revision.head.url} is on the local branch {state.promoted.branch}. "
+            f"To read the reply and agree to send both: loop approve --problem {state.frozen.problem}"
+        )
+    return [f"The metric is {state.frozen.value_source}.", ready]
 
 
 def _drift(state: RunState) -> list[str]:

@@ -7,6 +7,7 @@ from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.problem.manifest import Commands
 
 MAX_BRIEF_BYTES = 16_000
+MAX_COMMENT_BYTES = 8_000
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Briefing:
     commands: Commands | None = None
     program: str = ""
     """For an imported task, the name of the solver's one file."""
+    comments: tuple[str, ...] = ()
+    """What collaborators have said of the pull request that the run revises."""
 
     @property
     def uses_numba(self) -> bool:

@@ -34,7 +34,7 @@ def _confirmed_now(champions: Champions) -> Confirmed:
     request = _request(champions.archived(promotion)) if promotion else None
     if request is None:
         return Confirmed(current.name)
-    names = [*request.builds_on, current.name] if is_promotion else request.builds_on
+    names = [*request.builds_on, current.name, *request.followed_by] if is_promotion else request.builds_on
     return Confirmed(current.name, _changes(champions, names))
 
 
@@ -42,6 +42,17 @@ def confirmed_then(champions: Champions, built_on: bytes) -> Confirmed:
     """The changes that a run built on, from the file that it kept."""
     kept = orjson.loads(built_on)
     return Confirmed(kept["champion"], _changes(champions, kept["changes"]))
+
+
+def around(champions: Champions, branch: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The present changes before and after the one that is for this pull request's branch, by their names."""
+    names = tuple(change.name for change in confirmed_now(champions).changes)
+    entries = {entry.name: entry for entry in champions.history()}
+    for index, name in enumerate(names):
+        request = _request(champions.archived(entries[name]))
+        if request and request.remote_branch == branch:
+            return names[:index], names[index + 1 :]
+    return names, ()
 
 
 def _changes(champions: Champions, names: Sequence[str]) -> list[Change]:

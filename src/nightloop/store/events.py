@@ -15,6 +15,7 @@ from nightloop.store.formats import Fact
 from nightloop.store.lab_events import LabEvent, ToolCall
 from nightloop.store.machine_events import GpuTimeCounted, OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
+from nightloop.store.pull_request import Revision
 from nightloop.store.race_events import RoundPlanned
 from nightloop.store.recheck_events import RecheckOpened, RecheckPaired, RechecksRecalled
 from nightloop.store.titles import HuntEvent
@@ -145,6 +146,8 @@ class Frozen(Fact):
     """If it is set, the race's seeds are this run's own. Otherwise they are the same on every night."""
     left_out: tuple[str, ...] = ()
     """A sentence on each of a repository's confirmed changes that no longer applies."""
+    revision: Revision | None = None
+    """It is set if the run answers the comments on a pull request."""
 
     @property
     def is_short(self) -> bool:

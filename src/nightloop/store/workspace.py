@@ -115,9 +115,9 @@ class Workspace:
     def run_folder(self, run_id: str, problem: str, evidence_root: Path | None = None) -> RunFolder:
         return RunFolder(self.runs(evidence_root) / run_id / problem)
 
-    def run_folders(self, problem: str = "*") -> list[RunFolder]:
+    def run_folders(self, problem: str = "*", evidence_root: Path | None = None) -> list[RunFolder]:
         """The run folders, with the least recently written first."""
-        ledgers = self.runs().glob(f"*/{problem}/ledger.jsonl")
+        ledgers = self.runs(evidence_root).glob(f"*/{problem}/ledger.jsonl")
         return [RunFolder(path.parent) for path in sorted(ledgers, key=lambda path: path.stat().st_mtime_ns)]
 
     def problem(self, name: str) -> Problem:

@@ -65,7 +65,7 @@ def _last_confirmed_commit(problem: RepositoryProblem) -> str:
     """An earlier change keeps its commit while that has the same parent. Otherwise it is committed anew."""
     repository, tip, files = problem.repository, problem.base, problem.base_solver
     for change, after in problem.accumulated.applied:
-        if repository.parent_of(change.commit) == tip:
+        if repository.parent_of(change.commit) == tip and after.hash == change.after.hash:
             tip = change.commit
         else:
             tip = repository.commit(tip, problem.changes(after, since=files), change.message, change.at)

@@ -78,6 +78,7 @@ def freeze(setup: Setup, folder: RunFolder, pool: Pool, on_note: Callable[[str],
         left_out=tuple(map(setup.guard.storable, setup.left_out())),
         leader=leader,
         keeps_leader=keeps_leader,
+        revision=setup.revising.store(blobs, setup.guard.scrub) if setup.revising else None,
         # A leader was chosen on earlier seeds, which flatter it. A deadline leaves time for fresh ones.
         race_salt=uid
         if setup.mode == "research" and (leader or has_deadline or problem.hunts_records)
@@ -125,7 +126,7 @@ def _frozen_settings(setup: Setup) -> dict[str, Any]:
 
 def _leader(setup: Setup, isolated: bool, blobs: Blobs) -> tuple[Leader | None, bool]:
     """The leader to start from, and whether this run may replace it. It may not if it cannot race it."""
-    if setup.problem.hunts_records:
+    if setup.problem.hunts_records or setup.revising:
         return None, False
     if setup.mode != "research" or setup.mission or setup.seconds < (setup.champion_seconds or 0):
         return None, False

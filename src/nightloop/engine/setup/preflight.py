@@ -11,6 +11,7 @@ from nightloop.engine.cells.gpu_time import require_time_for_a_pair
 from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import require_isolation
 from nightloop.engine.setup.resolve import Resolved, RunRequest, resolve
+from nightloop.engine.setup.revising import Revising, at_commit
 from nightloop.engine.setup.roles import Role, roles_of
 from nightloop.engine.setup.soundness import require_sound_evidence
 from nightloop.engine.setup.upgrade import problem_for_new_run, problem_for_resumed_run
@@ -51,6 +52,7 @@ class Setup(Resolved):
     records: dict[str, Record]
     roles: dict[str, Role]
     references: tuple[Reference, ...] = ()
+    revising: Revising | None = None
 
     @property
     def champion(self) -> Solver:
@@ -113,13 +115,18 @@ def preflight(
     workspace: Workspace, problem: Problem, request: RunRequest, earlier: RunState | None = None
 ) -> Setup:
     """Resolve the settings, then read and check the inputs. `earlier` is the run to resume, if any."""
+    revising = request.revising
     if earlier:
         evidence_root = request.asked(workspace).evidence_root
         folder = workspace.run_folder(earlier.frozen.run_id, problem.name, evidence_root)
         problem = problem_for_resumed_run(workspace, problem, earlier.frozen, folder.blobs)
-        problem.pins = earlier.frozen.installed
+        revising = earlier.frozen.revision and Revising.load(earlier.frozen.revision, folder.blobs)
     else:
         problem = problem_for_new_run(workspace, problem)
+    if revising:
+        problem = at_commit(problem, revising.revision.base)
+    if earlier:
+        problem.pins = earlier.frozen.installed
     problem.packages_at_hand()  # It refuses a requirement that makes no sense.
     problem.watch_files()
     resolved = resolve(workspace, problem, request, earlier)
@@ -136,8 +143,11 @@ def preflight(
         instances=Instances(targets),
         roles=roles_of(workspace, has_references=bool(request.references)),
         references=request.references,
+        revising=revising,
         records=read_records(problem, workspace.data(problem.name)),
     )
+    if revising and not setup.choice.authors:
+        raise UsageError("Only a model can answer comments. Name one with --provider, or in loop.toml.")
     setup.instance_hashes(setup.chosen.development)
     setup.population()
     if setup.chosen.generated and setup.mode == "research":

@@ -7,6 +7,8 @@ from typing import Any
 from nightloop.config.mission import Mission, read_mission
 from nightloop.config.run import RunSettings
 from nightloop.config.settings import MODEL_ITERATIONS, TUNER_ITERATIONS
+from nightloop.engine.setup import revising
+from nightloop.engine.setup.revising import Revising
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
 from nightloop.literature.references import Reference
@@ -33,6 +35,7 @@ class RunRequest:
     """A study needs its spare time for its next run, so it does not let a run recheck the champion."""
     references: tuple[Reference, ...] = ()
     """A study's own references, which the authors of its runs may search."""
+    revising: Revising | None = None
 
     def asked(self, workspace: Workspace) -> RunSettings:
         """The first three sources of `resolve`, which are enough to find the run's folder."""
@@ -78,6 +81,11 @@ def resolve(
     if earlier:
         mode = earlier.frozen.mode
         settings = settings.overridden(_inherited(earlier, settings, workspace.config, request))
+
+    if earlier and earlier.frozen.revision:
+        # `loop revise` set these itself, so loop.toml has no say in them, whichever command resumes the run.
+        own = {*revising.SETTINGS, "targets", "time"} - request.values.keys()
+        settings = settings.overridden({key: getattr(earlier.settings, key) for key in own})
 
     if earlier and earlier.frozen.mission:
         settings = earlier.frozen.mission.bind(settings)

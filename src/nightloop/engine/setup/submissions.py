@@ -80,6 +80,8 @@ def settle(workspace: Workspace, folder: RunFolder, state: RunState) -> None:
 
 
 def _reason_to_wait(setup: Setup, isolated: bool) -> str:
+    if setup.revising:
+        return "this one revises a pull request"
     if setup.mission:
         return "this one tests a hypothesis of its own"
     if setup.seconds < (setup.champion_seconds or 0):

@@ -183,6 +183,7 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         or (setup.problem.shape == "file" and len(setup.champion.files) > 1),
         commands=manifest.solver,
         program=next(iter(setup.champion.files)) if setup.problem.shape == "imported" else "",
+        comments=tuple(map(setup.guard.scrub, setup.revising.comments)) if setup.revising else (),
     )
 
 

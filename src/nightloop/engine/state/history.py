@@ -177,8 +177,11 @@ def cell_setting(frozen: Frozen) -> str:
 
 def pair_setting(frozen: Frozen) -> str:
     """Two runs with the same key can carry on each other's confirmations."""
-    population = frozen.population
-    return _digest([cell_setting(frozen), sorted(population.targets.items()), population.generated])
+    population, revision = frozen.population, frozen.revision
+    parts: list[object] = [cell_setting(frozen), sorted(population.targets.items()), population.generated]
+    if revision:  # Its candidate is an answer to these comments, and to no others.
+        parts += [revision.head.commit, revision.comments]
+    return _digest(parts)
 
 
 def leader_key(champion: str, rules_hash: str, seconds: float) -> str:

@@ -38,7 +38,7 @@ class Past:
     def unreviewed(self) -> Proposed | None:
         """The finalist that nobody could review. A run with a mission tests its own hypothesis instead."""
         frozen = self._frozen
-        if frozen.authors and frozen.settings["iters"] and not frozen.mission:
+        if frozen.authors and frozen.settings["iters"] and not frozen.mission and not frozen.revision:
             return self.history.unreviewed(frozen.champion)
         return None
 

@@ -85,6 +85,8 @@ def admit(run: Run, proposal: Proposed, solver: Solver) -> None:
     except BadProposal as error:
         return refuse(run, proposal, f"{error.kind}: {error}")
     twin = None if proposal.origin in ("file", "carried", "leader") else _twin(run, tree)
+    if run.frozen.revision and solver.hash == run.frozen.revision.solver:
+        twin = "the same code as the pull request"
     refused = Verdict(status="duplicate", reason=twin) if twin else None
     return run.record(proposal.model_copy(update={"fingerprint": tree, "refused": refused}))
 
@@ -105,4 +107,6 @@ def _twin(run: Run, tree: str) -> str | None:
         return "the same code as the champion"
     keys = (key(run.frozen, tree) for key in (verdict_key, small_gain_key, open_key))
     earlier = next(filter(None, map(run.past.history.verdict, keys)), None)
+    if run.frozen.revision and earlier and earlier.startswith("confirmed "):
+        return None  # A reviewer may ask for earlier code back. It is then confirmed afresh.
     return earlier and f"raced before: {earlier}"

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from nightloop.engine.results import pull_request
+from nightloop.engine.results import pull_request, reply
 from nightloop.engine.results.evidence import evidence_of
 from nightloop.engine.run import Run
 from nightloop.engine.setup.accumulation import may_replace, overtaken_by
@@ -62,6 +62,8 @@ def _promote(run: Run, winner: Candidate, evidence: Evidence) -> Promoted | None
         _provenance(run, winner, evidence),
     )
     request = pull_request.prepare(run, problem, evidence) if isinstance(problem, RepositoryProblem) else None
+    if request and run.frozen.revision and isinstance(problem, RepositoryProblem):
+        request = reply.as_revision(run, problem, evidence, request)
     if request:
         text = f"# {request.title}{' (draft)' * request.draft}\n\n{request.body}"
         write_atomically(run.folder.pull_request, text.encode())

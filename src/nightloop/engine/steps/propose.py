@@ -7,11 +7,12 @@ from itertools import takewhile
 
 from nightloop.authors.contract import Assignment, Author, Offer
 from nightloop.authors.model import ModelAuthor
+from nightloop.authors.reviser import Reviser
 from nightloop.authors.tuner import TunerAuthor
 from nightloop.engine.lab.limits import kept_for_review
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange
-from nightloop.engine.steps import calls, intake, pacing, replies
+from nightloop.engine.steps import calls, confirm, intake, pacing, replies
 from nightloop.engine.steps.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import GENERATION
@@ -36,6 +37,11 @@ def advance(run: Run) -> None:
 
 def _propose(run: Run) -> ProposingEnded | None:
     """Give each author its turn, or say why proposing has to end."""
+    if revising := run.setup.revising:
+        # An answer whose confirmation is still open is not paid for a second time.
+        if not run.state.iterations and confirm.has_one_to_carry_on(run):
+            return ProposingEnded(reason="carried_on")
+        return _give_turn(run, Reviser(revising.solver))
     has_models = bool(run.frozen.authors)
     tuner_is_due = not has_models or (run.settings.tuner and _tunings(run) < run.state.iterations)
     if tuner_is_due and pacing.leader_is_known(run):

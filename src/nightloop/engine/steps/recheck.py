@@ -59,7 +59,7 @@ def remember(run: Run) -> None:
 
 def _may_recheck(run: Run) -> bool:
     frozen = run.frozen
-    if frozen.mode == "calibration" or frozen.is_short or not run.setup.may_recheck:
+    if frozen.mode == "calibration" or frozen.is_short or frozen.revision or not run.setup.may_recheck:
         return False
     return run.settings.thorough_pairs > 0 and not run.setup.problem.hunts_records
 

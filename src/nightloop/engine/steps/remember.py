@@ -48,7 +48,9 @@ def remember(run: Run) -> None:
             for one in state.candidates.values()
             if one.cells and one.proposal.family
         },
-        unreviewed={frozen.champion: _unreviewed(run)} if frozen.authors and run.settings.iters else {},
+        unreviewed={frozen.champion: _unreviewed(run)}
+        if frozen.authors and run.settings.iters and not frozen.revision
+        else {},
         leaders=_leaders(run),
         setting=cell_setting(frozen),
         champion_cells=tuple(

@@ -89,8 +89,9 @@ def advance(run: Run) -> None:
 def _ask(run: Run, finalist: Candidate) -> None:
     champion, solver = run.solvers.get(run.frozen.champion), run.solvers.get(finalist.solver)
     # The diff holds every change in the finalist's line, so the reviewer is told each one's idea.
-    steps = leaders.line_of(run.state, finalist)
-    idea = run.setup.guard.scrub("\n".join(step.idea for step in steps))
+    ideas = [*run.frozen.revision.ideas] if run.frozen.revision else []
+    ideas += (step.idea for step in leaders.line_of(run.state, finalist))
+    idea = run.setup.guard.scrub("\n".join(ideas))
     write = partial(review_prompt, champion=champion, finalist=solver, idea=idea)
     panel = [Addressee(None, role) for role in (REVIEWER, *run.setup.roles[REVIEWER].panel)]
     try:

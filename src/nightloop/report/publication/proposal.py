@@ -104,7 +104,7 @@ def proposal(workspace: Workspace, problem: str) -> Publication:
             files[f"best/{problem}/{FINDERS}/{finder}/solver/{path}"] = data
     for path in chosen.file_hashes.keys() - chosen.derived_files().keys():
         files[f"problem/{path}"] = read_checked(chosen.folder / path, chosen.file_hashes[path])
-    request, own = _pull_request(champion), problem in workspace.config.problems
+    request, own = pull_request_of(champion), problem in workspace.config.problems
     doubts = of_champion(workspace, problem).doubts if champion else []
     return Publication(chosen, champion, evidence, solutions, records, withheld, files, request, own, doubts)
 
@@ -124,7 +124,7 @@ def _objection(champion: Champion | None, evidence: Evidence | None) -> str:
     return ""
 
 
-def _pull_request(champion: Champion | None) -> PullRequest | None:
+def pull_request_of(champion: Champion | None) -> PullRequest | None:
     if champion is None or champion.provenance.pull_request_hash is None:
         return None
     path = champion.folder / PULL_REQUEST
@@ -144,6 +144,11 @@ def _outdated_lines(problem: Problem, solutions: list[BestSolution]) -> list[str
 def _pull_request_lines(request: PullRequest | None) -> list[str]:
     if request is None:
         return []
+    if head := request.revises:
+        return [
+            f"It would push {short(request.commit)} onto the branch {head.branch} of {head.url}, and reply:",
+            *(f"  | {line}".rstrip() for line in request.body.splitlines()),
+        ]
     kind = "draft pull request" if request.draft else "pull request"
     return [
         f"It would push the branch {request.branch} at {short(request.commit)}, and open this {kind}:",

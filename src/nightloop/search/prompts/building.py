@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from nightloop.problem.solver import ENTRY, Solver
-from nightloop.search.briefing import MAX_BRIEF_BYTES, Briefing, joined
+from nightloop.search.briefing import MAX_BRIEF_BYTES, MAX_COMMENT_BYTES, Briefing, joined
 from nightloop.search.diffs import changed_paths, diff
 from nightloop.search.memory import (
     MAX_OUTPUT_BYTES,
@@ -38,6 +38,7 @@ _TEMPLATES = Templates(
 )
 _LIMITS = {
     "MAX_BRIEF_BYTES": MAX_BRIEF_BYTES,
+    "MAX_COMMENT_BYTES": MAX_COMMENT_BYTES,
     "MAX_NOTES_BYTES": MAX_NOTES_BYTES,
     "MAX_OUTPUT_BYTES": MAX_OUTPUT_BYTES,
     "MAX_RETROSPECTIVE_BYTES": MAX_RETROSPECTIVE_BYTES,
@@ -110,6 +111,20 @@ def revision_prompt(briefing: Briefing, solver: Solver, objection: str, gains: M
     )
 
 
+def pull_request_prompt(
+    briefing: Briefing, base: Solver, head: Solver, attempts: Sequence[Attempt] = ()
+) -> str:
+    """Asks for a change to `head` that answers the briefing's comments."""
+    return _prompt(
+        "pull_request.md",
+        briefing,
+        diff=diff(base, head),
+        code=_listing(briefing, head, first=changed_paths(base, head)),
+        attempts=[describe(attempt, attempt.champion) for attempt in attempts],
+        has_markers=_has_markers(head),
+    )
+
+
 def postmortem_prompt(
     briefing: Briefing,
     parent: Solver,
@@ -174,13 +189,15 @@ def _has_markers(solver: Solver) -> bool:
     return any(b"EVOLVE-BLOCK-START" in data for data in solver.files.values())
 
 
-def _listing(briefing: Briefing, solver: Solver, paths: Iterable[str] | None = None) -> str:
+def _listing(
+    briefing: Briefing, solver: Solver, paths: Iterable[str] | None = None, *, first: Iterable[str] = ()
+) -> str:
     """Returns the source in fences. For several files, `paths` can limit which are shown."""
     if not (briefing.repository or briefing.is_folder) and solver.files.keys() == {ENTRY}:
         return fenced(solver.source, "python")
     chosen = sorted(solver.files if paths is None else solver.files.keys() & paths)
     sizes = {path: len(solver.files[path]) for path in chosen}
-    shown = shown_in_full(briefing, sizes) if briefing.repository else chosen
+    shown = shown_in_full(briefing, sizes, first) if briefing.repository else chosen
     others = index_of(briefing, {path: sizes[path] for path in sizes.keys() - shown})
     return joined(*(f"FILE: {one_line(path, 500)}\n{_content(path, solver)}" for path in shown), others)
 

@@ -1,7 +1,7 @@
 """Choosing what a prompt shows of a repository whose editable files are too long to show in full."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from nightloop.search.briefing import Briefing
@@ -12,15 +12,16 @@ MAX_BYTES = 200_000
 _MOST_LINES = 150
 
 
-def shown_in_full(briefing: Briefing, sizes: Mapping[str, int]) -> list[str]:
-    """All the files, if they fit. Otherwise first those that the brief or the notes name.
+def shown_in_full(briefing: Briefing, sizes: Mapping[str, int], first: Iterable[str] = ()) -> list[str]:
+    """All the files, if they fit. Otherwise `first`, and those that the brief, a note or a comment names.
 
     A model with a shell reads the others itself. One without gets as many as fit, the shortest first.
     """
     room = MAX_BYTES_IN_THE_LAB if _has_a_shell(briefing) else MAX_BYTES
     if sum(sizes.values()) <= room:
         return sorted(sizes)
-    told = "\n".join([briefing.brief, briefing.notes, briefing.problem_notes, briefing.hypothesis])
+    from_the_user = [briefing.brief, briefing.notes, briefing.problem_notes, briefing.hypothesis]
+    told = "\n".join([*from_the_user, *briefing.comments, *first])
     chosen = []
     for path in sorted(sizes, key=lambda path: (path not in told, sizes[path], path)):
         size = sizes[path] + len(path) + 20  # its heading and its fences
