@@ -43,7 +43,7 @@ def test_a_comment_leads_to_a_second_commit_through_kills(tmp_path, git, remote,
     killed.kill()
     killed.communicate()
     github.say("A comment that came too late for this run.")
-    revised = reviewed.revise(answer(20), "--iters", 1)
+    revised = reviewed.revise(answer(20))
     assert revised.json["promoted"], revised.stderr
     assert "is unfinished, so it goes on" in revised.stderr and len(list(toy.root.glob("runs/*"))) == 2
     assert "use twenty" in reviewed.prompts()[-1] and "too late" not in reviewed.prompts()[-1]
@@ -192,7 +192,7 @@ def test_a_revision_takes_its_place_among_the_accumulated_changes(inline_toy, gi
 def test_an_undecided_revision_is_carried_on_only_by_revise(reviewed, github, monkeypatch):
     github.say("Twenty, please.")
     monkeypatch.setattr("nightloop.stats.confirmation.PAIRS_PER_NIGHT", 7)
-    assert reviewed.revise(answer(20)).statuses == ["undecided"]
+    assert reviewed.revise(answer(20), "--alpha", 0.002).statuses == ["undecided"]
     assert not reviewed.loop("run", "--iters", 0).json["confirmed"]
     asked = len(reviewed.prompts())
     assert reviewed.loop("revise").json["promoted"] and len(reviewed.prompts()) == asked
@@ -201,6 +201,10 @@ def test_an_undecided_revision_is_carried_on_only_by_revise(reviewed, github, mo
 def test_revise_needs_a_pull_request(inline_toy, reviewed):
     assert "does not name a repository" in reviewed.toy.loop("revise", "--problem", "toy").stderr
     memory = reviewed.toy.root / "memory/repo"
+    (memory / "pull_requests.json").write_text("{", encoding="utf-8")
+    for refused in map(reviewed.loop, ("verify", "revise", "publish")):
+        assert refused.code and "delete it and publish again" in refused.stdout
+    assert len(reviewed.github.read()["pulls"]) == 1
     (memory / "pull_requests.json").unlink()  # An earlier version kept only the approval.
     assert reviewed.loop("revise").json["pull_request"] == reviewed.url
     (memory / "approval.json").unlink()

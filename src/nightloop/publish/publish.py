@@ -113,8 +113,8 @@ def _send(workspace: Workspace, problem: str, delivery: Delivery | RevisionDeliv
 
 def _replied_to(workspace: Workspace, problem: str, delivery: Delivery | RevisionDelivery) -> str | None:
     """The address of the pull request, if this is a revision whose reply is known to have been sent."""
-    sent = read_sent(workspace, problem) if delivery.request.revises else ()
-    return next((each.url for each in sent if each.commit == delivery.request.commit), None)
+    urls = {each.commit: each.url for each in read_sent(workspace, problem)}
+    return urls.get(delivery.request.commit) if delivery.request.revises else None
 
 
 def _destination(workspace: Workspace, out: Path | None, name: str) -> Path:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from nightloop.errors import DamagedError
 from nightloop.files import write_atomically
 from nightloop.store.formats import Document, Fact
 from nightloop.store.workspace import Workspace
@@ -72,7 +73,10 @@ class _AllSent(Document):
 def read_sent(workspace: Workspace, problem: str) -> tuple[Sent, ...]:
     """The oldest comes first."""
     path = _path(workspace, problem)
-    return _AllSent.from_bytes(path.read_bytes(), path).sent if path.exists() else ()
+    try:
+        return _AllSent.from_bytes(path.read_bytes(), path).sent if path.exists() else ()
+    except DamagedError as error:
+        raise DamagedError(f"{error} Restore it, or delete it and publish again.") from error
 
 
 def add_sent(workspace: Workspace, problem: str, sent: Sent) -> None:

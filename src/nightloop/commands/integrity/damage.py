@@ -14,6 +14,7 @@ from nightloop.store.approval import read_approval
 from nightloop.store.chain import Chain
 from nightloop.store.formats import NewerFormatError
 from nightloop.store.journal import JOURNAL, read_journal, remedy
+from nightloop.store.pull_request import read_sent
 from nightloop.store.workspace import Workspace
 
 
@@ -80,7 +81,8 @@ def _of_memory(workspace: Workspace, problem: str) -> Iterator[str]:
     try:
         if (memory / "approval.json").exists() and read_approval(workspace, problem) is None:
             yield f"{memory / 'approval.json'} is damaged, so it counts for nothing. Delete it."
-    except NewerFormatError as error:
+        read_sent(workspace, problem)
+    except (DamagedError, NewerFormatError) as error:
         yield str(error)
 
 

@@ -51,7 +51,11 @@ def prompt_bytes(prompt: str) -> int:
 def _place(run: Run, exchange: Exchange) -> None:
     last = exchange.attempts[-1].ended if exchange.attempts else None
     # A lost turn is asked again, or everything that the conversation has paid for would be lost with it.
-    if last and last.failure == "cancelled" and not (exchange.task.repeat_if_lost or exchange.in_lab):
+    # So is a lost answer to a pull request's comments, as no later iteration would make up for it.
+    is_repeated = (
+        exchange.task.repeat_if_lost or exchange.in_lab or (run.frozen.revision and _proposes(run, exchange))
+    )
+    if last and last.failure == "cancelled" and not is_repeated:
         return _give_up(run, exchange, "lost", last.detail)
     route = _route(run, exchange)
     seconds = run.clock.left_to_race(run.jobs.workers()) if _proposes(run, exchange) else run.clock.left()
