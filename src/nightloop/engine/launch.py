@@ -22,7 +22,7 @@ from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
 from nightloop.models.serving.cores import without_server_cores
-from nightloop.models.serving.servers import serving
+from nightloop.models.serving.servers import end_left_servers, serving
 from nightloop.problem.folder import Problem
 from nightloop.problem.records import refresh_records
 from nightloop.problem.repository.problem import RepositoryProblem
@@ -56,6 +56,8 @@ def launch(
                 _run(workspace, problem, request, folder, earlier, watcher, control)
         except _TROUBLE as error:
             trouble = _ending(workspace, error)
+    else:
+        end_left_servers(workspace, watcher.note)
     state = read_state(folder)
     if state is None:
         result = RunResult(run_id=folder.run_id, problem=problem.name, status="error")

@@ -57,7 +57,9 @@ class Driver:
         self._watcher.note(f"{label}: up to {limits}.")
         self._slots.run(planned, grant, self._control)
         outcome = self._record.progress(slot).outcome
-        self._watcher.note(f"{label}: {outcome.status.replace('_', ' ')}. {one_line(outcome.detail, 300)}")
+        # A server that did not start is explained by the last lines of its log, so those are not cut off.
+        detail = outcome.detail if outcome.status == "provider_unavailable" else one_line(outcome.detail, 300)
+        self._watcher.note(f"{label}: {outcome.status.replace('_', ' ')}. {detail}")
 
     def _wait_while_paused(self) -> None:
         if self._control.paused:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import BusyError, UsageError
-from nightloop.models.serving.servers import serving
+from nightloop.models.serving.servers import end_left_servers, serving
 from nightloop.night.driver import Driver
 from nightloop.night.evening import deadline
 from nightloop.night.identity import current_night_id
@@ -45,6 +45,8 @@ def launch_night(
         if not had_finished:
             with _alone(workspace, watcher, queue), serving(workspace, watcher.note):
                 _run(NightRecord(workspace, night_id), watcher, started_at, provider)
+        else:
+            end_left_servers(workspace, watcher.note)
         return LaunchedNight(NightRecord(workspace, night_id).summary(), had_finished)
 
 

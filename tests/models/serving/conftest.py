@@ -63,6 +63,10 @@ class Served:
         return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]] if path.exists() else []
 
     @property
+    def settings(self):
+        return (self.toy.root / "loop.toml").read_text(encoding="utf-8")
+
+    @property
     def starts(self):
         return self.lines("starts.jsonl")
 

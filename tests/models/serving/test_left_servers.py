@@ -80,9 +80,14 @@ def test_a_server_that_lost_its_keeper_too_is_ended_by_its_id_and_a_stranger_is_
     assert not reused.path.exists()
 
 
+@pytest.mark.slow
 def test_a_job_that_nobody_comes_back_for_ends_itself(served, slurm, start_owner):
     model = served(serve=IN_SLURM)
-    kill(start_owner(model, lease=3))
+    owner = start_owner(model, lease=3)
+    [order] = model.toy.root.glob(".nightloop/servers/*/order.json")
+    touched = order.stat().st_mtime_ns
+    wait_until(lambda: order.stat().st_mtime_ns != touched)
+    kill(owner)
     wait_until(lambda: not model.alive)
     assert not (slurm / "cancelled").exists()
 

@@ -40,6 +40,7 @@ def test_a_server_answers_a_run_and_is_gone_afterwards_and_its_key_is_nowhere(se
     assert log.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_a_nights_slots_share_one_server(served):
     model = served()
     model.toy.configure(slot(iters=1) + EVAL_ONLY + slot(iters=1))
@@ -48,6 +49,7 @@ def test_a_nights_slots_share_one_server(served):
     assert (len(model.starts), model.alive) == (1, [])
 
 
+@pytest.mark.slow
 def test_a_study_and_its_runs_share_one_server(served):
     model = served()
     model.toy.write("question/PROBLEM_STATEMENT.md", "# Less excess\n\nProblem: toy\n")
@@ -91,8 +93,10 @@ def test_a_failed_start_shows_the_end_of_the_log_asks_nobody_else_and_can_be_res
     assert "tensor 400" not in done.json["detail"]
     assert (model.alive, model.folders, model.toy.events("r", "call_started")) == ([], [], [])
 
-    settings = (model.toy.root / "loop.toml").read_text(encoding="utf-8")
-    model.toy.write("loop.toml", settings.replace('"broken"', '"mended"'))
+    model.toy.configure(slot(iters=1))
+    assert "error: no model.gguf" in night(model.toy).stderr
+
+    model.toy.write("loop.toml", model.settings.replace('"broken"', '"mended"'))
     assert model.run().statuses == ["promoted"]
 
 
@@ -114,8 +118,9 @@ def test_a_server_that_only_stands_in_starts_when_it_is_needed(served):
     model.toy.add_provider("first", family="local", generation=[proposal(solver(8))])
     assert model.toy.run("--provider", "first", "--iters", 1, "--json").statuses == ["promoted"]
     assert model.starts == []
-    settings = (model.toy.root / "loop.toml").read_text(encoding="utf-8")
-    model.toy.write("loop.toml", settings.rpartition("command = ")[0] + 'command = ["./no-such-program"]')
+    model.toy.write(
+        "loop.toml", model.settings.rpartition("command = ")[0] + 'command = ["./no-such-program"]'
+    )
     assert model.run("--provider", "first").statuses == ["promoted"]
     assert (len(model.starts), model.alive) == (1, [])
 
@@ -154,8 +159,9 @@ def test_a_server_without_a_key_may_listen_on_loopback_alone(served, monkeypatch
 
 def test_a_missing_program_is_named_by_a_dry_run_and_by_a_run(served):
     model = served()
-    settings = (model.toy.root / "loop.toml").read_text(encoding="utf-8")
-    model.toy.write("loop.toml", settings.partition("command = ")[0] + 'command = ["no-llama", "{port}"]')
+    model.toy.write(
+        "loop.toml", model.settings.partition("command = ")[0] + 'command = ["no-llama", "{port}"]'
+    )
     assert "'no-llama' was not found" in model.run("--dry-run").json["obstacles"][0]
     assert "cannot run no-llama: No such file" in model.run().json["detail"]
 

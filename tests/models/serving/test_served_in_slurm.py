@@ -36,8 +36,8 @@ def test_the_queue_has_a_limit_of_its_own(served, slurm):
 
 
 def test_a_job_that_is_refused_or_fails_is_reported_in_its_own_words(served, slurm):
-    model = served(serve=IN_SLURM + 'prologue = ["echo no module named cuda; exit 1"]')
-    assert model.run().json["detail"].endswith("no module named cuda")
+    model = served(serve=IN_SLURM + 'prologue = ["echo $STAND_IN_KEY no module named cuda; exit 1"]')
+    assert model.run().json["detail"].endswith("[redacted] no module named cuda")
     model.toy.write("refuse", "invalid partition specified")
     assert "invalid partition specified" in model.run().json["detail"]
     assert model.folders == []

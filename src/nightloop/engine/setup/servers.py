@@ -15,7 +15,7 @@ from nightloop.store.events import Ended
 def wait_for_servers(run: Run, control: Control, on_note: Callable[[str], None]) -> None:
     """A failure ends the run before it has spent anything. Other servers start with their first call."""
     state, choice = run.state, run.models.choice
-    if not run.setup.iterations or state.proposing_ended or state.concluded:
+    if state.iterations >= run.setup.iterations or state.proposing_ended or state.concluded:
         return
     needed = _first_choices(choice)
     served = {name: each for name, each in choice.providers.items() if each.serve and name in needed}

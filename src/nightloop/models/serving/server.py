@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import wait
 
+from nightloop.config.secrets import redact
 from nightloop.config.serving import ServeSettings
 from nightloop.errors import describe_os_error
 from nightloop.models.serving import probes
@@ -52,7 +53,7 @@ class Server:
     def report(self, what_it_did: str) -> str:
         """A sentence about the server, followed by the end of its log."""
         log = self._workspace.relative(self._folder.kept_log(self._name))
-        if tail := self._folder.end_of_log():
+        if tail := redact(self._folder.end_of_log(), [self.key]):
             return f"The server of {self._name} {what_it_did} Its log is {log}, and ends:\n{tail}"
         return f"The server of {self._name} {what_it_did}"
 
