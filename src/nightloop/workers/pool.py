@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.problem.packing import PackedInstance
+from nightloop.problem.repository import mounts
 from nightloop.problem.solver import Solver
 from nightloop.store.measurements import ProcessorTime
 
@@ -24,6 +26,11 @@ class ImageSpec:
     size: CellSize = ONE_CORE
     pins: tuple[str, ...] = field(default=(), kw_only=True)
     """The versions of the packages that have to be installed, as `name==version`."""
+    mount: str | None = field(default=None, kw_only=True)
+    """The name of a large repository's folder in each host's cache. Every cell can read it."""
+
+    def mounted_folder(self) -> Path | None:
+        return mounts.folder_of(self.mount) if self.mount else None
 
 
 @dataclass(frozen=True)

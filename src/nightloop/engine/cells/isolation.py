@@ -6,6 +6,8 @@ from dataclasses import replace
 from nightloop.config.run import RunSettings
 from nightloop.errors import UsageError
 from nightloop.problem.folder import Problem
+from nightloop.problem.repository import mounts
+from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import Solver
 from nightloop.search.fingerprint import fingerprint
 from nightloop.search.proposal import BadProposal
@@ -28,6 +30,10 @@ def open_workers(
     )
     if not manifest.image:
         spec = replace(spec, pins=problem.install_packages(on_note).pins)
+    if isinstance(problem, RepositoryProblem) and problem.mount:
+        if not mounts.is_there(problem.mount):
+            on_note("Writing the repository's fixed files to the cache, for all cells to share")
+        spec = replace(spec, mount=problem.mounted_at().name)
     cluster = workspace.config.cluster
     if settings.cluster_address or cluster:
         from nightloop.workers.cluster import open_cluster

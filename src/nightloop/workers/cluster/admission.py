@@ -8,6 +8,7 @@ from collections.abc import Callable
 from nightloop.errors import NightloopError
 from nightloop.workers.cluster import remote
 from nightloop.workers.cluster.member import Member
+from nightloop.workers.cluster.mounting import Mounting
 from nightloop.workers.cluster.roster import Roster
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import Environment, ImageSpec
@@ -29,6 +30,7 @@ class Admission:
         self._sandbox = sandbox
         self._on_note = on_note
         self._own_image = Recipe.of(spec).id
+        self._mounting = Mounting(spec.mount) if spec.mount else None
         self._settled = asyncio.Event()
         self._trials: set[asyncio.Task[None]] = set()
 
@@ -62,6 +64,8 @@ class Admission:
         member.host = str(await member.call(platform.node))
         if (theirs := await member.call(remote.version)) != remote.version():
             raise NightloopError(f"it has nightloop {theirs}, and this run has {remote.version()}")
+        if self._mounting:
+            await self._mounting.deliver(member)
         offer = await self._join(member)
         if self.environment is None:
             self.first_offers[member] = offer.environment

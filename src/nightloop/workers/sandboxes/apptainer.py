@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nightloop.errors import MachineError
+from nightloop.problem.repository.mounts import IN_SANDBOX
 from nightloop.workers import seccomp
 from nightloop.workers.folders import cache_folder
 from nightloop.workers.gpus import driver
@@ -46,16 +47,32 @@ def diagnose() -> str | None:
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     room = room_for(spec.size, on_note=on_note)
     recipe = Recipe.of(spec, on_note)
-    return ApptainerSandbox(_installation(), recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb, room)
+    return ApptainerSandbox(
+        _installation(),
+        recipe.id,
+        ensure_rootfs(recipe, on_note),
+        spec.memory_mb,
+        room,
+        spec.mounted_folder(),
+    )
 
 
 class ApptainerSandbox:
-    def __init__(self, installed: _Installation, image: str, root: Path, memory_mb: int, room: Room) -> None:
+    def __init__(
+        self,
+        installed: _Installation,
+        image: str,
+        root: Path,
+        memory_mb: int,
+        room: Room,
+        mounted: Path | None = None,
+    ) -> None:
         self.environment = Environment("apptainer", image, isolated=True)
         self.room = room
         self._root = root
         self._janitor = Janitor()
         self._program = installed.program
+        self._mount = ["--bind", f"{mounted}:/tmp/{IN_SANDBOX}:ro"] if mounted else []
         self._variables = {"PATH": os.defpath, "APPTAINER_CONFIGDIR": str(cache_folder("apptainer"))}
         self._scratch_mb = scratch_mb(memory_mb)
         self._max_processes: int | None = max_processes(room.size)
@@ -67,7 +84,15 @@ class ApptainerSandbox:
     def start(self, place: Place) -> Box:
         self.check()
         confinement = Confinement(place.cores, self._max_processes, unused_user(), self._scratch_mb)
-        command = [*_launcher(self._program, place), str(self._root), PYTHON, "-s", "-c", LOADER]
+        command = [
+            *_launcher(self._program, place),
+            *self._mount,
+            str(self._root),
+            PYTHON,
+            "-s",
+            "-c",
+            LOADER,
+        ]
         return ChildBox(command, self._variables, confinement, self._janitor)
 
     def check(self) -> None:

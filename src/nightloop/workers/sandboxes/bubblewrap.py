@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from nightloop.problem.repository.mounts import IN_SANDBOX
 from nightloop.workers import seccomp
 from nightloop.workers.gpus import driver
 from nightloop.workers.image.recipe import Recipe
@@ -67,20 +68,25 @@ def _apparmor_restricts_namespaces() -> bool:
 def prepare(spec: ImageSpec, on_note: Callable[[str], None]) -> Sandbox:
     room = room_for(spec.size, on_note=on_note)
     recipe = Recipe.of(spec, on_note)
-    return BubblewrapSandbox(recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb, room)
+    return BubblewrapSandbox(
+        recipe.id, ensure_rootfs(recipe, on_note), spec.memory_mb, room, spec.mounted_folder()
+    )
 
 
 class BubblewrapSandbox:
-    def __init__(self, image: str, root: Path, memory_mb: int, room: Room) -> None:
+    def __init__(
+        self, image: str, root: Path, memory_mb: int, room: Room, mounted: Path | None = None
+    ) -> None:
         self.environment = Environment("bubblewrap", image, isolated=True)
         self.room = room
         self._root = root
         self._janitor = Janitor()
         self._scratch_mb = scratch_mb(memory_mb)
+        self._mount = ["--ro-bind", str(mounted), f"/tmp/{IN_SANDBOX}"] if mounted else []
 
     def start(self, place: Place) -> Box:
         self.check()
-        command = _launcher(self._root, self._scratch_mb, _gpu_mounts(place))
+        command = _launcher(self._root, self._scratch_mb, [*_gpu_mounts(place), *self._mount])
         for name, value in driver.with_libraries(
             variables(place) | IMAGE_VARIABLES, place.gpus, _DRIVER
         ).items():

@@ -1,4 +1,4 @@
-"""A container for each cell. Everything travels over the attached stream, and nothing is mounted."""
+"""A container for each cell. All but a large repository travels over the attached stream."""
 
 import contextlib
 import socket
@@ -7,9 +7,10 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from docker.types import DeviceRequest, LogConfig
+from docker.types import DeviceRequest, LogConfig, Mount
 
 from nightloop.errors import MachineError
+from nightloop.problem.repository.mounts import IN_SANDBOX
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.pool import Environment, ImageSpec
 from nightloop.workers.remains import Janitor, is_dead, owner
@@ -78,6 +79,10 @@ class DockerSandbox:
         self._warnings: set[str] = set()
         self._image = image
         self._memory_mb = spec.memory_mb
+        mounted = spec.mounted_folder()
+        self._mounts = (
+            [Mount(f"/tmp/{IN_SANDBOX}", str(mounted), "bind", read_only=True)] if mounted else None
+        )
         self._has_our_python = not spec.image
         self._janitor = Janitor()
         self.room = room
@@ -133,6 +138,7 @@ class DockerSandbox:
             mem_limit=f"{self._memory_mb}m",
             memswap_limit=f"{self._memory_mb}m",
             pids_limit=max_processes(place.size),
+            mounts=self._mounts,
             tmpfs={"/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={scratch_mb(self._memory_mb)}m"},
             shm_size=f"{SHARED_MEMORY_MB}m",
             log_config=LogConfig(type="none"),
