@@ -9,9 +9,12 @@ import subprocess
 import numpy
 import pytest
 
+from nightloop.commands.check.checking import check_in_sandbox
+from nightloop.config.run import RunSettings
 from nightloop.errors import UsageError
 from nightloop.problem.packages.pip_settings import PipSettings
 from nightloop.problem.packages.providing import provide
+from nightloop.store.workspace import Workspace
 from tests.toy import PROBLEM, Toy, solver
 from tests.wheels import index, wheel
 
@@ -134,6 +137,20 @@ def test_hooks_may_import_a_requirement(inline_toy, hook):
     toy = inline_toy(manifest='requirements = ["nlhelper"]', challenger=solver(5))
     toy.write("problems/toy/problem.py", PROBLEM + hook)
     assert toy.run().statuses == ["promoted"]
+
+
+def test_hooks_get_the_required_version_and_not_the_one_beside_nightloop(inline_toy, wheels):
+    wheel(wheels, "jinja2", "0.1")
+    toy = inline_toy(manifest='requirements = ["jinja2<1"]', challenger=solver(5))
+    toy.write("problems/toy/problem.py", "import jinja2\nassert jinja2.VERSION == '0.1'\n" + PROBLEM)
+    assert toy.run().statuses == ["promoted"]
+
+
+def test_a_problem_that_nobody_has_read_installs_nothing(inline_toy, tmp_path):
+    toy = inline_toy(manifest='requirements = ["nlhelper"]')
+    report = check_in_sandbox(Workspace(toy.root), toy.folder, RunSettings(), print)
+    assert "pip install nlhelper" in report.findings[0].text
+    assert not list(tmp_path.glob("a cache/packages/*"))
 
 
 def test_reading_a_problem_installs_nothing(inline_toy, tmp_path):

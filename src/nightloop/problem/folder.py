@@ -16,7 +16,7 @@ from nightloop.problem.code import Hooks
 from nightloop.problem.floor import Floor
 from nightloop.problem.hooks.calling import is_number
 from nightloop.problem.manifest import Manifest
-from nightloop.problem.packages.finding import Packages
+from nightloop.problem.packages.finding import Packages, has_wrong_version
 from nightloop.problem.packages.providing import at_hand, missing_from, provide
 from nightloop.problem.shapes import SOLVER_FOLDER, Shape, programs, without_scratch
 from nightloop.problem.shapes.neighbours import uses_neighbours
@@ -258,6 +258,8 @@ class Problem:
         """Where the hooks find the requirements that are not beside nightloop."""
         if not self.manifest.requirements:
             return None
+        # A hook would import the wrong version without any error, so that cannot wait.
+        install = install or has_wrong_version(self.manifest.requirements)
         packages = self.install_packages() if install else self.packages_at_hand()
         return packages.folder if packages else None
 

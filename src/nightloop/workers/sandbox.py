@@ -45,8 +45,12 @@ exec(marshal.loads(read(int.from_bytes(read(8), "big"))))
 
 def variables(place: Place) -> dict[str, str]:
     """A cell's environment. One that was given no GPU sees none, even in the process sandbox."""
-    threads = dict.fromkeys(_THREAD_COUNTS, str(len(place.cores)))
-    return _VARIABLES | threads | {"CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in place.gpus)}
+    gpus = ",".join(gpu.uuid for gpu in place.gpus)
+    return solver_variables(len(place.cores)) | {"CUDA_VISIBLE_DEVICES": gpus}
+
+
+def solver_variables(cores: int) -> dict[str, str]:
+    return _VARIABLES | dict.fromkeys(_THREAD_COUNTS, str(cores))
 
 
 def max_processes(size: CellSize) -> int:

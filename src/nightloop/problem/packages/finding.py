@@ -63,6 +63,15 @@ def wanted(requirements: Iterable[str]) -> list[Requirement]:
     return [each for each in map(_parse, ["numpy", *requirements]) if _applies(each, "")]
 
 
+def has_wrong_version(requirements: Iterable[str]) -> bool:
+    """Whether one of them is beside nightloop in a version that it rules out."""
+    return any(
+        not requirement.specifier.contains(package.version, prereleases=True)
+        for requirement in wanted(requirements)
+        for package in metadata.distributions(name=requirement.name)
+    )
+
+
 def pins_in(folder: Path) -> tuple[str, ...]:
     found = metadata.distributions(path=[str(folder)])
     return tuple(sorted(f"{canonicalize_name(each.name)}=={each.version}" for each in found))

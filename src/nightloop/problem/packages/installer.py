@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -24,13 +24,17 @@ class InstallFailed(Exception):
     """The message is uv's, without addresses."""
 
 
-def install(requirements: Sequence[Requirement], pins: Sequence[str], prefix: Path) -> Path:
+def install(
+    requirements: Sequence[Requirement], pins: Sequence[str], prefix: Path, on_note: Callable[[str], None]
+) -> Path:
     """Install below the new folder `prefix`, and return the folder that holds the packages."""
     site = prefix / f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
     site.mkdir(parents=True)
     _add_stand_ins(site)
     (prefix / "pins.txt").write_text("\n".join(["# pinned", *pins]), encoding="utf-8")
     (prefix / "wanted.txt").write_text("\n".join(map(str, requirements)), encoding="utf-8")
+    _run_uv(prefix, "--dry-run")
+    on_note("Installing the problem's requirements for the workers")
     _run_uv(prefix)
     for mark in list(site.glob(f"*.dist-info/{_MARK}")):
         shutil.rmtree(mark.parent)
@@ -55,7 +59,7 @@ def _add_stand_ins(site: Path) -> None:
                 (folder / each).write_text(text, encoding="utf-8")
 
 
-def _run_uv(prefix: Path) -> None:
+def _run_uv(prefix: Path, *options: str) -> None:
     from uv import find_uv_bin
 
     settings = PipSettings.read()
@@ -69,7 +73,7 @@ def _run_uv(prefix: Path) -> None:
         "--no-config",
         "--no-python-downloads",
     ]
-    command += ["--python", sys.executable, "--prefix", str(prefix), *settings.arguments()]
+    command += ["--python", sys.executable, "--prefix", str(prefix), *settings.arguments(), *options]
     # uv splits these arguments at spaces, so they are given as URLs.
     for constraints in [(prefix / "pins.txt").as_uri(), *variables.pop("UV_CONSTRAINT", "").split()]:
         command += ["--constraints", constraints]

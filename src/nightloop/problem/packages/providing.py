@@ -89,7 +89,6 @@ def _find_in(folder: Path, requirements: Sequence[str]) -> Packages:
 
 
 def _install(requirements: Sequence[str], pins: Sequence[str], on_note: Callable[[str], None]) -> Packages:
-    on_note("Installing the problem's requirements for the workers")
     cache = cache_folder("packages")
     # A pin gives way to a requirement that now asks for another version.
     asked = {canonicalize_name(each.name): each.specifier for each in wanted(requirements)}
@@ -103,11 +102,11 @@ def _install(requirements: Sequence[str], pins: Sequence[str], on_note: Callable
     ]
     with tempfile.TemporaryDirectory(dir=cache, prefix="draft-") as draft:
         try:
-            site = install(wanted(requirements), kept, Path(draft, "pinned"))
+            site = install(wanted(requirements), kept, Path(draft, "pinned"), on_note)
         except InstallFailed:
             if not kept:
                 raise
-            site = install(wanted(requirements), (), Path(draft, "free"))
+            site = install(wanted(requirements), (), Path(draft, "free"), on_note)
         chosen = pins_in(site)
         try:
             site.rename(_folder(chosen))

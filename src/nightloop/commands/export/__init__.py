@@ -1,0 +1,1 @@
+"""`loop export`: the champion as a package that pip installs without nightloop."""
