@@ -230,3 +230,10 @@ def test_every_question_of_a_study_has_the_users_notes(toy_study):
     study.run()
     for purpose in ("gaps", "directions", "novelty", "generation", "paper"):
         assert "Keep it plain." in study.prompts(purpose)[0]
+
+
+def test_a_study_whose_cells_do_not_fit_is_refused_before_any_call(toy_study, inline_toy):
+    study = toy_study(toy=inline_toy(manifest="cores = 9999"))
+    refused = study.run()
+    assert refused.code == 2 and "needs 9999 cores" in refused.stderr
+    assert study.prompts("gaps") == []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from nightloop.engine.cells.isolation import require_room
 from nightloop.engine.setup.preflight import Setup
 from nightloop.errors import UsageError
 from nightloop.models.context import fit
@@ -10,8 +11,6 @@ from nightloop.models.serving.checks import serving_obstacle
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.registry import open_transport
 from nightloop.search.user_notes import read_notes
-from nightloop.workers.cluster.job_size import job_size
-from nightloop.workers.room import room_for
 from nightloop.workers.sandboxes import SANDBOXES, diagnose
 
 
@@ -60,15 +59,8 @@ def _contexts(setup: Setup, prompt: str) -> Iterator[str]:
 
 
 def _room(setup: Setup) -> Iterator[str]:
-    """What a running scheduler's workers have is known only once they join."""
-    size, cluster = setup.problem.manifest.cell_size, setup.workspace.config.cluster
-    if setup.settings.cluster_address:
-        return
     try:
-        if cluster:
-            job_size(cluster, size)
-        else:
-            room_for(size).workers(setup.settings.workers)
+        require_room(setup.workspace, setup.problem, setup.settings)
     except UsageError as error:
         yield str(error)
 

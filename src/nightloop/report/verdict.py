@@ -31,7 +31,8 @@ def header(state: RunState) -> list[str]:
         f"Run        {frozen.run_id} on {frozen.problem}{resumed}",
         f"Champion   {short(frozen.champion)}, {champion}",
         f"Targets    {frozen.target_set}: {one_line(', '.join(frozen.targets), 150)}",
-        f"Cells      {frozen.seconds:g} s each, in {sandbox}, {frozen.workers} at a time",
+        f"Cells      {frozen.seconds:g} s each{frozen.cell_size.if_bigger}, in {sandbox}, "
+        f"{frozen.workers} at a time",
     ]
     if frozen.mode != "research":
         return lines

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from nightloop.engine.cells.isolation import require_room
 from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import MachineError, UsageError
 from nightloop.literature.library import Library
@@ -82,6 +83,8 @@ def _opening(
             f'A study tests claims about the average gain, and {problem} has goal = "solution", '
             "under which no run measures that. Study a copy of the problem without that line."
         )
+    if not needs_draft:  # A study pays for models long before its first cell.
+        require_room(workspace, workspace.problem(problem), options.run_settings(workspace, flags))
     return options.opening_flags(workspace, flags, problem), needs_draft
 
 

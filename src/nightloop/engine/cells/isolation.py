@@ -13,8 +13,10 @@ from nightloop.search.fingerprint import fingerprint
 from nightloop.search.proposal import BadProposal
 from nightloop.search.tuner import tuning_of
 from nightloop.store.workspace import Workspace
+from nightloop.workers.cluster.job_size import job_size
 from nightloop.workers.local import open_pool
 from nightloop.workers.pool import ImageSpec, Pool
+from nightloop.workers.room import room_for
 
 
 def open_workers(
@@ -49,6 +51,16 @@ def open_workers(
             while_waiting=while_waiting,
         )
     return open_pool(spec, sandbox=settings.sandbox, workers=settings.workers, on_note=on_note)
+
+
+def require_room(workspace: Workspace, problem: Problem, settings: RunSettings) -> None:
+    """Refuse cells that do not fit, without opening any workers."""
+    if settings.cluster_address:  # What its workers have is known only once they join.
+        return
+    if cluster := workspace.config.cluster:
+        job_size(cluster, problem.manifest.cell_size)
+    else:
+        room_for(problem.manifest.cell_size).workers(settings.workers)
 
 
 def is_own(problem: Problem, solver: Solver) -> bool:

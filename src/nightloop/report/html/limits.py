@@ -10,7 +10,7 @@ def limits_of_the_claim(state: RunState) -> list[str]:
     hosts = ", ".join(sorted({cell.host_class for cell in state.all_cells()} - {""})) or "this machine"
     lines = [
         *(_of_research(state) if frozen.mode == "research" else _of_reruns(state)),
-        f"Cells had {frozen.seconds:g} s each, on {hosts}. "
+        f"Cells had {frozen.seconds:g} s each{frozen.cell_size.if_bigger}, on {hosts}. "
         "With another time limit or machine the solvers may compare differently.",
     ]
     lines.append(f"Each value is {frozen.value_source}.")

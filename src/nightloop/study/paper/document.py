@@ -149,7 +149,7 @@ def _measurements(key: str, state: RunState, subject: Subject) -> list[str]:
     setting = (
         f"Run `{frozen.run_id}` started from the champion `{short(frozen.champion)}`. "
         f"Development targets: {_placeholder(key, 'targets')}. "
-        f"Seconds per cell: {_placeholder(key, 'seconds')}. "
+        f"Seconds per cell: {_placeholder(key, 'seconds')}{frozen.cell_size.if_bigger}. "
         f"Spent on models: {_placeholder(key, 'spent')}."
     )
     if frozen.mode != "research":

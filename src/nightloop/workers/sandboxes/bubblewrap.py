@@ -87,9 +87,8 @@ class BubblewrapSandbox:
     def start(self, place: Place) -> Box:
         self.check()
         command = _launcher(self._root, self._scratch_mb, [*_gpu_mounts(place), *self._mount])
-        for name, value in driver.with_libraries(
-            variables(place) | IMAGE_VARIABLES, place.gpus, _DRIVER
-        ).items():
+        environment = driver.with_libraries(variables(place) | IMAGE_VARIABLES, place.gpus, _DRIVER)
+        for name, value in environment.items():
             command += ["--setenv", name, value]
         confinement = Confinement(place.cores, max_processes(place.size), unused_user())
         return ChildBox([*command, PYTHON, "-s", "-c", LOADER], {}, confinement, self._janitor)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+from docker.errors import APIError
 from docker.types import DeviceRequest, LogConfig, Mount
 
 from nightloop.errors import MachineError
@@ -95,7 +96,7 @@ class DockerSandbox:
             self._heed(warnings)
             box = DockerBox(self._api, container, place, self._has_our_python, remove)
             on_fault.callback(box.hang_up)
-            self._api.start(container)
+            self._run(container)
             on_fault.pop_all()
         return box
 
@@ -113,6 +114,17 @@ class DockerSandbox:
         for container in containers:
             if is_dead(container["Labels"][OWNER_LABEL]):
                 self._remove_later(container["Id"])
+
+    def _run(self, container: str) -> None:
+        try:
+            self._api.start(container)
+        except APIError as error:
+            if "could not select device driver" in str(error):
+                raise MachineError(
+                    "Docker cannot give GPUs to a container; install NVIDIA's Container Toolkit, "
+                    "and restart Docker"
+                ) from error
+            raise
 
     def _heed(self, warnings: list[str]) -> None:
         """Docker drops a limit that it cannot enforce, with no more than a warning."""
