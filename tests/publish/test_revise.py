@@ -209,3 +209,42 @@ def test_revise_needs_a_pull_request(inline_toy, reviewed):
     assert reviewed.loop("revise").json["pull_request"] == reviewed.url
     (memory / "approval.json").unlink()
     assert "has opened no pull request" in reviewed.loop("revise").stderr
+
+
+def test_loop_run_resumes_a_revision_whatever_has_changed_around_it(reviewed, github, git):
+    """`loop status` gives this command for every unfinished run."""
+    github.say("Twenty, please.")
+    reviewed.will_answer(answer(20))
+    reviewed.toy.pool.faults.append(KeyboardInterrupt())
+    assert reviewed.loop("revise", "--run-id", "cut", "--iters", 2).json["resumable"]
+    git(reviewed.project, "commit", "--allow-empty", "-m", "Move on")
+    assert reviewed.loop("run", "--run-id", "cut").json["promoted"]
+    reviewed.publish()
+    assert git(reviewed.remote, "rev-parse", f"{reviewed.branch}^") == reviewed.first
+    assert "is not a revision" in reviewed.loop("revise", "--run-id", reviewed.opening["run_id"]).stderr
+
+
+def test_long_comments_wait_their_turn_and_an_edit_counts_as_new(reviewed, github):
+    for number in range(7):
+        github.say(f"Point {number}. " + "word " * 4000)
+    first = reviewed.revise(answer(20))
+    assert first.json["comments"] == 6 and "no room for 1 later comment" in first.stderr
+    assert "Point 5" in reviewed.prompts()[-1] and len(reviewed.prompts()[-1]) < 60_000
+    reviewed.publish("--no-bundle")
+    with github.edited() as edited:
+        edited["pulls"][0]["comments"][0]["body"] = "Point 0, put better."
+    prompt = reviewed.loop("revise", "--dry-run").json["prompt"]
+    assert [number for number in range(7) if f"Point {number}" in prompt] == [0, 6]
+
+
+@pytest.mark.parametrize("how", ["--ff-only", "--squash"])
+def test_a_merged_revision_is_not_accumulated_again(inline_toy, git, remote, github, how):
+    reviewed = Reviewed(inline_toy(), git, remote, github, accumulate=True)
+    github.say("Twenty, please.")
+    git(reviewed.project, "merge", how, reviewed.revise(answer(20)).json["branch"])
+    git(reviewed.project, "commit", "--allow-empty", "-m", "Merge")
+    night = reviewed.night(answer(15))
+    assert night["confirmation"]["mean"] == pytest.approx(0.25) and not night["attention"]
+    assert git(reviewed.project, "rev-parse", f"{night['branch']}^") == git(
+        reviewed.project, "rev-parse", "HEAD"
+    )

@@ -120,7 +120,7 @@ def preflight(
         evidence_root = request.asked(workspace).evidence_root
         folder = workspace.run_folder(earlier.frozen.run_id, problem.name, evidence_root)
         problem = problem_for_resumed_run(workspace, problem, earlier.frozen, folder.blobs)
-        revising = earlier.frozen.revision and Revising.load(earlier.frozen.revision, folder.blobs)
+        revising = Revising.load(earlier.frozen.revision, folder.blobs) if earlier.frozen.revision else None
     else:
         problem = problem_for_new_run(workspace, problem)
     if revising:
