@@ -21,7 +21,7 @@ from pathlib import Path
 
 from trial_workspace import Trial, trial
 
-from nightloop.workers.folders import cache_folder
+from nightloop.config.cache import cache_folder
 
 RUN_ID = "trial"
 DUMMY_KEY = "dummy-key-of-the-trial"

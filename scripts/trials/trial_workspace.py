@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nightloop.workers.folders import cache_folder
+from nightloop.config.cache import cache_folder
 
 INSTANT_PROBLEM = {
     "problem.toml": 'direction = "min"\nseconds = 30\n'

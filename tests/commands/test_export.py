@@ -97,6 +97,23 @@ def test_bad_arguments_are_named_and_write_nothing(promoted, inline_toy, tmp_pat
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("manifest", "advice"),
+    [
+        ('[imported]\ninterface = "function"\nprogram = "p.py"\nevaluator = "e.py"', "a whole program"),
+        (
+            '[repository]\npath = "."\neditable = ["a"]\n[benchmarks.b]\ncommand = "b"\nhost_timed = true',
+            "merge it",
+        ),
+    ],
+)
+def test_a_problem_with_no_solve_says_where_its_champion_is(inline_toy, tmp_path, manifest, advice):
+    toy = inline_toy()
+    toy.write("problems/toy/problem.toml", f"seconds = 1\n{manifest}")
+    refused = export(toy, tmp_path / "out")
+    assert refused.code == 2 and advice in refused.stderr
+
+
 def test_a_failed_write_leaves_nothing(promoted, tmp_path, monkeypatch):
     def full(descriptor):
         raise OSError(28, "No space left on device")

@@ -60,6 +60,18 @@ def test_pins_hold_until_a_requirement_asks_for_more(wheels):
     assert provide(["nlhelper>1"], pins).pins == ("nlbase==1.0", "nlhelper==2.0")
 
 
+def test_a_pin_that_has_gone_gives_way_but_is_asked_for_again(wheels):
+    notes, pins = [], ("nlbase==0.5",)
+    assert provide(["nlbase"], pins, notes.append).pins == ("nlbase==1.0",)
+    assert "could not all be kept" in notes[-1]
+    wheel(wheels, "nlbase", "0.5")
+    assert provide(["nlbase"], pins).pins == pins
+
+
+def test_a_requirement_that_was_removed_is_no_longer_pinned():
+    assert provide(["orjson"], provide(["nlbase"]).pins).pins == ()
+
+
 def test_a_package_that_cannot_be_had_is_named_and_leaves_nothing(tmp_path):
     with pytest.raises(UsageError, match=r"need 'nlabsent>=2'.*uv could not install it \(.*nlabsent"):
         provide(["nlhelper", "nlabsent>=2"])

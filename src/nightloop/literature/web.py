@@ -21,10 +21,10 @@ import urllib3
 from filelock import FileLock, Timeout
 from requests.adapters import HTTPAdapter
 
+from nightloop.config.cache import cache_folder
 from nightloop.config.literature import ARXIV_DELAY_SECONDS, LiteratureSettings, is_at_arxiv
 from nightloop.literature.records import NOT_UNDERSTOOD, Unavailable
 from nightloop.problem.solver import sha256
-from nightloop.workers.folders import cache_folder
 
 ATTEMPTS = 3
 FIRST_RETRY_SECONDS = 1.0

@@ -8,9 +8,9 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
 
+from nightloop.config.cache import cache_folder
 from nightloop.files import write_atomically
 from nightloop.problem.solver import Solver, sha256
-from nightloop.workers.folders import cache_folder
 from nightloop.workers.pool import Failure
 
 MAX_TOTAL_BYTES = 2**30

@@ -5,8 +5,8 @@ import uuid
 import pytest
 
 from nightloop.authors.lab.tools.kept_files import MAX_ADDED_FILES, with_changes
+from nightloop.config.cache import cache_folder
 from nightloop.problem.solver import Solver
-from nightloop.workers.folders import cache_folder
 from tests.authors.lab.sandboxed import call, example_repository, opened_lab, toy_problem, with_files
 from tests.toy import Toy, solver
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import VERSION_PATTERN
 
 from nightloop.config.cache import cache_folder
 from nightloop.problem.packages.pip_settings import PipSettings
@@ -24,12 +25,17 @@ class InstallFailed(Exception):
     """The message is uv's, without addresses."""
 
 
+class NoSuchVersions(InstallFailed):
+    """The index answered, but has no versions that fit together."""
+
+
 def install(
     requirements: Sequence[Requirement], pins: Sequence[str], prefix: Path, on_note: Callable[[str], None]
 ) -> Path:
     """Install below the new folder `prefix`, and return the folder that holds the packages."""
     site = prefix / f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
     site.mkdir(parents=True)
+    (prefix / "lib64").symlink_to("lib")  # Some systems put compiled packages there.
     _add_stand_ins(site)
     (prefix / "pins.txt").write_text("\n".join(["# pinned", *pins]), encoding="utf-8")
     (prefix / "wanted.txt").write_text("\n".join(map(str, requirements)), encoding="utf-8")
@@ -49,7 +55,9 @@ def _add_stand_ins(site: Path) -> None:
     seen = {"nightloop"}
     for package in metadata.distributions():
         description = package.read_text("METADATA")
-        if description and (name := canonicalize_name(package.name)) not in seen:
+        # uv would stop at a version such as 1.1build1, which some system packages have.
+        is_usable = description and re.fullmatch(VERSION_PATTERN, package.version or "", re.VERBOSE | re.I)
+        if description and is_usable and (name := canonicalize_name(package.name)) not in seen:
             seen.add(name)
             folder = site / f"{name.replace('-', '_')}-{package.version}.dist-info"
             folder.mkdir()
@@ -91,4 +99,5 @@ def _run_uv(prefix: Path, *options: str) -> None:
         raise InstallFailed(f"it took more than {INSTALL_SECONDS} s") from None
     if result.returncode != 0:
         report = settings.without_addresses(result.stderr.decode(errors="replace"))
-        raise InstallFailed(" ".join(_DRAWING.sub("", report).split())[-1000:])
+        kind = NoSuchVersions if "No solution found" in report else InstallFailed
+        raise kind(" ".join(_DRAWING.sub("", report).split())[-1000:])

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from nightloop.config.cache import cache_folder, remove_long_unused
@@ -16,7 +17,7 @@ from nightloop.errors import MachineError, UsageError
 from nightloop.files import write_atomically
 from nightloop.problem.packages import install_command
 from nightloop.problem.packages.finding import Packages, Unmet, find_packages, pins_in, wanted
-from nightloop.problem.packages.installer import INSTALL_SECONDS, InstallFailed, install
+from nightloop.problem.packages.installer import INSTALL_SECONDS, InstallFailed, NoSuchVersions, install
 from nightloop.problem.solver import sha256
 
 
@@ -66,68 +67,82 @@ def provide(
 
 
 def _find(requirements: Sequence[str], pins: Sequence[str]) -> Packages:
-    if pins and _folder(pins).is_dir():
-        return _find_in(_folder(pins), requirements)
+    if packages := _installed_earlier(requirements, pins):
+        return packages
     try:
         packages = find_packages(requirements)
+        _require_pins(packages, pins)
     except Unmet:
-        if pins or not (note := _last_choice(requirements)).exists():
-            raise
-        return _find(requirements, note.read_text("utf-8").split())
-    for pinned in wanted(pins)[1:]:
-        version = packages.versions.get(canonicalize_name(pinned.name))
-        if version and not pinned.specifier.contains(version, prereleases=True):
-            raise Unmet(pinned, version)
+        note = _last_choice(requirements, pins)
+        chosen = note.read_text("utf-8").split() if note.exists() else []
+        if earlier := _installed_earlier(requirements, chosen):
+            return earlier
+        raise
     return packages
 
 
-def _find_in(folder: Path, requirements: Sequence[str]) -> Packages:
-    packages = find_packages(requirements, folder)
-    with suppress(OSError):  # a cluster's workers may not be allowed to write there
+def _installed_earlier(requirements: Sequence[str], pins: Sequence[str]) -> Packages | None:
+    if not pins or not (folder := _folder(pins)).is_dir():
+        return None
+    try:
+        packages = find_packages(requirements, folder)
+    except Unmet:
+        return None
+    with suppress(OSError):  # A cluster's workers may not be allowed to write there.
         os.utime(folder)
-    return packages
+    return packages if packages.versions.keys() & _versions(pins).keys() else None
+
+
+def _require_pins(packages: Packages, pins: Sequence[str]) -> None:
+    for name, pinned in _versions(pins).items():
+        if (version := packages.versions.get(name, pinned)) != pinned:
+            raise Unmet(Requirement(f"{name}=={pinned}"), version)
 
 
 def _install(requirements: Sequence[str], pins: Sequence[str], on_note: Callable[[str], None]) -> Packages:
     cache = cache_folder("packages")
     # A pin gives way to a requirement that now asks for another version.
-    asked = {canonicalize_name(each.name): each.specifier for each in wanted(requirements)}
-    versions = {
-        canonicalize_name(name): version for name, _, version in (pin.partition("==") for pin in pins)
-    }
+    asked = {str(canonicalize_name(each.name)): each.specifier for each in wanted(requirements)}
     kept = [
         f"{name}=={version}"
-        for name, version in versions.items()
+        for name, version in _versions(pins).items()
         if name not in asked or asked[name].contains(version, prereleases=True)
     ]
     with tempfile.TemporaryDirectory(dir=cache, prefix="draft-") as draft:
         try:
-            site = install(wanted(requirements), kept, Path(draft, "pinned"), on_note)
-        except InstallFailed:
+            site, has_pins = install(wanted(requirements), kept, Path(draft, "pinned"), on_note), True
+        except NoSuchVersions:
             if not kept:
                 raise
-            site = install(wanted(requirements), (), Path(draft, "free"), on_note)
-        chosen = pins_in(site)
+            site, has_pins = install(wanted(requirements), (), Path(draft, "free"), on_note), False
+        if not (chosen := pins_in(site)):
+            return find_packages(requirements)
         try:
             site.rename(_folder(chosen))
         except OSError:
             if not _folder(chosen).is_dir():  # Otherwise other requirements led to the same packages.
                 raise
-    packages = _find_in(_folder(chosen), requirements)
-    if chosen:
-        write_atomically(_last_choice(requirements), "\n".join(chosen).encode())
-        on_note(f"Installed {', '.join(chosen)}")
+    on_note(f"Installed {', '.join(chosen)}")
+    if has_pins:  # A run that needs its own versions should ask for them again next time.
+        write_atomically(_last_choice(requirements, pins), "\n".join(chosen).encode())
+    else:
+        on_note("The versions that earlier runs had could not all be kept")
+    os.utime(_folder(chosen))
     remove_long_unused(cache)
-    return packages
+    return find_packages(requirements, _folder(chosen))
+
+
+def _versions(pins: Sequence[str]) -> dict[str, str]:
+    return {canonicalize_name(name): version for name, _, version in (pin.partition("==") for pin in pins)}
 
 
 def _folder(pins: Sequence[str]) -> Path:
     return cache_folder("packages") / _key(pins)
 
 
-def _last_choice(requirements: Sequence[str]) -> Path:
-    """The file that lists what was last installed for these requirements."""
-    return cache_folder("packages") / f"{_key(requirements)}.txt"
+def _last_choice(requirements: Sequence[str], pins: Sequence[str]) -> Path:
+    """The file that lists what was last installed when this was asked for."""
+    return cache_folder("packages") / f"{_key([*requirements, *pins])}.txt"
 
 
 def _key(lines: Sequence[str]) -> str:

@@ -30,7 +30,7 @@ class Recipe:
     def of(cls, spec: ImageSpec, on_note: Callable[[str], None] = lambda note: None) -> "Recipe":
         """Raises UsageError for a tool that is missing, or a package that cannot be installed."""
         tools = find_tools(spec.tools)
-        packages = provide(spec.requirements, spec.pins, on_note)
+        packages = provide(() if spec.image else spec.requirements, spec.pins, on_note)
         return cls(packages.distributions, tools, packages.folder)
 
     @cached_property

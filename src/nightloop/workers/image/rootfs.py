@@ -13,10 +13,8 @@ from filelock import FileLock
 from nightloop.config.cache import cache_folder, remove_long_unused
 from nightloop.errors import MachineError
 from nightloop.workers.image.layers import BUILD_SECONDS, Layer, layers_of
-from nightloop.workers.image.layout import IMAGE_VARIABLES, PACKAGES, PYTHON, STDLIB, inside, lay_out
+from nightloop.workers.image.layout import PACKAGES, PYTHON, STDLIB, inside, lay_out
 from nightloop.workers.image.recipe import Recipe
-
-__all__ = ["IMAGE_VARIABLES", "PYTHON", "ensure_layer", "ensure_rootfs", "entries", "require_whole"]
 
 
 def ensure_rootfs(recipe: Recipe, on_note: Callable[[str], None]) -> Path:

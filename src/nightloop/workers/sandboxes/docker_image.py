@@ -15,8 +15,9 @@ from filelock import FileLock
 from nightloop.config.cache import cache_folder
 from nightloop.errors import MachineError, UsageError
 from nightloop.workers.image.layers import layers_of
+from nightloop.workers.image.layout import IMAGE_VARIABLES
 from nightloop.workers.image.recipe import Recipe
-from nightloop.workers.image.rootfs import IMAGE_VARIABLES, ensure_layer, ensure_rootfs, entries
+from nightloop.workers.image.rootfs import ensure_layer, ensure_rootfs, entries
 from nightloop.workers.remains import owner
 from nightloop.workers.sandboxes.docker_api import BUILD_SECONDS, Api, asking_docker, connect
 
