@@ -115,6 +115,7 @@ class Frozen(Fact):
     metric: Metric
     goal: Goal = "solver"
     value_source: str
+    imported: bool = False
     floors: dict[str, Floor]
     seconds: float
     cell_size: CellSize = ONE_CORE

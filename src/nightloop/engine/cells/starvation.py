@@ -44,7 +44,7 @@ def starved_beside(cell: CellRecord, other: CellRecord, state: RunState) -> tupl
 
     A solver can raise its own share of a busy core, with more threads or by pausing often. So `other` is a
     yardstick only if it kept one thread at work. A solver that ended early had all the time that it needed,
-    unless it is a repository's benchmark, which may be timing itself.
+    unless it is a repository's benchmark or an imported task, which may be timing itself.
     """
     own, theirs = share(cell), share(other)
     if own is None or theirs is None or own >= UNEQUAL * theirs:
@@ -52,7 +52,7 @@ def starved_beside(cell: CellRecord, other: CellRecord, state: RunState) -> tupl
     assert cell.processor and other.processor
     is_steady = other.processor.wanted >= 0.8 * other.seconds_used
     is_single = other.processor.crowded <= 0.25 * other.processor.wanted
-    is_benchmark = bool(state.frozen.floors)
+    is_benchmark = bool(state.frozen.floors) or state.frozen.imported
     was_short_of_time = is_benchmark or cell.processor.wanted >= 0.5 * state.frozen.seconds
     return (round(own, 3), round(theirs, 3)) if is_steady and is_single and was_short_of_time else None
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from nightloop.errors import UsageError
 from nightloop.problem.solver import sha256
 from nightloop.workers.image.layout import LIBRARIES, PACKAGES, PYTHON, RUST, STDLIB, inside
+from nightloop.workers.image.own_folders import own_files
 from nightloop.workers.image.recipe import CONTENTS_VERSION, Recipe, fingerprint, python_facts
 from nightloop.workers.image.rust import Toolchain
 from nightloop.workers.image.tools import SYSTEM_PATH, files_of
@@ -45,9 +46,7 @@ def layers_of(recipe: Recipe) -> list[Layer]:
         *([_layer("rust", tools.rust.version, partial(_rust, tools.rust))] if tools.rust else []),
         *(_layer(name, f"deb {version}", partial(_debian_package, name)) for name, version in tools.packages),
         *(
-            _layer(
-                name, f"{path} {path.stat().st_size} {path.stat().st_mtime}", partial(_programs, {name: path})
-            )
+            _layer(name, f"{path} {path.stat().st_size} {path.stat().st_mtime}", partial(_tool, name, path))
             for name, path in tools.programs
         ),
         _layer("utilities", "", lambda root: _programs(find_utilities(), root)),
@@ -88,6 +87,31 @@ def _debian_package(name: str, root: Path) -> None:
     for other_name in _OTHER_NAMES:
         if (found := shutil.which(other_name, path=SYSTEM_PATH)) and Path(found).resolve() in files:
             _link_program(other_name, Path(found).resolve(), root)
+
+
+def _tool(name: str, program: Path, root: Path) -> None:
+    """A program with folders of its own moves to /opt with them, and finds them from its new place."""
+    if not (files := own_files(program)):
+        _programs({name: program}, root)
+        return
+    prefix, home = program.parent.parent, f"/opt/tools/{name}"
+    binaries = [
+        path for path in files if re.search(r"\.so(\.|$)", path.name) and "compiled" not in path.parts
+    ]
+    for place, library in _shared_libraries([program, *binaries]):
+        if library.resolve().is_relative_to(prefix):
+            files.append(Path(os.path.normpath(library)))
+        else:
+            _copy(library, inside(root, place))
+    for source in files:
+        real = source.resolve() if source.resolve().is_relative_to(prefix) else source
+        copy, link = (inside(root, f"{home}/{path.relative_to(prefix)}") for path in (real, source))
+        if not copy.exists():
+            _copy(real, copy)
+        if not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(copy, link.parent))
+    _link_program(name, Path(home, "bin", program.name), root)
 
 
 def _programs(programs: dict[str, Path], root: Path) -> None:
