@@ -175,7 +175,7 @@ def _shared_libraries(programs: Iterable[Path]) -> Iterator[tuple[str, Path]]:
 def _mirror(source: Path, root: Path) -> None:
     """Copy a file to the same path in the image. A link stays one, so that a program finds its own folder."""
     real = source.resolve()
-    if not (copy := inside(root, str(real))).exists():
+    if not (copy := inside(root, str(real))).exists() and real.is_file():
         _copy(real, copy)
     link = inside(root, str(source.parent.resolve() / source.name))
     if not os.path.lexists(link):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from nightloop.errors import UsageError
@@ -53,10 +54,19 @@ def find_tools(names: Sequence[str]) -> Tools:
 
 
 def files_of(package: str) -> list[Path]:
+    """Its files, its links to folders, and the links by which Debian's alternatives choose its libraries."""
     listed = _dpkg_query("--listfiles", package)
     wanted = [line for line in listed if line.startswith(("/usr/", "/lib", "/bin/", "/sbin/"))]
     paths = [Path(line) for line in wanted if not line.startswith(_DOCUMENTATION)]
-    return [path for path in paths if path.is_file()]
+    files = [path for path in paths if path.is_file() or (path.is_symlink() and path.is_dir())]
+    real = {path.resolve() for path in files if ".so" in path.name}
+    return files + [link for link in _chosen_libraries() if link.resolve() in real]
+
+
+@cache
+def _chosen_libraries() -> list[Path]:
+    links = (path for path in Path("/usr/lib").glob("*-linux-*/*.so*") if path.is_symlink())
+    return [link for link in links if link.readlink().is_relative_to("/etc/alternatives")]
 
 
 def _locate(name: str) -> Path:
