@@ -11,9 +11,8 @@ from tests.toy import Toy
 def test_an_evaluator_never_runs_without_a_sandbox(inline_toy, tmp_path):
     toy = inline_toy()
     toy.write("loop.toml", 'sandbox = "process"\n')
-    assert toy.loop("import", write_task(tmp_path / "task", {"evaluator.py": FUNCTION}), "--name", "t").json[
-        "ok"
-    ]
+    task = write_task(tmp_path / "task", {"evaluator.py": FUNCTION})
+    assert toy.loop("import", task, "--name", "t").json["ok"]
     for command in (("check", "t"), ("run", "--problem", "t"), ("solve", "--problem", "t", "train")):
         assert "does not run an imported task's evaluator" in toy.loop(*command).json["error"]
     assert toy.pool.cells == []
@@ -25,9 +24,8 @@ def test_a_task_is_improved_by_a_file_and_then_in_the_lab(tmp_path):
         unavailable(obstacle)
     toy = Toy(tmp_path / "workspace")
     toy.write("loop.toml", 'sandbox = "bubblewrap"\n')
-    assert toy.loop("import", write_task(tmp_path / "task", {"evaluate.py": SHINKA}), "--name", "t").json[
-        "ok"
-    ]
+    task = write_task(tmp_path / "task", {"evaluate.py": SHINKA})
+    assert toy.loop("import", task, "--name", "t").json["ok"]
     assert toy.loop("check", "t").json["ok"]
     better = toy.write("better.py", PROGRAM.replace("return 1", "return 2"))
     assert toy.loop("run", "--problem", "t", "--candidate", better).json["promoted"]
@@ -36,8 +34,8 @@ def test_a_task_is_improved_by_a_file_and_then_in_the_lab(tmp_path):
     edit = "<<<<<<< SEARCH\n    return 2\n=======\n    return 3\n>>>>>>> REPLACE\n"
     toy.add_provider("one", generation=[f"IDEA: Guess higher.\n{edit}{tools}", "That is my candidate."])
     assert toy.loop("run", "--problem", "t", "--iters", 1, "--turns", 3).json["promoted"]
-    told = toy.prompts("one", "generation")[-1]
-    assert "aim higher" in told and "+33.3" in told
+    first, told = toy.prompts("one", "generation")
+    assert "aim higher" in first and "aim higher" in told.partition("Result of try")[2] and "+33.3" in told
     assert "987654" not in told and "held_back" not in told
     assert "return 3" in (toy.root / "best/t/solver.py").read_text(encoding="utf-8")
     evidence = [path.read_bytes() for path in (toy.root / "best/t/champions").glob("*/evidence.json")]

@@ -64,6 +64,8 @@ class Bench:
     """The champion, if other solvers have to print what it prints. It runs beside every group of trials."""
     shown_in_shell: Callable[[Solver], Solver] | None = None
     """Gives the files that the shell gets, which are otherwise those of `runnable`."""
+    shows_output: bool = False
+    """Whether a cell's output is worth showing even if it did not fail, as an evaluator's artefacts are."""
     allowance: float = math.inf
     """How many seconds of the workers' time it may use."""
     deadline: float = math.inf

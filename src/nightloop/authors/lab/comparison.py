@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nightloop.authors.lab.bench import Bench, Reading, Trial
 from nightloop.problem.solver import Solver
@@ -71,6 +71,8 @@ class Comparison(BaseModel):
     """The time that the solvers used, over all cells."""
     solver_hash: str
     against_hash: str
+    output: str = Field("", exclude=True)
+    """The end of what the solver printed in its first cell."""
 
 
 def compare(
@@ -131,6 +133,7 @@ def compare(
         cell_seconds=round(sum(cell.outcome.seconds_used for pair in done for cell in pair), 3),
         solver_hash=solver.hash,
         against_hash=against.hash,
+        output=next((cell.outcome.log[-LOG_END_CHARACTERS:] for cell in cells["solver"]), ""),
     )
 
 

@@ -62,4 +62,5 @@ def bench_for(
         with_start if problem.hunts_records else None,
         problem.starting_solver if any(problem.must_match(each.values) for each in loaded.values()) else None,
         shown_in_shell=problem.shown_in_shell,
+        shows_output=problem.shape == "imported",
     )

@@ -49,7 +49,9 @@ def _awaits_profile(run: Run) -> bool:
         return False
     measured = run.state.race.champion_cells
     unknown = sum(position not in measured for position in range(len(run.frozen.targets)))
-    return 0 < _seconds_for(run, unknown) <= min(PROFILE_SECONDS, PROFILE_SHARE * _seconds_left(run))
+    # An imported task's `seconds` is a generous timeout, and its first result holds advice for the author.
+    longest = math.inf if run.frozen.imported else PROFILE_SECONDS
+    return 0 < _seconds_for(run, unknown) <= min(longest, PROFILE_SHARE * _seconds_left(run))
 
 
 def _awaits_challengers(run: Run) -> bool:

@@ -52,9 +52,10 @@ class Try:
         )
         if not comparison.pairs:
             raise no_time_for("A pair", 2 * comparison.seconds, bench)
-        return ToolResult(
-            describe(comparison, "the draft", "its parent"), failed=comparison.finding == "failed"
-        )
+        text, failed = describe(comparison, "the draft", "its parent"), comparison.finding == "failed"
+        if bench.shows_output and comparison.output.strip() and not failed:
+            text += f"\n\nWhat the evaluator said of the draft in one cell:\n{comparison.output.strip()}"
+        return ToolResult(text, failed=failed)
 
 
 def chosen_targets(bench: Bench, names: Sequence[str] | None) -> list[str]:
