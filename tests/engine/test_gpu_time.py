@@ -9,7 +9,7 @@ from nightloop.engine.cells.gpu_time import GpuMeter, MeteredPool
 from nightloop.errors import MachineError
 from nightloop.workers.pool import Cell
 from tests.pools import InlinePool
-from tests.toy import proposal, solver
+from tests.toy import MANIFEST, proposal, solver
 
 HELD = 5.5
 SIZE = "cores = 3\ngpus = 2"
@@ -111,3 +111,12 @@ def test_the_dry_run_and_the_doctor_say_that_a_cell_does_not_fit(inline_toy):
     toy = inline_toy(manifest="cores = 9999")
     assert "needs 9999 cores" in toy.loop(*RUN, "--dry-run", "--json").json["obstacles"][0]
     assert "needs 9999 cores" in " ".join(toy.loop("doctor").stdout.split())
+
+
+def test_cells_of_another_size_are_not_taken_for_drift(inline_toy):
+    toy = inline_toy(challenger=solver(1), manifest="cores = 4")
+    assert toy.loop(*RUN, "--json").json["promoted"]
+    rerun = ("run", "--problem", "toy", "--eval-only", "--json")
+    assert toy.loop(*rerun).json["drift"]
+    toy.write("problems/toy/problem.toml", MANIFEST.format(extra="cores = 2"))
+    assert toy.loop(*rerun).json["drift"] is None

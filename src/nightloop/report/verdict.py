@@ -247,7 +247,7 @@ def _drift(state: RunState) -> list[str]:
     if found is None:
         return [
             "The provenance holds. Drift was not measured: "
-            f"that needs its instances and {frozen.champion_seconds:g} s cells."
+            f"that needs its instances and {frozen.champion_seconds:g} s cells of the same size."
         ]
     if found.regressed:
         meaning = "a regression"

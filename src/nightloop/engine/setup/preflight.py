@@ -78,6 +78,8 @@ class Setup(Resolved):
     def repeatable_cells(self) -> list[CellRecord]:
         """A few cells from the champion's confirmation that can be rerun, because their instances remain."""
         evidence = self.promoted.evidence() if self.promoted else None
+        if evidence and evidence.frozen.cell_size != self.problem.manifest.cell_size:
+            return []
         cells = (
             (pair.candidate for pair in evidence.confirmed.pairs) if evidence and evidence.confirmed else ()
         )
