@@ -179,3 +179,11 @@ def test_check_gives_the_requirement_to_the_hooks_and_the_solver(tmp_path):
     )
     checked = toy.loop("check", "--problem", "toy", PIP_CONFIG_FILE=os.environ["PIP_CONFIG_FILE"])
     assert checked.code == 0, checked.stdout + checked.stderr
+
+
+@pytest.mark.parametrize("address", ["me:hunter2@127.0.0.1:9/simple", "http://me:hunter2@127.0.0.1:port/"])
+def test_a_mistyped_index_does_not_give_its_password_away(tmp_path, address):
+    (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {address}\nretries = 0\n", "utf-8")
+    with pytest.raises(UsageError, match="uv could not install it") as refusal:
+        provide(["nlhelper"])
+    assert "hunter2" not in str(refusal.value)

@@ -73,6 +73,9 @@ class PipSettings:
         """An error may be stored with a run, so it must not tell where the index is or how to log in."""
         addresses = _ADDRESS.findall(" ".join([text, *self.values.values()]))
         text = _ADDRESS.sub("<address>", text)
+        for word in " ".join(self.values.values()).split():
+            if "@" in word:  # An address with a login, even if it is mistyped.
+                text = text.replace(word, "<address>")
         for parts in (urlsplit(re.sub(r"[\[\]]", "", address)) for address in addresses):
             for secret in filter(None, (parts.password, unquote(parts.password or ""), parts.hostname)):
                 text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "<hidden>", text)
