@@ -13,7 +13,7 @@ from tests.toy import Toy, solver
 from tests.workers.cells import require
 
 COMMANDS = '[solver]\nbuild = "sh -n main.sh && cat excess.sh main.sh > solve"\ncommand = "sh solve"'
-WITH_TOOLS = {"PATH": os.environ["PATH"], "HOME": os.path.expanduser("~")}  # noqa: PTH111
+WITH_TOOLS = {"PATH": os.environ["PATH"]}
 
 
 def shell_toy(folder):
@@ -65,7 +65,7 @@ def test_a_build_error_goes_back_to_its_author_and_the_repair_is_promoted(tmp_pa
     toy.add_provider("author", generation=[broken], repair=[mended])
     toy.add_provider("reviewer")
     finished = toy.run("--model-chain", "author,reviewer", "--iters", 1)
-    assert finished.json["promoted"], finished.stderr
+    assert finished.json.get("promoted"), finished.stderr
     (asked,), (repair,) = toy.prompts("author", "generation"), toy.prompts("author", "repair")
     assert "FILE: excess.sh" in asked
     assert "LOOP_SECONDS" in asked
@@ -103,6 +103,6 @@ def test_a_better_rust_solver_is_promoted_in_docker(tmp_path):
     mine = toy.write("mine.rs", source.replace("f64 = 50.0", "f64 = 3.0"))
     options = ["--candidate", mine, "--iters", 0, "--sandbox", "docker"]
     finished = toy.loop("run", "--problem", "tour", *options, **WITH_TOOLS)
-    assert finished.json["promoted"], finished.stderr
+    assert finished.json.get("promoted"), finished.stderr
     assert (toy.root / "best/tour/solver/main.rs").read_bytes() == mine.read_bytes()
     assert toy.loop("verify").code == 0

@@ -99,6 +99,12 @@ def test_a_single_file_replaces_the_one_that_it_can_only_be_meant_for(tmp_path):
     assert python.read_candidate(tmp_path / "y.py").files == {"solver.py": b"5"}
 
 
+def test_a_file_with_a_main_replaces_the_one_that_has_a_main(tmp_path):
+    problem = made(tmp_path, {"solver/main.rs": b"fn main() {}", "solver/json.rs": b""}, "make")
+    write_tree(tmp_path, {"mine.rs": b"fn main() { go() }"})
+    assert problem.read_candidate(tmp_path / "mine.rs").files["main.rs"] == b"fn main() { go() }"
+
+
 def test_challengers_and_the_baseline_may_be_folders(tmp_path):
     others = [
         "challengers/whole/main.cpp",

@@ -32,6 +32,10 @@ def runnable(solver: Solver, commands: Commands) -> Solver:
     return Solver(driver | {f"tree/{path}": data for path, data in solver.files.items()})
 
 
+def has_main(source: bytes) -> bool:
+    return re.search(rb"\bmain\s*\(", source) is not None
+
+
 def tools_for(commands: Commands, start: Solver) -> list[str]:
     """The programs that the commands name, and those that they will call in turn."""
     building = first_words(commands.build)

@@ -12,7 +12,7 @@ from nightloop.problem.manifest import Commands
 from nightloop.problem.shapes import SCRATCH
 from nightloop.problem.shapes.neighbours import uses_neighbours
 from nightloop.problem.shapes.paths import MAX_FOLDER_BYTES, objection_to_files
-from nightloop.problem.shapes.programs import first_words
+from nightloop.problem.shapes.programs import first_words, has_main
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.problem.watch import is_ignored
 
@@ -52,6 +52,8 @@ def read_one_file(path: Path, start: Solver, commands: Commands | None) -> Solve
         whole = Solver({**start.files, ENTRY: data})
         return whole if uses_neighbours(whole) else Solver({ENTRY: data})
     places = named_alike or [name for name in start.files if PurePosixPath(name).suffix == path.suffix]
+    if len(places) > 1 and has_main(data):
+        places = [name for name in places if has_main(start.files[name])] or places
     if len(places) != 1:
         raise UsageError(
             f"It is unclear which of the solver's files {path} should replace: "

@@ -1,17 +1,15 @@
 """Finding the file that each block of a reply is meant for, in a solver that is a folder."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from nightloop.problem.shapes import SOLVER_FOLDER, Shape
+from nightloop.problem.shapes.programs import has_main
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.proposal import BadProposal
 from nightloop.search.replies.blocks import Block, Listing
 from nightloop.search.replies.edits import Edit, apply_edit
-
-_MAIN = re.compile(r"\bmain\s*\(")
 
 
 def placed(blocks: Sequence[Block], solver: Solver, shape: Shape) -> Sequence[Block]:
@@ -25,8 +23,8 @@ def placed(blocks: Sequence[Block], solver: Solver, shape: Shape) -> Sequence[Bl
         return changes
     if shape != "program":
         return [replace(fence, path=ENTRY) for fence in fences if "def solve(" in fence.text][-1:]
-    mains = [path for path, data in solver.files.items() if _MAIN.search(data.decode(errors="replace"))]
-    whole = [fence for fence in fences if _MAIN.search(fence.text)]
+    mains = [path for path, data in solver.files.items() if has_main(data)]
+    whole = [fence for fence in fences if has_main(fence.text.encode())]
     return [replace(whole[-1], path=mains[0])] if whole and len(mains) == 1 else []
 
 
