@@ -54,7 +54,9 @@ def remember(run: Run) -> None:
         leaders=_leaders(run),
         setting=cell_setting(frozen),
         champion_cells=tuple(
-            cell.model_copy(update={"reused": True, "solution": None, "log": None}) for cell in champion_cells
+            cell.model_copy(update={"reused": True, "solution": None, "log": None})
+            for cell in champion_cells
+            if not frozen.imported  # Its authors need the log, which holds the evaluator's artefacts.
         ),
         replaces_cells=tuple(replaced),
         found_mismatch=any(check.mismatch for check in state.old_cells.values()),

@@ -95,7 +95,7 @@ def _plain_run(reading: Reading, direction: str) -> str:
     else:
         better = "lower" if direction == "min" else "higher"
         curve = ", ".join(f"{value:.10g} at {seconds:.2f} s" for seconds, value in score.curve)
-        lines.append(f"Verified values of its answers ({better} is better): {curve}.")
+        lines.append(f"Values of its answers ({better} is better): {curve}.")
     counters = ", ".join(f"{name} = {value:.10g}" for name, value in score.counters.items())
     lines.append(
         f"Counters: {counters or 'none. To report some, print a JSON object of numbers on one line'}."

@@ -28,7 +28,7 @@ def seed_python() -> None:
     random.Random.seed = seed  # type: ignore[method-assign]
     random.seed = vars(random)["_inst"].seed
     random.seed()
-    secrets.randbits = source.getrandbits  # NumPy's generators take their seeds from here.
+    secrets.randbits = lambda k: source.getrandbits(k)  # NumPy's generators take their seeds from here.
     os.register_at_fork(before=source.random, after_in_child=after_fork)
 
 
