@@ -28,7 +28,8 @@ def solve(instance: dict[str, Any], seconds: float, seed: int) -> dict[str, Any]
     for name, text in list(result.artefacts.items())[-MAX_ARTEFACTS:]:
         print(f"{name}: {_short(evaluation.readable(text))}", file=sys.stderr)
     metrics = {name: value if math.isfinite(value) else None for name, value in result.metrics.items()}
-    print(json.dumps(metrics), file=sys.stderr)  # These become the solver's counters.
+    if metrics:  # These become the solver's counters, for which they need a line of their own.
+        print(f"\n{json.dumps(metrics)}", file=sys.stderr)
     return {"seed": seed, "metrics": metrics, "error": _short(evaluation.readable(result.error))}
 
 

@@ -16,6 +16,7 @@ from typing import Any
 from .scores import Result, read_result, score_of
 
 STAGES = ("evaluate_stage1", "evaluate_stage2", "evaluate_stage3")
+_NOT_THE_TASKS = (__file__, str(Path(os.__file__).parent), "<frozen")
 
 
 def import_file(name: str, path: str) -> ModuleType:
@@ -61,9 +62,12 @@ def main(evaluator: str, program: str, thresholds: str, destination: str) -> Non
         # Under its own name, the evaluator's functions can be sent to a pool of processes.
         result = evaluated(import_file(Path(evaluator).stem, evaluator), program, json.loads(thresholds))
     except Exception as error:  # noqa: BLE001 - whatever the evaluator or the program raises fails the cell
-        traceback.print_exc()
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_NOT_THE_TASKS)]
+        sys.stderr.writelines(report.format())
         result = Result(error=f"{type(error).__name__}: {error}")
     Path(destination).write_text(json.dumps(asdict(result)), encoding="utf-8")
+    sys.stdout.flush()
     os._exit(0)  # An evaluator's way of timing out may leave a thread running.
 
 
