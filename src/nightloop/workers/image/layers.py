@@ -103,9 +103,6 @@ def _tool(name: str, program: Path, root: Path) -> None:
             files.append(Path(os.path.normpath(library)))
         else:
             _copy(library, inside(root, place))
-    # A library may be loaded by any of its names, such as libmpfr.so.6 for libmpfr.so.6.2.1.
-    real_files = {path.resolve() for path in files}
-    files += [path for path in prefix.glob("lib/*.so*") if path.resolve() in real_files]
     for source in files:
         real = source.resolve() if source.resolve().is_relative_to(prefix) else source
         copy, link = (inside(root, f"{home}/{path.relative_to(prefix)}") for path in (real, source))

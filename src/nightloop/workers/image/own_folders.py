@@ -10,5 +10,7 @@ def own_files(program: Path) -> list[Path]:
         return []
     if not (prefix / "lib" / name).is_dir() or name.startswith("python"):
         return []
-    patterns = (f"lib/lib{name}.*", f"lib/{name}/**/*", f"share/{name}/**/*", f"libexec/{name}/**/*")
+    patterns = [f"lib/lib{name}.*", f"lib/{name}/**/*", f"share/{name}/**/*", f"libexec/{name}/**/*"]
+    # A library that its folder links to may be loaded by any of its names, such as libmpfr.so.6.
+    patterns += [f"lib/{path.name}*" for path in (prefix / "lib" / name).glob("*.so") if path.is_symlink()]
     return [program, *(path for pattern in patterns for path in prefix.glob(pattern) if path.is_file())]
