@@ -1,5 +1,8 @@
 """The solver.py of a repository's cell. It runs inside the sandbox, and imports nothing of nightloop."""
+# With thousands of files, pathlib would add most of a second to every cell.
+# ruff: noqa: PTH103, PTH108, PTH113, PTH114, PTH115, PTH211
 
+import contextlib
 import filecmp
 import json
 import os
@@ -28,31 +31,35 @@ def warm_up() -> None:
 @cache
 def lay_out() -> None:
     """Put the repository's files around what the build has made. The lab's shell calls this too."""
-    deleted = set(json.loads(_deleted_by_build().read_bytes())) if _deleted_by_build().exists() else set()
-    copies, links, tree = _files_in(_SOURCES), _links(), _tree()
-    tree.mkdir(exist_ok=True)
-    for name in sorted({*copies, *links} - deleted):
-        path = tree / name
-        if not os.path.lexists(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
+    is_built, links, tree = _deleted_by_build().exists(), _links(), str(_tree())
+    deleted = set(json.loads(_deleted_by_build().read_bytes())) if is_built else set()
+    missing = {*_files_in(_SOURCES), *links} - deleted
+    for folder in {"", *map(os.path.dirname, missing)}:
+        os.makedirs(f"{tree}/{folder}", exist_ok=True)
+    # A build needs copies, or nothing would show what it has changed.
+    place = os.link if is_built else shutil.copy2
+    for name in missing:
+        with contextlib.suppress(FileExistsError):  # The build has put its own there.
             if name in links:
-                path.symlink_to(links[name])
+                os.symlink(links[name], f"{tree}/{name}")
             else:
-                shutil.copy2(_SOURCES / name, path)
+                place(f"{_SOURCES}/{name}", f"{tree}/{name}")
 
 
 def _clear_away() -> None:
     """Undo `lay_out`, except where the build has changed something."""
-    links, tree, deleted = _links(), _tree(), []
+    links, tree, deleted = _links(), str(_tree()), []
     for name in (*_files_in(_SOURCES), *links):
-        path = tree / name
-        if not os.path.lexists(path):
+        path = f"{tree}/{name}"
+        if os.path.islink(path):
+            is_unchanged = os.readlink(path) == links.get(name)
+        elif os.path.isfile(path):
+            is_unchanged = name not in links and filecmp.cmp(f"{_SOURCES}/{name}", path)
+        else:
             deleted.append(name)
-        elif path.is_symlink():
-            if os.readlink(path) == links.get(name):  # noqa: PTH115 - a Path would tidy the text
-                path.unlink()
-        elif name not in links and path.is_file() and filecmp.cmp(_SOURCES / name, path):
-            path.unlink()
+            continue
+        if is_unchanged:
+            os.unlink(path)
     _deleted_by_build().write_text(json.dumps(deleted), encoding="utf-8")
     lay_out.cache_clear()
 
