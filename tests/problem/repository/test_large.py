@@ -122,3 +122,13 @@ def test_an_author_in_the_lab_gets_a_list_in_place_of_the_files(inline_toy, monk
     assert "src/part0/ (100 files, " in in_lab and "src/a (4 bytes)" in in_lab
     at_once = project.loop("run", "--dry-run", "--turns", 1).json["prompt"]
     assert 150 < at_once.count("Inside file") < 200 and "Inside file 250." in at_once
+
+
+def test_a_candidate_is_not_blamed_for_a_file_that_it_neither_saw_nor_changed(inline_toy, monkeypatch):
+    monkeypatch.setattr(base, "MAX_COPIED_BYTES", 32_000_000)
+    toy = inline_toy()
+    project = Project(toy, files=START | {"src/old.c": f"// {toy.root}/notes\n" + "x" * 250_000})
+    toy.add_provider("one", generation=["IDEA: Go faster.\n\nFILE: src/a\n```\n1\n```\n"])
+    toy.add_provider("two", review=["VERDICT: pass"])
+    assert project.loop("run", "--iters", 1, "--model-chain", "one,two").statuses == ["promoted"]
+    assert str(toy.root) not in toy.prompts("one", "generation")[0]
