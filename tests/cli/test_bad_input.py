@@ -41,7 +41,7 @@ def assert_refused(toy, arguments, *words):
         ((*RUN, "--sandbox", "jail"), ["--sandbox", "'jail'"]),
         ((*RUN, "--run-id", "../up"), ["--run-id", "'../up'"]),
         ((*RUN, "--candidate", "missing.py"), ["missing.py", "No such file"]),
-        ((*RUN, "--candidate", "/"), ["Is a directory"]),
+        ((*RUN, "--candidate", "/"), ["The folder / holds no solver.py"]),
         ((*RUN, "--provider", "fabel"), ["Did you mean 'fable'"]),
         ((*RUN, "--budgte", "1"), ["--budgte"]),
         (("solve", "--problem", "toy", "a", "--out", "/no/such/folder/x"), ["not a writable folder"]),
