@@ -40,7 +40,7 @@ must keep improving for that long. It must run on any x86-64 or ARM processor.
 # A record hunt would carry solutions from cell to cell, which OpenEvolve does not do.
 AUTOCORRELATION_FROM_NOTHING = """\
 direction = "min"
-seconds = 5
+seconds = 3
 requirements = ["numba", "scipy"]
 
 [targets]

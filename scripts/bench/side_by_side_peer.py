@@ -17,8 +17,8 @@ from nightloop.models.transports.registry import API_PRESETS, PRESETS, open_tran
 from nightloop.problem.solver import Solver
 
 HOURS = 3600
-SEEDS = (1, 2)
-"""Every program runs each development target on these seeds, as evaluators for OpenEvolve usually do."""
+SEED = 1
+"""Every program runs each development target once, as evaluators for OpenEvolve usually do."""
 
 RULES = """
 ## Rules
@@ -55,7 +55,7 @@ class Peer:
         self._transport = open_transport(self._settings)
         targets = cells.problem.manifest.targets.development
         instances = Instances(cells.workspace.targets(cells.problem))
-        self._tasks = [(instances.named(target).values, seed) for target in targets for seed in SEEDS]
+        self._tasks = [(instances.named(target).values, SEED) for target in targets]
         self._first_values: list[float] = []
 
     def complete(self, body: dict[str, Any]) -> dict[str, Any]:
