@@ -227,3 +227,10 @@ def test_a_program_is_built_when_it_is_installed(tmp_path):
     assert "It needs these programs: gcc" in install(out, tmp_path / "other").stderr
     shutil.rmtree(out)
     assert call(tmp_path / "site", "import built; print(built.solve({}, 30, 7))").stdout == "7\n"
+
+
+def test_an_installed_program_has_the_folders_that_its_build_made(tmp_path):
+    commands = {"build": "mkdir -p out/logs && ln -s data here", "command": "cd out/logs && cat ../../here/x"}
+    out = package(tmp_path / "out", "built", {"data/x": "5\n"}, solver=commands)
+    assert install(out, tmp_path / "site").returncode == 0
+    assert call(tmp_path / "site", "import built; print(built.solve({}))").stdout == "5\n"

@@ -170,6 +170,22 @@ def test_cancel_and_close_end_running_and_waiting_jobs(opened, sandbox):
         pool.submit(sleeper).result()
 
 
+def test_a_build_keeps_its_empty_folders_and_its_links_to_folders(pool):
+    top = f"""
+        # {uuid.uuid4()}, so that no earlier build is reused
+        CACHE = os.environ["LOOP_CACHE"]
+        def warm_up():
+            if not os.path.exists(CACHE + "/lib/file"):
+                os.makedirs(CACHE + "/out/logs")
+                os.mkdir(CACHE + "/lib")
+                open(CACHE + "/lib/file", "w").close()
+                os.symlink("lib", CACHE + "/relative")
+                os.symlink(CACHE + "/lib", CACHE + "/out/absolute")
+    """
+    body = "return [os.listdir(f'{CACHE}/{name}') for name in ('out/logs', 'relative', 'out/absolute')]"
+    assert last_answer(run(pool, body, top=top)) == [[], ["file"], ["file"]]
+
+
 def test_a_cell_is_pinned_to_one_of_our_cores(pool):
     cores = json.loads(run(pool, "return list(os.sched_getaffinity(0))").answers[0].json)
     assert len(cores) == 1

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 SCRATCH = os.getcwd()
 SOURCES, CACHE, SCRIPT = f"{SCRATCH}/solver", f"{SCRATCH}/cache", f"{SCRATCH}/script"
+EMPTY_FOLDER, LINK_TO_FOLDER = -1, -2  # in the compile cache, in place of a file's mode
 HOST = os.dup(1)
 PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 4, 22, 38, 2
 
@@ -144,11 +145,16 @@ def confine(job: SimpleNamespace) -> None:
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
 
 
-def write_file(folder: str, name: str, encoded: str, mode: int) -> None:
+def new_path(folder: str, name: str) -> str:
     path = os.path.normpath(f"{folder}/{name}")
     if not path.startswith(f"{folder}/"):
         raise ValueError(f"the file {name!r} is outside its folder")
     os.makedirs(os.path.dirname(path), exist_ok=True)
+    return path
+
+
+def write_file(folder: str, name: str, encoded: str, mode: int) -> None:
+    path = new_path(folder, name)
     with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
         file.write(binascii.a2b_base64(encoded))
     os.utime(path, (1e9, 1e9))  # numba's cache is keyed on the source's time
@@ -176,8 +182,17 @@ def renamed(path: str, folders: dict[str, str]) -> str:
 
 def pack_cache(job: SimpleNamespace) -> str:
     folders = numba_folders(job)
-    paths = [f"{folder}/{name}" for folder, _, names in os.walk(CACHE) for name in names]
-    files = []
+    paths = []
+    files: list[list[object]] = []
+    for folder, inner, names in os.walk(CACHE):
+        paths += [f"{folder}/{name}" for name in names]
+        if not inner and not names and folder != CACHE:
+            files.append([os.path.relpath(folder, CACHE), "", EMPTY_FOLDER])
+        for link in filter(os.path.islink, (f"{folder}/{name}" for name in inner)):
+            target = os.readlink(link)  # noqa: PTH115
+            if target.startswith(f"{SCRATCH}/"):  # Outside a container, each cell has another.
+                target = os.path.relpath(target, folder)
+            files.append([os.path.relpath(link, CACHE), target, LINK_TO_FOLDER])
     for path in filter(os.path.isfile, paths):
         name = renamed(os.path.relpath(path, CACHE), folders)
         with open(path, "rb") as file:
@@ -191,7 +206,12 @@ def load_solver(job: SimpleNamespace, cache: bytearray) -> ModuleType:
     folders = {same: own for own, same in numba_folders(job).items()} if cached else {}
     while cached:
         name, encoded, mode = cached.pop()
-        write_file(CACHE, renamed(name, folders), encoded, mode)
+        if mode == EMPTY_FOLDER:
+            os.makedirs(new_path(CACHE, name), exist_ok=True)
+        elif mode == LINK_TO_FOLDER:
+            os.symlink(encoded, new_path(CACHE, name))  # noqa: PTH211
+        else:
+            write_file(CACHE, renamed(name, folders), encoded, mode)
     cache.clear()
     for folder, files in ((SOURCES, job.files), (SCRIPT, job.script)):
         for name, encoded in files.items():

@@ -30,6 +30,7 @@ def build_wheel(
             path.chmod(0o755)  # as when it was measured
         if command := _OURS.get("build"):
             _build_program(command, package / "champion/tree")
+            _as_plain_files(package / "champion/tree")
             tag = f"py3-none-{sysconfig.get_platform().replace('-', '_').replace('.', '_')}"
         info = Path(draft, f"{_NAME}.dist-info")
         info.mkdir()
@@ -56,6 +57,18 @@ def _build_program(command: str, folder: Path) -> None:
     if status := subprocess.run(["sh", "-c", command], cwd=folder, env=variables, check=False).returncode:
         needs = f" It needs these programs: {', '.join(_OURS['tools'])}." if _OURS["tools"] else ""
         raise SystemExit(f"The champion's build, `{command}`, exited with status {status}.{needs}")
+
+
+def _as_plain_files(folder: Path) -> None:
+    """A wheel holds neither a link nor an empty folder, and the program may need those of its build."""
+    for link in [path for path in folder.rglob("*") if path.is_symlink() and path.is_dir()]:
+        target = link.resolve()
+        if target.is_relative_to(folder.resolve()) and not link.parent.resolve().is_relative_to(target):
+            link.unlink()
+            shutil.copytree(target, link, symlinks=True)
+    for parent, folders, names in os.walk(folder):
+        if not folders and not names:
+            Path(parent, ".keep").touch()
 
 
 def _description() -> str:
