@@ -1,10 +1,13 @@
 """What `loop import` reads from a task, and how it refuses a bad one."""
 
+import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 from nightloop.commands.importing import import_task
+from nightloop.config.tables import read_text
 from nightloop.errors import UsageError
 from nightloop.store.workspace import Workspace
 from tests.problem.imported.tasks import FUNCTION, PROGRAM, SCRIPT, SHINKA, imported, write_task
@@ -112,3 +115,47 @@ def test_a_bad_task_names_its_cause_and_writes_nothing(tmp_path, files, options,
     with pytest.raises(UsageError, match=cause):
         imported(tmp_path, {"evaluator.py": FUNCTION, **files}, **options)
     assert not (tmp_path / "workspace").exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "api_key: >-\n    not-a-real-key",
+        'api_key:\n    "not-a-real-key"',
+        "api_key : not-a-real-key",
+        "openai_api_key: &key not-a-real-key\n  copy: *key",
+        "models: [{name: a, api_key: 'x, not-a-real-key'}]",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_key_stays_behind_however_it_is_written(tmp_path, line, encoding):
+    text = f"llm:\n  {line}\n  api_base: here # why\nother:\n  api_key: ${{KEY}}\n"
+    (write_task(tmp_path / "my task", {}) / "Mine.YAML").write_text(text, encoding)
+    report, _ = imported(tmp_path, {"evaluator.py": FUNCTION})
+    copy = read_text(report.folder / "task/Mine.YAML")
+    assert "not-a-real-key" not in copy and "# why" in copy
+    assert yaml.safe_load(copy)["llm"]["api_base"] == "here"
+    assert yaml.safe_load(copy)["other"]["api_key"] == "${KEY}"
+    assert "The api_key in Mine.YAML was not copied." in report.warnings
+    assert report.settings_files == ["Mine.YAML"]
+
+
+def test_what_lies_about_in_a_working_folder_is_no_obstacle(tmp_path):
+    (write_task(tmp_path / "my task", {}) / "data.yaml").write_bytes("town: Málaga".encode("cp1252"))
+    backups = {"initial_program.py~": PROGRAM, "initial_program.py.bak": PROGRAM, "evaluator.py.orig": ""}
+    _, problem = imported(tmp_path, {"evaluator.py": FUNCTION, **backups})
+    assert problem.task.program == "initial_program.py"
+    assert problem.task_files["data.yaml"] == "town: Málaga".encode("cp1252")
+
+
+def test_settings_written_as_json_keep_their_emoji(tmp_path):
+    settings = json.dumps({"system_message": "Guess well \N{DIRECT HIT}"})
+    _, problem = imported(tmp_path, {"evaluator.py": FUNCTION, "mine.yaml": settings})
+    assert problem.brief == "Guess well \N{DIRECT HIT}\n"
+
+
+def test_a_system_message_that_names_a_missing_file_is_not_the_brief(tmp_path):
+    files = {"evaluator.py": FUNCTION, "config.yaml": "prompt:\n  system_message: ../prompts/pack.txt\n"}
+    report, problem = imported(tmp_path, files)
+    assert "pack.txt" not in problem.brief
+    assert any("no system message" in warning for warning in report.warnings)

@@ -14,6 +14,7 @@ from nightloop.problem.watch import is_ignored
 
 _LEFT_BY_RUNS = ("openevolve_output*", "node_modules", "*.egg-info")
 _MARKS_OF_OUTPUT = ("pyvenv.cfg", "CACHEDIR.TAG", "evolution_db.sqlite", "programs.sqlite")
+_BACKUPS = ("~", ".bak", ".orig")
 _PROGRAMS = ("initial_program.*", "initial.*", "init_program.*", "initial_*.*", "init*.*", "seed*.*")
 _EVALUATORS = ("evaluate.sh", "*/evaluate.sh", "evaluator.py", "evaluate.py", "*/evaluator.py", "*eval*.py")
 
@@ -34,6 +35,13 @@ class TaskFolder:
     def text(self, name: str) -> str:
         return read_text(self.path / name)
 
+    def text_of_any_file(self, name: str) -> str:
+        """A data file is the evaluator's to read, so it may be in any encoding."""
+        try:
+            return self.text(name)
+        except UsageError:
+            return (self.path / name).read_text("utf-8", "replace")
+
     def syntax(self, name: str) -> ast.Module:
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -46,7 +54,8 @@ class TaskFolder:
 
     def matching(self, pattern: str) -> list[str]:
         depth = pattern.count("/")
-        return [name for name in self.sizes if name.count("/") == depth and fnmatch(name, pattern)]
+        names = (name for name in self.sizes if not name.endswith(_BACKUPS))
+        return [name for name in names if name.count("/") == depth and fnmatch(name, pattern)]
 
     def named(self, given: Path, flag: str) -> str:
         """Find a file that the user named, from the task's folder or from the current one."""
@@ -127,6 +136,10 @@ class TaskFolder:
         else:
             return False
         return True
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
 
 
 def _some(names: list[str]) -> str:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nightloop.commands.importing.folder import TaskFolder
+from nightloop.commands.importing.folder import TaskFolder, is_yaml
+from nightloop.commands.importing.keys import without_keys
 from nightloop.commands.importing.needs import Needs
-from nightloop.commands.importing.settings import Settings, without_keys
+from nightloop.commands.importing.settings import Settings
 from nightloop.config.tables import validate
 from nightloop.errors import UsageError
 from nightloop.problem.imported.contract import TASK_FOLDER, Contract
@@ -59,15 +60,12 @@ def import_task(
         values["memory_mb"] = max(memory, 2048)  # The limit also has to hold the evaluator and its files.
     contract = validate(Contract, values, lambda key: f"{folder.path}: the task's {key}")
     brief, contents = _brief(folder, settings), folder.contents()
-    blanked = {
-        path: without_keys(data) for path, data in contents.items() if path.endswith((".yaml", ".yml"))
-    }
+    texts = {path: folder.text_of_any_file(path) for path in contents if is_yaml(path)}
+    blanked = {path: new.encode() for path, text in texts.items() if (new := without_keys(text)) != text}
     files = {f"{TASK_FOLDER}/{path}": data for path, data in (contents | blanked).items()}
     files |= {"problem.toml": _toml(contract).encode(), "brief.md": f"{brief or _NO_BRIEF}\n".encode()}
     warnings = _warnings(folder, settings, needs, contract, brief)
-    warnings += [
-        f"The api_key in {path} was not copied." for path in blanked if blanked[path] != contents[path]
-    ]
+    warnings += [f"The api_key in {path} was not copied." for path in blanked]
     written = write_problem(name, workspace.problems, files)
     return Imported(written, contract, settings.files, [*settings.ignored, *needs.ignored], warnings)
 
@@ -117,6 +115,8 @@ def _brief(folder: TaskFolder, settings: Settings) -> str:
     """The system message may also be the name of a file or of a template."""
     keys = ("prompt.system_message", "evo_config.task_sys_msg", "llm.system_message", "system_message")
     message = (settings.take(str, *keys) or "").strip()
+    # JSON escapes an emoji as two halves, which the YAML reader does not join.
+    message = message.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if re.search(r"\s", message) and message not in folder.sizes:
         return message
     template = f"{message or 'system_message'}.txt"
@@ -124,7 +124,7 @@ def _brief(folder: TaskFolder, settings: Settings) -> str:
     for name in (message.removeprefix("./"), f"{templates}/{template}"):
         if name in folder.sizes:
             return folder.text(name).strip()
-    return "" if message == "system_message" else message
+    return "" if message == "system_message" or message.endswith((".txt", ".md")) else message
 
 
 def _warnings(

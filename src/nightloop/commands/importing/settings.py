@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from nightloop.commands.importing.folder import TaskFolder
+from nightloop.commands.importing.folder import TaskFolder, is_yaml
 from nightloop.errors import UsageError
 
 T = TypeVar("T")
@@ -25,6 +25,7 @@ _SECTIONS = {
     "evo_config",
     "job_config",
     "db_config",
+    "system_message",
 }
 _LAUNCHER_TABLES = {"EvolutionConfig": "evo_config", "JobConfig": "job_config", "DatabaseConfig": "db_config"}
 _COMPUTED = object()
@@ -75,17 +76,12 @@ class Settings:
                 self._values[key], self._origins[key] = value, file
 
 
-def without_keys(text: bytes) -> bytes:
-    """Blank a YAML file's API keys, since the task's files go into every cell and into the evidence."""
-    return re.sub(rb"""(\bapi_key["']?:[ \t]*)(?!["']?\$\{|null\b|""|'')[^\s,}#]+""", rb'\1""', text)
-
-
 def _yaml_files(folder: TaskFolder) -> list[str]:
     """The files that hold settings, the likeliest first. Other YAML files are the task's data."""
-    for patterns in (("*.yaml", "*.yml"), ("*/*.yaml", "*/*.yml")):
+    for pattern in ("*", "*/*"):
         found = []
-        for name in sorted(name for pattern in patterns for name in folder.matching(pattern)):
-            sections = re.findall(r"""(?m)(?:^|[{,] *)["']?(\w+)["']?:""", folder.text(name))
+        for name in sorted(filter(is_yaml, folder.matching(pattern))):
+            sections = re.findall(r"""(?m)(?:^|[{,] *)["']?(\w+)["']?:""", folder.text_of_any_file(name))
             if Path(name).stem == "config" or _SECTIONS & set(sections):
                 found.append(name)
         if found:
