@@ -54,7 +54,10 @@ class Handler(BaseHTTPRequestHandler):
 
 if "stubborn" in QUIRKS:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-child = subprocess.Popen(["sleep", "600"])  # vLLM, too, is several processes.
+if "own-group" in QUIRKS:
+    os.setpgid(0, 0)  # as under `timeout`
+# vLLM, too, is several processes.
+child = subprocess.Popen(["sleep", "600"], start_new_session="own-group" in QUIRKS)
 start = {"pid": os.getpid(), "child": child.pid, "keeper": os.getppid(), "variables": dict(os.environ)}
 append("starts.jsonl", start | {"cores": sorted(os.sched_getaffinity(0))})
 print(f"loading the model, with the key {KEY}", flush=True)

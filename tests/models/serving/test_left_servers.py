@@ -59,6 +59,21 @@ def test_a_server_here_ends_with_its_owner_and_not_before(served, start_owner, t
     wait_until(lambda: not model.alive)
 
 
+def test_a_server_that_leaves_its_process_group_is_ended_all_the_same(served, start_owner):
+    model = served("own-group")
+    kill(start_owner(model))
+    wait_until(lambda: not model.alive)
+
+    owner = start_owner(model)
+    wait_until(lambda: len(model.starts) == 2)
+    owner.send_signal(signal.SIGSTOP)
+    os.kill(model.starts[1]["keeper"], signal.SIGKILL)
+    kill(owner)
+    assert model.starts[1]["child"] in model.alive
+    end_left_servers(Workspace(model.toy.root), print)
+    assert (model.alive, model.folders) == ([], [])
+
+
 def test_a_server_that_lost_its_keeper_too_is_ended_by_its_id_and_a_stranger_is_not(
     served, start_owner, monkeypatch
 ):

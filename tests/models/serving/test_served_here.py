@@ -100,6 +100,12 @@ def test_a_failed_start_shows_the_end_of_the_log_asks_nobody_else_and_can_be_res
     assert model.run().statuses == ["promoted"]
 
 
+def test_what_a_server_has_put_in_the_background_is_gone_afterwards(served):
+    model = served("broken", "own-group")
+    assert model.run().json["status"] == "provider_unavailable"
+    assert (len(model.starts), model.alive) == (1, [])
+
+
 def test_a_server_that_dies_is_started_again_and_no_paid_provider_stands_in(served, monkeypatch):
     monkeypatch.setattr("nightloop.models.routing.BACK_OFF_SECONDS", ())
     monkeypatch.setattr("nightloop.models.routing.RETRY_SECONDS", (0.3,))

@@ -11,10 +11,9 @@ from contextlib import suppress
 import psutil
 
 from nightloop.models.serving.folder import Order, ServerFolder
-from nightloop.models.serving.keeper import GRACE_SECONDS
+from nightloop.models.serving.keeper import GRACE_SECONDS, MARK, marked_processes, send
 from nightloop.models.serving.place import ServerError, Stage
 
-_MARK = "NIGHTLOOP_SERVER"
 # A server may need Hugging Face's token to fetch its model, but it has no use for other keys.
 _SECRET_VARIABLE = re.compile(r"(?!HF_|HUGGING_FACE_).*_(API_KEY|TOKEN)")
 
@@ -33,7 +32,7 @@ class Here:
             for name, value in os.environ.items()
             if name not in self._withheld and not _SECRET_VARIABLE.fullmatch(name)
         }
-        variables[_MARK] = self._folder.token
+        variables[MARK] = self._folder.token
         if self._order.key_env:
             variables[self._order.key_env] = key
         with self._folder.log.open("ab") as log:
@@ -54,18 +53,26 @@ class Here:
         return "running" if self._keeper and self._keeper.poll() is None else "ended"
 
     def end(self) -> None:
-        group = self._order.group
+        group, marked = self._order.group, marked_processes(self._folder.token)
         # The id may have gone to a stranger since it was written down, and a stranger lacks our mark.
-        if group and any(map(self._is_marked, _members(group))):
+        if group and marked.intersection(_members(group)):
             _end_group(group)
+        _end_strays(self._folder.token, marked)
         if self._keeper:
             self._keeper.communicate()
 
-    def _is_marked(self, process: psutil.Process) -> bool:
-        try:
-            return bool(process.environ().get(_MARK) == self._folder.token)
-        except psutil.Error:
-            return False
+
+def _end_strays(token: str, marked: set[psutil.Process]) -> None:
+    """End what has left the group. Its keeper has done so already, unless that was killed."""
+    deadline = time.monotonic() + 2 * GRACE_SECONDS
+    while marked:
+        if time.monotonic() > deadline:
+            raise ServerError(
+                f"The process {min(each.pid for each in marked)} did not end when it was killed."
+            )
+        send(marked, signal.SIGKILL)
+        time.sleep(0.05)
+        marked = marked_processes(token)
 
 
 def _end_group(group: int) -> None:

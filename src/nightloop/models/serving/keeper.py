@@ -12,13 +12,18 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+import psutil
+
 ORDER = "order.json"
 ADDRESS = "address.json"
 LOOPBACK = "127.0.0.1"
+MARK = "NIGHTLOOP_SERVER"
+"""The variable by which the processes of a server on this machine are known. It holds its folder's name."""
 GRACE_SECONDS = 5.0
 """How long a server has to end by itself before it is killed."""
 
@@ -45,6 +50,7 @@ def main(folder: Path) -> None:
         )
     except OSError as error:
         sys.exit(f"nightloop: cannot run {command[0]}: {error.strerror}.")
+    strays = []
     try:
         copier = threading.Thread(target=_copy_without_key, args=(server.stdout, key), daemon=True)
         copier.start()
@@ -52,6 +58,9 @@ def main(folder: Path) -> None:
         (folder / "address.tmp").replace(folder / ADDRESS)
         while server.poll() is None and not unwanted.is_set():
             time.sleep(0.05)
+        # Slurm itself ends every process of a job.
+        strays = _outside_our_group(folder.name) if order["lease_seconds"] is None else []
+        send(strays, signal.SIGTERM)
         os.killpg(0, signal.SIGTERM)
         with suppress(subprocess.TimeoutExpired):
             server.wait(GRACE_SECONDS)
@@ -60,14 +69,40 @@ def main(folder: Path) -> None:
             how = f"on signal {-status}" if status < 0 else f"with status {status}"
             print(f"nightloop: the server ended {how}.", flush=True)
     finally:
+        send(strays, signal.SIGKILL)
         os.killpg(0, signal.SIGKILL)
+
+
+def marked_processes(token: str) -> set[psutil.Process]:
+    """Those with this server's mark, and their descendants, since a process can overwrite its variables."""
+    found = set()
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            if (process := psutil.Process(pid)).environ().get(MARK) == token:
+                found |= {process, *process.children(recursive=True)}
+    return found
+
+
+def send(processes: Iterable[psutil.Process], number: int) -> None:
+    """psutil spares a stranger who has since been given the same id."""
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
+def _outside_our_group(token: str) -> list[psutil.Process]:
+    """A wrapper such as `timeout`, or a server that goes into the background, makes a group of its own."""
+    strays = []
+    for process in marked_processes(token):
+        with suppress(OSError):
+            if os.getpgid(process.pid) != os.getpgrp():
+                strays.append(process)
+    return strays
 
 
 def _hosts(order: dict[str, Any]) -> tuple[str, str]:
     """The address to listen on, and the one at which the owner reaches the server."""
     if interface := order["interface"]:
-        import psutil
-
         for each in psutil.net_if_addrs().get(interface, ()):
             if each.family == socket.AF_INET:
                 return each.address, each.address
