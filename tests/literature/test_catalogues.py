@@ -104,6 +104,41 @@ def test_a_year_that_no_ledger_could_hold_is_left_out(library, catalogue):
     assert library("openalex").search("excess").search.papers[0].year is None
 
 
+def test_half_a_character_or_one_bad_record_costs_no_other_paper(library, catalogue):
+    broken = work(doi="10.5555/broken") | {"authorships": [None]}
+    catalogue.works = [broken, work(abstract="Cut \ud83d off.", pdf_url=f"{catalogue.url}/\ud83d")]
+    [hit] = library("openalex").search("excess").hits
+    assert (hit.paper.key, hit.abstract) == (DOI_KEY, "Cut ? off.")
+
+
+@pytest.mark.parametrize(
+    ("sent", "kept"),
+    [
+        ("Ruin &amp; recreate", "Ruin & recreate"),
+        ('&lt;i&gt;Fast&lt;/i&gt; <span class="x">k</span>-<ITALIC>opt</ITALIC>', "Fast k-opt"),
+        ("<mml:math><mml:mi>k</mml:mi></mml:math> paths", "k paths"),
+        ("When a<b and c>d, in R&D&notes", "When a<b and c>d, in R&D&notes"),
+    ],
+)
+def test_a_publishers_markup_is_no_part_of_a_title_or_a_journal(library, catalogue, sent, kept):
+    catalogue.works = [work(sent, abstract=sent) | {"primary_location": {"source": {"display_name": sent}}}]
+    [hit] = library("openalex").search("excess").hits
+    assert (hit.paper.title, hit.paper.venue, hit.abstract) == (kept, kept, kept)
+
+
+def test_the_first_of_several_dois_is_taken_without_its_comma(library, catalogue):
+    catalogue.entries = [entry(doi="10.5555/a, 10.5555/erratum")]
+    assert library("arxiv").search("excess").search.papers[0].doi == "10.5555/a"
+
+
+@pytest.mark.parametrize("body", [b"<html>no feed>", feed([entry().replace("</title>", "")]), feed([], 7)])
+def test_a_damaged_feed_is_not_taken_for_a_search_that_found_nothing(library, catalogue, body, caplog):
+    catalogue.next["/api/query"] = [(200, {}, body)]
+    assert "could not be understood" in library("arxiv").search("excess").search.outcome
+    assert not caplog.records
+    assert library("arxiv").search("excess").hits
+
+
 def test_a_missing_client_library_is_named(library, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyalex", None)
     monkeypatch.delitem(sys.modules, "nightloop.literature.openalex", raising=False)

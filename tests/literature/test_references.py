@@ -1,6 +1,9 @@
 """Searching the user's own files."""
 
 import io
+import time
+from concurrent.futures import CancelledError
+from threading import Event
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +14,7 @@ from nightloop.literature.cache import Cache
 from nightloop.literature.library import Library
 from nightloop.literature.ranking import PASSAGE_CHARACTERS, best_passages, excerpts, keywords, passages
 from nightloop.literature.references import read_reference
+from nightloop.study.paper.citations import resolve
 from tests.literature.loopback import FILLER, pdf
 
 NEEDLE = "Efficient annealers shuffle long strings."
@@ -54,6 +58,49 @@ def test_files_that_cannot_be_read_are_named_and_the_others_are_searched(library
     for cause in ("locked.pdf: it is damaged or needs a password", "page.pdf: it is not a PDF", "needs OCR"):
         assert cause in found.search.outcome
     assert str(tmp_path) not in found.search.outcome
+
+
+def test_a_pdf_that_cannot_be_read_is_not_tried_at_every_search(library, put, monkeypatch):
+    put("scan.pdf", pdf(""))
+    first = library("references").search("annealers").search.outcome
+    monkeypatch.setattr("subprocess.run", lambda *_, **__: pytest.fail("It was read again."))
+    assert "needs OCR" in first and library("references").search("annealers").search.outcome == first
+
+
+def test_reading_pdfs_ends_with_the_time_of_the_lab_or_when_it_is_cancelled(library, put):
+    put("notes.md", NEEDLE.encode())
+    put("paper.pdf", pdf(NEEDLE))
+    late = library("references").search("annealers", deadline=time.monotonic()).search
+    assert [paper.key for paper in late.papers] == ["notes.md"] and "no time" in late.outcome
+    cancelled = Event()
+    cancelled.set()
+    with pytest.raises(CancelledError):
+        library("references").search("annealers", cancelled=cancelled)
+    assert len(library("references").search("annealers").hits) == 2
+
+
+@pytest.mark.parametrize(
+    ("saved", "typed"), [("Mu\u0308ller.md", "M\u00fcller.md"), ("two  spaces.md", "two spaces.md")]
+)
+def test_a_file_is_known_by_its_name_as_a_model_sees_and_types_it(library, put, saved, typed):
+    put(saved, NEEDLE.encode())
+    [paper] = library("references").search(f"[@{typed}] annealers").search.papers
+    assert resolve(typed, {paper.key: paper}) == paper
+
+
+def test_no_file_is_lost_to_another_with_a_like_name(library, put):
+    for name in ("a[1].md", "a_1_.md"):
+        put(name, f"{NEEDLE} {name}".encode())
+    assert len(library("references").search("annealers").hits) == 2
+
+
+def test_a_linked_folder_is_searched_and_a_circle_of_links_is_not(library, put, tmp_path):
+    put("../elsewhere/notes.md", NEEDLE.encode())
+    (tmp_path / "references/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "references")
+    assert [each.key for each in library("references").search("annealers").search.papers] == [
+        "linked/notes.md"
+    ]
 
 
 def test_a_table_of_contents_is_no_passage():

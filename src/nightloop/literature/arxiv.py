@@ -1,13 +1,18 @@
 """Searching arXiv, through the arxiv package."""
 
+import logging
+import re
 from collections.abc import Sequence
-from typing import Any
 
 import arxiv
-import requests
 
 from nightloop.literature.records import NOT_UNDERSTOOD, Hit, Unavailable, catalogue_paper
 from nightloop.literature.web import Errand, session_for
+
+# Its warnings would print a reply's text, as it came, among the progress lines.
+logging.getLogger("arxiv").setLevel(logging.ERROR)
+
+_NOTHING_FOUND = re.compile(rb"totalResults[^<>]*>\s*0\s*<")
 
 
 def search(words: Sequence[str], joiner: str, count: int, errand: Errand) -> list[Hit]:
@@ -16,23 +21,21 @@ def search(words: Sequence[str], joiner: str, count: int, errand: Errand) -> lis
     client = arxiv.Client(page_size=count, delay_seconds=0, num_retries=0)
     client.query_url_format = errand.home.replace("{", "%7B").replace("}", "%7D") + "?{}"
     results: list[arxiv.Result] = []
+    replies: list[bytes] = []
     with session_for(errand) as session:
-        session.hooks["response"].append(_require_a_feed)
+        session.hooks["response"].append(lambda response, **_: replies.append(response.content))
         client._session = session
         try:
             for result in client.results(arxiv.Search(query, max_results=count)):
                 results.append(result)
         except arxiv.UnexpectedEmptyPageError:
             pass  # arXiv sometimes counts more papers than it sends.
+    # The client reads a damaged page as a search that found nothing, which would make an idea look new.
+    if not (results or _NOTHING_FOUND.search(replies[-1])):
+        raise Unavailable(NOT_UNDERSTOOD)
     if refusal := next((each for each in results if "/api/errors" in each.entry_id), None):
         raise Unavailable(f"it refused the query: {refusal.summary}")
     return [hit for hit in map(_hit, results) if hit]
-
-
-def _require_a_feed(response: requests.Response, **_: Any) -> None:
-    """The client reads any other page as a search that found nothing, which would make an idea look new."""
-    if not response.is_redirect and not response.content.rstrip().endswith(b"feed>"):
-        raise Unavailable(NOT_UNDERSTOOD)
 
 
 def _hit(result: arxiv.Result) -> Hit | None:

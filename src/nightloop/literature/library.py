@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from itertools import zip_longest
 from threading import Event
@@ -12,7 +13,7 @@ from nightloop.errors import MachineError, UsageError
 from nightloop.literature.cache import Cache
 from nightloop.literature.catalogues import Catalogues
 from nightloop.literature.ranking import best_passages, keywords, passages
-from nightloop.literature.records import Findings, Hit, Unavailable, ids_of
+from nightloop.literature.records import Findings, Hit, Unavailable, compared, ids_of
 from nightloop.literature.references import Reference, read_reference, reference_files
 from nightloop.models.guard import HIDDEN_NAME, Guard
 from nightloop.search.quoting import one_line
@@ -74,7 +75,7 @@ class Library:
         answers, from_files, rankings = [], [], []
         for source in self.sources:
             if source == "references":
-                references, trouble = self._references()
+                references, trouble = self._references(catalogues.deadline, catalogues.cancelled)
                 from_files = _best_files(references, words)
                 answers.append(SourceAnswer(source=source, found=len(from_files), failure=trouble))
                 continue
@@ -95,8 +96,8 @@ class Library:
     def _read_one(
         self, key: str, words: list[str], catalogues: Catalogues
     ) -> tuple[list[SourceAnswer], list[Hit]]:
-        for each in self._references()[0]:
-            if key.lower() in ids_of(each.paper):
+        for each in self._references(catalogues.deadline, catalogues.cancelled)[0]:
+            if compared(key) in ids_of(each.paper):
                 hit = Hit(paper=each.paper, passages=_parts(each.text, words, PASSAGES_OF_ONE_PAPER))
                 return [SourceAnswer(source="references", found=1)], [hit]
         known = self._cache.get(Hit, key.lower())
@@ -113,16 +114,18 @@ class Library:
             return hit.model_copy(update={"unread": self._clause(error)})
         return hit.model_copy(update={"passages": _parts(text, words, count)})
 
-    def _references(self) -> tuple[list[Reference], str]:
+    def _references(self, deadline: float, cancelled: Event) -> tuple[list[Reference], str]:
         """Returns the references that can be read, and what is wrong with the others."""
         workspace, references, faults = self.guard.workspace, list(self.own), []
         if "references" not in workspace.config.literature.sources:
             return references, ""
-        for name, path in reference_files(workspace.references).items():
+        for name, path in reference_files(workspace.references, follow_links=True).items():
+            if cancelled.is_set():
+                raise CancelledError
             try:
                 # In a study, the two folders may hold files of the same name.
-                found = read_reference(f"workspace/{name}" if self.own else name, path, self._cache)
-            except (UsageError, OSError) as error:
+                found = read_reference(f"workspace/{name}" if self.own else name, path, self._cache, deadline)
+            except (UsageError, MachineError, OSError) as error:
                 faults.append(self._clause(error))
             else:
                 if all(found.hash != each.hash for each in self.own):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from nightloop.errors import MachineError
 from nightloop.literature.records import Unavailable
 from nightloop.search.quoting import one_line
 from nightloop.store.formats import Fact
@@ -35,6 +36,8 @@ def read_pdf(data: bytes, seconds: float) -> PdfText:
         )
     except subprocess.TimeoutExpired:
         raise Unavailable(f"its text could not be read in {seconds:.0f} seconds") from None
+    if ended.returncode < 0:  # Ctrl-C reaches this process too, and says nothing about the file.
+        raise MachineError(f"The reader of a PDF was ended by signal {-ended.returncode}.")
     if ended.returncode:
         cause = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise Unavailable(f"it is damaged or needs a password: {one_line(cause, 200)}")

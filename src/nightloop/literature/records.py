@@ -1,6 +1,7 @@
 """What a search returns, and the ids by which a paper is known."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from nightloop.errors import NightloopError
@@ -44,7 +45,7 @@ def catalogue_paper(
 ) -> Paper | None:
     """Returns None if there is no title or no id, because nobody could check such a citation."""
     found = re.search(DOI, doi)
-    doi = found[0].lower() if found else ""
+    doi = found[0].lower().rstrip(",;") if found else ""
     if doi.startswith(_ARXIV_DOI):
         doi, arxiv = "", doi.removeprefix(_ARXIV_DOI)
     found = re.fullmatch(rf"({ARXIV_ID})(?:v\d+)?", arxiv)
@@ -65,9 +66,14 @@ def catalogue_paper(
 
 
 def ids_of(paper: Paper) -> set[str]:
-    """Every name of this paper, in lower case. Two records that share one are the same paper."""
+    """Every name of this paper, as `compared` gives it. Two records that share one are the same paper."""
     names = {paper.key, paper.doi and f"doi:{paper.doi}", paper.arxiv and f"arxiv:{paper.arxiv}"}
-    return {name.lower() for name in names if name}
+    return {compared(name) for name in names if name}
+
+
+def compared(name: str) -> str:
+    """A model cannot see how many spaces a file's name has, or that macOS stores its accents apart."""
+    return " ".join(unicodedata.normalize("NFC", name).lower().split())
 
 
 def described(paper: Paper) -> str:

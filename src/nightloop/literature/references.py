@@ -1,6 +1,8 @@
 """Reads a `references/` folder: PDFs, and any text."""
 
 import re
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +13,13 @@ from nightloop.literature.pdf import PdfText, read_pdf
 from nightloop.literature.records import ARXIV_ID, DOI, Unavailable
 from nightloop.problem.solver import sha256
 from nightloop.search.quoting import one_line
+from nightloop.store.formats import Fact
 from nightloop.store.searches import Paper
 
 MAX_PDF_BYTES = 100_000_000
 PDF_SECONDS = 300
+RETRY_SECONDS = 3600
+"""A search does not try a PDF again so soon after it could not be read."""
 
 _DOI = re.compile(rf"(?:doi[: ] ?|doi\.org/)({DOI})", re.IGNORECASE)
 _ARXIV = re.compile(rf"arxiv: ?({ARXIV_ID})", re.IGNORECASE)
@@ -30,23 +35,37 @@ class Reference:
     """Of a PDF's bytes, or of any other file's text."""
 
 
-def reference_files(folder: Path) -> dict[str, Path]:
+class Unreadable(Fact):
+    cause: str
+
+
+def reference_files(folder: Path, follow_links: bool = False) -> dict[str, Path]:
     """The files by the names under which they are cited. A citation is in brackets, so a name holds none."""
     files = {}
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder)
-        hidden = any(part.startswith(".") for part in name.parts) or path.name == "Thumbs.db"
-        if not (hidden or path.is_dir()):
-            files[re.sub(r"[\[\]]", "_", name.as_posix().encode(errors="replace").decode())] = path
+    for path in sorted(_files_in(folder, follow_links, set())):
+        name = re.sub(r"[\[\]]", "_", path.relative_to(folder).as_posix().encode(errors="replace").decode())
+        while name in files:
+            name = f"_{name}"
+        files[name] = path
     return files
+
+
+def _files_in(folder: Path, follow_links: bool, seen: set[Path]) -> Iterator[Path]:
+    seen.add(folder.resolve())
+    for path in sorted(folder.glob("[!.]*")):
+        if not path.is_dir():
+            if path.name != "Thumbs.db":
+                yield path
+        elif not path.is_symlink() or (follow_links and path.resolve() not in seen):
+            yield from _files_in(path, follow_links, seen)
 
 
 def is_pdf(name: str) -> bool:
     return name.lower().endswith(".pdf")
 
 
-def read_reference(name: str, path: Path, cache: Cache) -> Reference:
-    """Raises UsageError if the file cannot be read."""
+def read_reference(name: str, path: Path, cache: Cache, deadline: float | None = None) -> Reference:
+    """Raises UsageError if the file cannot be read. A search has a deadline, on the monotonic clock."""
     if not is_pdf(name):
         text = read_text(path)
         # Notes mention many papers, so only a line of its own near the top counts as the file's id.
@@ -58,12 +77,27 @@ def read_reference(name: str, path: Path, cache: Cache) -> Reference:
     data = path.read_bytes()
     digest = sha256(data)
     try:
-        pdf = cache.get(PdfText, digest) or cache.put(digest, read_pdf(data, PDF_SECONDS))
+        pdf = cache.get(PdfText, digest) or cache.put(digest, _pdf_text(data, digest, cache, deadline))
     except Unavailable as error:
         raise UsageError(f"Cannot read {path}: {error}.") from error
     return Reference(
         _paper(name, _before_bibliography(pdf.pages[0]), pdf.title, pdf.author), pdf.text, digest
     )
+
+
+def _pdf_text(data: bytes, digest: str, cache: Cache, deadline: float | None) -> PdfText:
+    if deadline is None:
+        return read_pdf(data, PDF_SECONDS)
+    if failed := cache.get(Unreadable, digest, RETRY_SECONDS):
+        raise Unavailable(failed.cause)
+    if (seconds := deadline - time.monotonic()) > 0:
+        try:
+            return read_pdf(data, min(PDF_SECONDS, seconds))
+        except Unavailable as error:
+            if time.monotonic() < deadline:
+                cache.put(digest, Unreadable(cause=str(error)))
+                raise
+    raise Unavailable("the search had no time left for it")
 
 
 def _paper(name: str, front: str, title: str = "", author: str = "") -> Paper:

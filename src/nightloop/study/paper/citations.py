@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
-from nightloop.literature.records import OTHER_AUTHORS, described, ids_of
+from nightloop.literature.records import OTHER_AUTHORS, compared, described, ids_of
 from nightloop.report.text import one_line
 from nightloop.store.searches import Paper
 from nightloop.study.paper.escaping import escaped
@@ -25,7 +25,7 @@ _TEX = {
 
 def resolve(name: str, papers: Mapping[str, Paper]) -> Paper | None:
     """A paper may be cited by its key, its DOI or its arXiv id."""
-    wanted = {prefix + name.strip().lower() for prefix in ("", "doi:", "arxiv:")}
+    wanted = {prefix + compared(name) for prefix in ("", "doi:", "arxiv:")}
     return papers.get(name) or next((each for each in papers.values() if ids_of(each) & wanted), None)
 
 
