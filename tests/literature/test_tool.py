@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 from threading import Event
 
 import pytest
@@ -79,3 +80,19 @@ def test_a_coding_client_searches_and_its_queries_are_kept(inline_toy, catalogue
     lines = (toy.root / "memory/toy/outside/searches.jsonl").read_bytes().splitlines()
     before, after = map(json.loads, lines)
     assert before["query"] == after["search"]["query"] == "descent"
+
+
+def test_a_missing_client_is_named_before_any_model_is_asked(inline_toy, catalogue, monkeypatch):
+    monkeypatch.setattr("nightloop.commands.doctor.diagnose", lambda name: None)
+    monkeypatch.setitem(sys.modules, "pyalex", None)
+    toy = inline_toy()
+    toy.configure(catalogue.table("openalex", "arxiv"))
+    toy.add_provider("author", gaps=["GAP: Which?"])
+    toy.write("question/PROBLEM_STATEMENT.md", "Problem: toy\n")
+    for done in (
+        toy.loop("doctor"),
+        toy.run("--iters", 0),
+        toy.loop("study", toy.root / "question", "--budget", 0),
+    ):
+        printed = " ".join((done.stdout + done.stderr).split())
+        assert "openalex cannot be searched" in printed and "arxiv cannot" not in printed

@@ -8,6 +8,7 @@ from typing import Literal
 
 from nightloop.commands.verify import verify_workspace
 from nightloop.errors import NightloopError
+from nightloop.literature.checks import literature_notices
 from nightloop.models.choice import billing_notices, models_of
 from nightloop.models.prices import reservation
 from nightloop.models.serving.checks import serving_notices, serving_obstacle
@@ -47,6 +48,7 @@ def diagnose_workspace(workspace: Workspace) -> Iterator[Finding]:
         yield _problem(workspace, name)
     yield from _damage(workspace)
     yield from _providers(workspace)
+    yield from (Finding("literature", "note", notice) for notice in literature_notices(workspace))
 
 
 def _folder(workspace: Workspace) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from typing import Any
 from nightloop.engine.cells.isolation import require_room
 from nightloop.engine.state.recorder import Watcher
 from nightloop.errors import MachineError, UsageError
+from nightloop.literature.checks import literature_notices
 from nightloop.literature.library import Library
 from nightloop.models.choice import ModelChoice, models_of
 from nightloop.models.guard import guard_for
@@ -43,6 +44,8 @@ def conduct(
         _check_usable(workspace, {**state.flags, **changes})
         if changes:
             state.apply(log.record(Adjusted(flags=changes)))
+        for notice in literature_notices(workspace):
+            watcher.note(notice)
         study = Study(workspace, folder, log, state, watcher)
         return result_of(study, _advance(study, ask_user))
 

@@ -18,6 +18,7 @@ from nightloop.engine.setup.upgrade import problem_for_new_run, problem_for_resu
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
+from nightloop.literature.checks import literature_notices
 from nightloop.literature.library import Library
 from nightloop.literature.references import Reference
 from nightloop.models.choice import billing_notices
@@ -99,6 +100,7 @@ class Setup(Resolved):
         notes = (self.workspace.notes, self.workspace.problem_notes(self.problem.name))
         notices = [*billing_notices(self.choice.providers), *unreadable_notes(*notes), *self.left_out()]
         notices += serving_notices(self.workspace, self.choice.providers)
+        notices += literature_notices(self.workspace)
         if isinstance(self.problem, RepositoryProblem):
             notices += self.problem.accumulated.notices()
         return notices
