@@ -187,3 +187,11 @@ def test_a_mistyped_index_does_not_give_its_password_away(tmp_path, address):
     with pytest.raises(UsageError, match="uv could not install it") as refusal:
         provide(["nlhelper"])
     assert "hunter2" not in str(refusal.value)
+
+
+def test_the_address_of_a_requirement_stays_out_of_the_prompt(inline_toy):
+    toy = inline_toy(manifest='requirements = ["orjson @ https://me:hunter2@wheels.example.org/a.whl"]')
+    toy.add_provider("author")
+    prompt = toy.run("--provider", "author", "--dry-run").json["prompt"]
+    assert "numpy, orjson." in prompt
+    assert "hunter2" not in prompt and "wheels.example.org" not in prompt

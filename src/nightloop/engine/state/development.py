@@ -168,7 +168,8 @@ def briefing(setup: Setup, mission: Mission | None) -> Briefing:
         brief=setup.problem.brief,
         direction=manifest.direction,
         seconds=setup.seconds,
-        requirements=manifest.requirements,
+        # The address in `name @ URL` is the user's own, and may hold a password.
+        requirements=tuple(each.partition("@")[0].strip() for each in manifest.requirements),
         mode=setup.settings.generation_mode,
         notes=read_notes(setup.workspace.notes),
         problem_notes=read_notes(setup.workspace.problem_notes(setup.problem.name)),
