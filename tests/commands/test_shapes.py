@@ -106,3 +106,13 @@ def test_a_better_rust_solver_is_promoted_in_docker(tmp_path):
     assert finished.json.get("promoted"), finished.stderr
     assert (toy.root / "best/tour/solver/main.rs").read_bytes() == mine.read_bytes()
     assert toy.loop("verify").code == 0
+
+
+@pytest.mark.slow
+def test_solve_shows_the_last_words_of_a_program_that_crashed(tmp_path):
+    toy = shell_toy(tmp_path)
+    toy.write("problems/toy/solver/main.sh", "echo 'The instance has no stops.' >&2\nexit 3\n")
+    target = find_problem("toy", toy.root / "problems").manifest.targets.development[0]
+    finished = toy.loop("solve", "--problem", "toy", target, **WITH_TOOLS)
+    assert "exited with status 3" in finished.json["error"]
+    assert "The instance has no stops." in finished.json["error"]

@@ -72,6 +72,8 @@ def test_a_mistake_in_the_layout_is_named(tmp_path, files, build, message):
         ("cd src&&/usr/bin/gcc a.c \\\n  b.c\nstrip a.out", "exec src/a.out", {"gcc", "strip"}),
         ("make", "./solve", {"make", "g++", "c++"}),
         ("", "python3 a.py | perl b.pl", {"perl"}),
+        ("unset CFLAGS; umask 022; gcc a.c", "trap '' PIPE; ./a & ./b & wait", {"gcc"}),
+        ("# the first try\ngcc a.c # fast; small\n", "./a.out", {"gcc"}),
     ],
 )
 def test_the_tools_come_from_the_commands(tmp_path, build, command, tools):

@@ -21,6 +21,7 @@ from nightloop.problem.folder import Instance, Problem
 from nightloop.problem.solutions import display_value
 from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets
+from nightloop.search.quoting import one_line
 from nightloop.store.best_solutions import BestSolution
 from nightloop.store.measurements import gain_between
 from nightloop.store.workspace import Workspace
@@ -89,6 +90,9 @@ def solve_instance(
         cause = (
             f"{scored.failure.kind}: {scored.failure.detail}" if scored.failure else "Try a longer --time."
         )
+        # A Python solver's failure holds its traceback, but a program explains itself only on stderr.
+        if problem.shape == "program" and (said := outcome.log.splitlines()[-3:]):
+            cause += f" It printed: {one_line(' | '.join(said), 600)}"
         raise NightloopError(f"No solution was found by {name} in {seconds:g} s. {cause}")
     result = SolveResult(
         value=display_value(problem, instance, value),

@@ -10,8 +10,12 @@ from nightloop.problem.manifest import Commands
 from nightloop.problem.solver import ENTRY, Solver
 
 _ASSIGNMENT = re.compile(r"\w+=.*")
+_QUOTED_OR_COMMENT = re.compile(r"""(\\.|'[^']*'|"(?:\\.|[^"\\])*")|(?<![^\s;])#.*""")
 _BEFORE_A_COMMAND = {"env", "exec", "time", "if", "then", "elif", "else", "do", "while", "until", "!", "{"}
-_IN_EVERY_SANDBOX = {"python", "python3", "cd", "set", "export", "ulimit", "exit", "for", "fi", "done"}
+_IN_EVERY_SANDBOX = {
+    *("python", "python3", "for", "fi", "done", "break", "continue", "exit", "wait", "trap", "eval"),
+    *("cd", "set", "unset", "export", "read", "shift", "ulimit", "umask", "command"),
+}
 _CALLS = {"cargo": ("rustc", "cc"), "rustc": ("cc",), "cmake": ("make", "cc", "c++"), "javac": ("java",)}
 """The programs that a tool starts by itself."""
 _COMPILERS = {
@@ -50,6 +54,7 @@ def tools_for(commands: Commands, start: Solver) -> list[str]:
 
 def first_words(script: str) -> list[str]:
     """The program that each command of a shell script starts."""
+    script = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or "", script)
     lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=";&|\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     found, expected = [], True
