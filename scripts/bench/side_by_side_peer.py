@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from side_by_side_arms import BYTES_PER_TOKEN, Arm, Cells, Result
@@ -81,7 +81,7 @@ class Peer:
         return {"metrics": {"combined_score": 100 + 100 * gain}, "artifacts": {"runs": runs}}
 
 
-def _server(peer: Peer) -> HTTPServer:
+def _server(peer: Peer) -> ThreadingHTTPServer:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -91,13 +91,13 @@ def _server(peer: Peer) -> HTTPServer:
             self.end_headers()
             self.wfile.write(json.dumps(answer).encode())
 
-    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server
 
 
 def _config(cells: Cells, address: str) -> dict[str, Any]:
-    """OpenEvolve's defaults, with longer limits, and with one island because there are few iterations."""
+    """There are few iterations, so one island. The programs are long, so a prompt shows fewer of them."""
     manifest = cells.problem.manifest
     rules = RULES.format(seconds=manifest.seconds, requirements=", ".join(manifest.requirements))
     return {
@@ -110,7 +110,7 @@ def _config(cells: Cells, address: str) -> dict[str, Any]:
             "num_diverse_programs": 1,
         },
         "database": {"num_islands": 1},
-        "evaluator": {"timeout": HOURS, "cascade_evaluation": False},
+        "evaluator": {"timeout": HOURS, "cascade_evaluation": False, "parallel_evaluations": 2},
     }
 
 
