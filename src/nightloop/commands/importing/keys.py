@@ -20,7 +20,7 @@ def without_keys(text: str) -> str:
     return _ON_ONE_LINE.sub(r'\1""', text)  # A key may also be in a comment, or after a mistake.
 
 
-def _keys(text: str) -> Iterator[yaml.ScalarToken]:
+def _keys(text: str) -> Iterator[yaml.Token]:
     before: list[yaml.Token] = []
     with suppress(yaml.YAMLError):
         for token in yaml.scan(text):
