@@ -20,6 +20,13 @@ def test_a_prompt_waits_for_results_even_with_idle_workers(inline_toy, monkeypat
     assert solver(8) in second and solver(6) in third and "(interval +" in third
 
 
+def test_one_second_is_singular(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[proposal(solver(30))])
+    toy.run("--iters", 1, "--time", 1)
+    assert "It has 1 second on one core" in toy.prompts("one", "generation")[0]
+
+
 def test_authors_start_from_the_best_challenger(inline_toy):
     toy = inline_toy(challenger=solver(6))
     toy.write("problems/toy/challengers/stronger.py", solver(4))
