@@ -1,6 +1,7 @@
 import pytest
 
 from nightloop.engine.cells.old_cells import CHECKED_CELLS
+from nightloop.problem.solver import Solver
 from tests.toy import solver
 
 TUNABLE = "EXCESS = 10.0  # tune: 0..20\n\n\n" + solver("EXCESS")
@@ -19,6 +20,15 @@ def test_a_retuned_challenger_must_be_clearly_better_to_displace_it(inline_toy):
     result = toy.run()
     assert [one["provider"] for one in result.json["candidates"]] == ["bundled", *["tuner"] * 3]
     assert result.statuses[0] == "promoted"
+
+
+def test_a_superseded_challenger_runs_only_when_it_is_named(inline_toy):
+    toy = inline_toy(challenger=solver(6), manifest='superseded = ["better.py"]')
+    toy.write("problems/toy/challengers/newer.py", solver(4))
+    assert toy.loop("solve", "--problem", "toy", "a").json["solver_hash"] == Solver.from_source(solver(4)).hash
+    assert toy.run("--iters", 0).statuses == ["promoted"]
+    named = toy.run("--iters", 0, "--candidate", toy.folder / "challengers/better.py")
+    assert named.statuses == ["lost"]
 
 
 def test_a_syntax_error_never_costs_a_cell(inline_toy):

@@ -158,6 +158,12 @@ class Problem:
 
     @cached_property
     def challengers(self) -> dict[str, Solver]:
+        """Those that enter a run by themselves."""
+        superseded = self.manifest.superseded
+        return {name: solver for name, solver in self.all_challengers.items() if name not in superseded}
+
+    @cached_property
+    def all_challengers(self) -> dict[str, Solver]:
         paths = filter(self._is_solver, sorted(self.folder.glob("challengers/[!._]*")))
         return {path.name: self.read_candidate(path) for path in paths}
 
@@ -177,7 +183,7 @@ class Problem:
     def own_solvers(self) -> list[Solver]:
         """The folder's solvers and, for a built-in problem, those of its earlier versions."""
         optional = filter(None, [self.baseline, self._replaced_start])
-        return [self.starting_solver, *self.challengers.values(), *optional, *earlier_solvers(self.name)]
+        return [self.starting_solver, *self.all_challengers.values(), *optional, *earlier_solvers(self.name)]
 
     @property
     def brief(self) -> str:

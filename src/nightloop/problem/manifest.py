@@ -46,6 +46,8 @@ class Manifest(Metric):
     any_target: bool = False
     title: str = ""
     solver: Commands | None = None
+    superseded: tuple[str, ...] = ()
+    """Files in challengers/ that a better one has replaced. They run only when a user names them."""
     requirements: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     image: str | None = None

@@ -74,7 +74,7 @@ class ImportedProblem(Problem):
         return self.read_candidate(self.folder / TASK_FOLDER / self.task.program)
 
     @cached_property
-    def challengers(self) -> dict[str, Solver]:
+    def all_challengers(self) -> dict[str, Solver]:
         paths = self.folder.glob(f"challengers/[!._]*{Path(self.task.program).suffix}")
         return {path.name: self.read_candidate(path) for path in sorted(paths)}
 

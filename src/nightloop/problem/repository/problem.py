@@ -136,7 +136,7 @@ class RepositoryProblem(Problem):
         return Solver(files)
 
     @cached_property
-    def challengers(self) -> dict[str, Solver]:
+    def all_challengers(self) -> dict[str, Solver]:
         challengers = {}
         for path in sorted(self.folder.glob("challengers/*.patch")):
             with suppress(AlreadyApplied):  # It has won, and must not stop the nights that follow.
