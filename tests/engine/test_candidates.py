@@ -28,7 +28,7 @@ def test_a_superseded_challenger_runs_only_when_it_is_named(inline_toy):
     assert toy.loop("solve", "--problem", "toy", "a").json["solver_hash"] == Solver.from_source(solver(4)).hash
     assert toy.run("--iters", 0).statuses == ["promoted"]
     named = toy.run("--iters", 0, "--candidate", toy.folder / "challengers/better.py")
-    assert named.statuses == ["lost"]
+    assert named.statuses == ["lost", "duplicate"]  # The second is newer.py, which is the champion by now.
 
 
 def test_a_syntax_error_never_costs_a_cell(inline_toy):
