@@ -121,3 +121,11 @@ def test_a_script_gets_its_mode_and_finds_its_containers_folder(tmp_path):
         assert problem.evaluate({}, run_cell(problem, tmp_path / "cell", target=target)[0], 1) == score
     for value, cause in (("-1", "its status is error"), ("1 / 0", "ended with status 1")):
         assert cause in run_cell(problem, tmp_path / "cell", guessing(value))[0]["error"]
+
+
+@pytest.mark.parametrize("nothing", [None, False, [], {}, ""])
+@pytest.mark.parametrize("name", ["error", "traceback"])
+def test_an_empty_sign_of_failure_is_no_failure(name, nothing):
+    assert read_result({"combined_score": -2, name: nothing}).error == ""
+    assert read_result(EvaluationResult({"a": 1}, {name: nothing})).error == ""
+    assert read_result({"combined_score": 0, name: nothing, "failure_stage": "build"}).error == "build"

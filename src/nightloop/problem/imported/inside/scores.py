@@ -11,6 +11,7 @@ from typing import Any
 SCORE = "combined_score"
 _NEVER_SHOWN = ("private", "extra_data")
 _SIGNS_OF_FAILURE = ("error", "exception", "failure_reason", "error_message", "traceback", "failure_stage")
+_NOTHING = ("", "null", "false", "[]", "{}")  # How an empty value reads once it is an artefact.
 
 
 @dataclass
@@ -76,10 +77,11 @@ def _taken(entries: dict[str, Any], key: str) -> Mapping[str, Any]:
 
 def _error_in(entries: Mapping[str, Any], result: Result) -> str:
     """These tools' evaluators report a failure as a zero with a message beside it."""
-    said = next(filter(None, map(result.artefacts.get, _SIGNS_OF_FAILURE)), "")
+    signs = (result.artefacts.get(name, "") for name in _SIGNS_OF_FAILURE)
+    said = next((sign for sign in signs if sign not in _NOTHING), "")
     error = plain(entries.get("error"))
     if error and not is_number(error):  # A number of that name is a metric, such as a fit's error.
-        return said
+        return said or _text(error)
     if plain(entries.get("timeout")) is True:
         return "the evaluator reports a timeout"
     if plain(entries.get("correct")) is False:
@@ -88,8 +90,7 @@ def _error_in(entries: Mapping[str, Any], result: Result) -> str:
         return f"{SCORE} is {entries[SCORE]!r:.60}, and not a number"
     if set(result.metrics) == {"error"}:
         return said or "; ".join(result.artefacts.values()) or "the evaluator reports an error"
-    is_only_a_flag = error is False and said == "false"
-    return "" if result.metrics.get(SCORE, 0) > 0 or is_only_a_flag else said
+    return "" if result.metrics.get(SCORE, 0) > 0 else said
 
 
 def _text(value: Any) -> str:
