@@ -129,3 +129,18 @@ def test_an_empty_sign_of_failure_is_no_failure(name, nothing):
     assert read_result({"combined_score": -2, name: nothing}).error == ""
     assert read_result(EvaluationResult({"a": 1}, {name: nothing})).error == ""
     assert read_result({"combined_score": 0, name: nothing, "failure_stage": "build"}).error == "build"
+
+
+def test_a_metrics_file_that_was_cut_short_shows_nothing_private(tmp_path):
+    evaluator = """
+import json, sys
+results_dir = sys.argv[sys.argv.index("--results_dir") + 1]
+with open(f"{results_dir}/correct.json", "w") as file:
+    json.dump({"correct": True}, file)
+with open(f"{results_dir}/metrics.json", "w") as file:
+    json.dump({"private": {"cases": [{"combined_score": 987654}], "seen": {1}}}, file, indent=1)
+"""
+    _, problem = imported(tmp_path, {"evaluate.py": evaluator})
+    answer, log = run_cell(problem, tmp_path / "cell")
+    assert "987654" not in f"{answer} {log}"
+    assert "no usable metrics.json" in answer["error"]

@@ -126,7 +126,12 @@ class Evaluation:
 
 
 def _object_in(path: Path) -> dict[str, Any] | None:
-    return _last_object(path.read_text("utf-8", "replace")) if path.is_file() else None
+    """The file is read whole or not at all. A piece of one that was cut short could be a private metric."""
+    try:
+        found = json.loads(path.read_text("utf-8-sig", "replace"))
+    except (OSError, ValueError):
+        return None
+    return found if isinstance(found, dict) else None
 
 
 def _last_object(text: str) -> dict[str, Any] | None:
