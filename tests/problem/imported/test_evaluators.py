@@ -144,3 +144,21 @@ with open(f"{results_dir}/metrics.json", "w") as file:
     answer, log = run_cell(problem, tmp_path / "cell")
     assert "987654" not in f"{answer} {log}"
     assert "no usable metrics.json" in answer["error"]
+
+
+@pytest.mark.parametrize(
+    ("printed", "error"),
+    [
+        ('{"status": "success", "combined_score": 3, "artifacts": {"status": "optimal"}}', ""),
+        (
+            '{"status": "error", "combined_score": 3, "artifacts": {"status": "success"}}',
+            "its status is error.",
+        ),
+        ('{"status": "success", "combined_score": 3}\n{"elapsed": 40}', ""),
+        ('{"status": "timeout", "combined_score": 3}\n{"elapsed": 40}', "its status is timeout."),
+    ],
+)
+def test_only_a_scripts_result_gives_its_score_and_status(tmp_path, printed, error):
+    _, problem = imported(tmp_path, {"evaluate.sh": f"echo '{printed}'\n"})
+    answer, _ = run_cell(problem, tmp_path / "cell")
+    assert (answer["metrics"], answer["error"]) == ({"combined_score": 3}, error)

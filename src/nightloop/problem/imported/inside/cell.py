@@ -12,12 +12,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from .scores import SCORE, Result, read_result, sorted_out
+from .scores import SCORE, Result, is_number, read_result, sorted_out
 
 LIBRARY = Path(__file__).parents[1]
 ROOT = LIBRARY.parent
 MAX_ARTEFACT_CHARACTERS = 600
 MAX_ARTEFACTS = 12
+_KEYS_OF_A_RESULT = {SCORE, "status", "metrics", "error"}
 _SCRIPTS = (".sh", ".py", ".json", ".yaml", ".yml", ".toml")
 
 
@@ -100,7 +101,10 @@ class Evaluation:
             cause = result.error or text[-300:].strip()
             lack = "" if answer else ", and printed no JSON object"
             return Result(error=f"{self._evaluator.name} ended with status {status}{lack}. {cause}".strip())
-        if (word := result.artefacts.pop("status", "success")) != "success":
+        # An artefact may be called status too, and says nothing about the evaluation.
+        if result.artefacts.get("status") == (word := answer.get("status")):
+            result.artefacts.pop("status", None)
+        if word not in (None, "success") and not is_number(word):
             result.error = (
                 f"its status is {word}. {result.error or result.artefacts.get('error', '')}".strip()
             )
@@ -135,15 +139,21 @@ def _object_in(path: Path) -> dict[str, Any] | None:
 
 
 def _last_object(text: str) -> dict[str, Any] | None:
-    """Find the last JSON object that starts a line. The program may have printed something before it."""
-    found, end = None, 0
+    """Find the last JSON object that starts a line and has the keys of a result, or else the last of any.
+
+    The program may have printed something before the result, and the script may log something after it.
+    """
+    objects: list[dict[str, Any]] = []
+    end = 0
     for start in re.finditer(r"(?m)^[ \t]*(?=\{)", text):
         if start.end() >= end:
             try:
                 found, end = json.JSONDecoder().raw_decode(text, start.end())
             except ValueError:
                 continue
-    return found
+            objects.append(found)
+    results = [each for each in objects if each.keys() & _KEYS_OF_A_RESULT] or objects
+    return results[-1] if results else None
 
 
 def _last_traceback(errors: str) -> str:
