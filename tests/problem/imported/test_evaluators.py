@@ -162,3 +162,14 @@ def test_only_a_scripts_result_gives_its_score_and_status(tmp_path, printed, err
     _, problem = imported(tmp_path, {"evaluate.sh": f"echo '{printed}'\n"})
     answer, _ = run_cell(problem, tmp_path / "cell")
     assert (answer["metrics"], answer["error"]) == ({"combined_score": 3}, error)
+
+
+def test_every_shell_script_of_a_task_may_be_saved_on_windows(tmp_path):
+    files = {
+        "evaluator/evaluate.sh": '. ./settings.sh\necho "{\\"combined_score\\": $((SCORE + 1))}"\n',
+        "evaluator/settings.sh": "set -eu\nSCORE=2\n",
+    }
+    saved = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in files.items()}
+    _, problem = imported(tmp_path, saved)
+    answer, _ = run_cell(problem, tmp_path / "cell")
+    assert (answer["metrics"], answer["error"]) == ({"combined_score": 3}, "")

@@ -90,6 +90,7 @@ class Evaluation:
         return result
 
     def _run_script(self, mode: str) -> Result:
+        self._make_scripts_plain()
         self._point_at_this_folder()
         printed = self._scratch / "printed"
         with printed.open("wb") as file:
@@ -110,11 +111,14 @@ class Evaluation:
             )
         return result
 
+    def _make_scripts_plain(self) -> None:
+        """A shell cannot read a byte-order mark or CRLF line ends. A script that packs a binary is left."""
+        for path in {self._evaluator, *(ROOT / "task").rglob("*.sh")}:
+            if path.is_file() and b"\0" not in (data := path.read_bytes()):
+                path.write_bytes(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b""))
+
     def _point_at_this_folder(self) -> None:
         """The task names the folder of its own container, which cannot be made in a read-only sandbox."""
-        self._evaluator.write_bytes(
-            self._evaluator.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"")
-        )
         if not (folder := self._task["container_folder"]):
             return
         pattern = re.compile(rb"(?<![\w/.})])" + re.escape(folder.encode()) + rb"(?![\w.-])")
