@@ -140,3 +140,15 @@ def test_start_is_found_in_a_neighbour_and_in_a_program():
     assert takes_start(Solver(imported))
     assert takes_start(Solver({"main.c": b'getenv("LOOP_START")'}))
     assert not takes_start(Solver({"main.c": b'getenv("LOOP_SEED")'}))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        bytes([1, 13, 5, 13, 10, 7]),  # small numbers, which are also valid UTF-8
+        bytes([255, 254, 3, 0, 13, 0, 7, 0]),  # 16-bit numbers, the first of which reads as a byte-order mark
+        bytes([255, 254, 65, 80, 90, 101]),
+    ],
+)
+def test_a_table_of_numbers_is_not_taken_for_text(tmp_path, data):
+    assert made(tmp_path, PYTHON | {"solver/table.bin": data}).starting_solver.files["table.bin"] == data

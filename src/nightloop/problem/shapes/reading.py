@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -15,6 +16,8 @@ from nightloop.problem.shapes.paths import MAX_FOLDER_BYTES, objection_to_files
 from nightloop.problem.shapes.programs import first_words, has_main
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.problem.watch import is_ignored
+
+_NOT_IN_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def read_solver(path: Path) -> Solver:
@@ -92,7 +95,10 @@ def _contents(path: Path) -> bytes:
     if path.suffix == ".py":
         return read_text(path).encode()
     data = path.read_bytes()
-    if b"\0" not in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        with contextlib.suppress(UsageError):
-            return read_text(path).encode()
+    with contextlib.suppress(UsageError):
+        text = read_text(path)
+        # A table of numbers can be valid UTF-8 by chance, and nearly any bytes are valid UTF-16.
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if not _NOT_IN_TEXT.search(text) and not (is_wide and text and not re.search(r"[ -~\n]", text)):
+            return text.encode()
     return data
