@@ -16,7 +16,7 @@ from nightloop.workers.pool import ImageSpec
 # Raise this if the same recipe would measure differently. Stored runs then cannot be resumed.
 _LAYOUT_VERSION = 2
 # Raise this for any other change to an image's files. Cached images and layers are then built again.
-CONTENTS_VERSION = 4
+CONTENTS_VERSION = 5
 
 
 @dataclass(frozen=True)
