@@ -74,6 +74,7 @@ def test_a_mistake_in_the_layout_is_named(tmp_path, files, build, message):
         ("", "python3 a.py | perl b.pl", {"perl"}),
         ("unset CFLAGS; umask 022; gcc a.c", "trap '' PIPE; ./a & ./b & wait", {"gcc"}),
         ("# the first try\ngcc a.c # fast; small\n", "./a.out", {"gcc"}),
+        ("case $(uname -m) in x86_64) F=-mavx2;; esac; type gcc && gcc $F a.c", "./a.out", {"gcc"}),
     ],
 )
 def test_the_tools_come_from_the_commands(tmp_path, build, command, tools):

@@ -15,6 +15,7 @@ _BEFORE_A_COMMAND = {"env", "exec", "time", "if", "then", "elif", "else", "do", 
 _IN_EVERY_SANDBOX = {
     *("python", "python3", "for", "fi", "done", "break", "continue", "exit", "wait", "trap", "eval"),
     *("cd", "set", "unset", "export", "read", "shift", "ulimit", "umask", "command"),
+    *("case", "esac", "type", "hash", "alias", "unalias", "local", "readonly", "return", "getopts", "times"),
 }
 _CALLS = {"cargo": ("rustc", "cc"), "rustc": ("cc",), "cmake": ("make", "cc", "c++"), "javac": ("java",)}
 """The programs that a tool starts by itself."""
