@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from nightloop.store.workspace import Workspace
 from tests.publish.reviewed import CostPool, GitHub, Reviewed, answer
 from tests.toy import Toy, wait_until
 
@@ -248,3 +249,16 @@ def test_a_merged_revision_is_not_accumulated_again(inline_toy, git, remote, git
     assert git(reviewed.project, "rev-parse", f"{night['branch']}^") == git(
         reviewed.project, "rev-parse", "HEAD"
     )
+
+
+@pytest.mark.parametrize("how", ["--ff-only", "--squash"])
+def test_merging_a_later_branch_does_not_merge_a_revision(inline_toy, git, remote, github, how):
+    reviewed = Reviewed(inline_toy(), git, remote, github, accumulate=True)
+    later = reviewed.night(answer(5))["branch"]
+    github.say("Twenty, please.")
+    revision = reviewed.revise(answer(20)).json["branch"]
+    git(reviewed.project, "merge", how, later)
+    git(reviewed.project, "commit", "--allow-empty", "-m", "Merge")
+    found = Workspace(reviewed.toy.root).problem("repo").accumulated
+    assert [change.branch for change in found.merged] == [later]
+    assert [change.branch for change, _ in found.left_out] == [revision]

@@ -86,7 +86,16 @@ def _change(champions: Champions, history: Sequence[HistoryEntry], name: str) ->
         run_id=evidence.run_id,
         gain=provenance.decision.mean,
         has_open_findings=request.draft,
+        below=_opening(champions, history, request).builds_on,
     )
+
+
+def _opening(champions: Champions, history: Sequence[HistoryEntry], request: PullRequest) -> PullRequest:
+    """The first request for the same branch. A revision's commit lies on whatever that one's did."""
+    if request.revises is None:
+        return request
+    requests = (_request(champions.archived(entry)) for entry in history)
+    return next((each for each in requests if each and each.branch == request.remote_branch), request)
 
 
 def _request(champion: Champion) -> PullRequest | None:

@@ -34,6 +34,8 @@ class Change:
     run_id: str
     gain: float
     has_open_findings: bool
+    below: tuple[str, ...] = ()
+    """The changes that its branch holds too. A revision that came after it is not among them."""
 
     @cached_property
     def paths(self) -> list[str]:
@@ -84,12 +86,13 @@ def accumulate(
 ) -> Accumulated:
     """`solver` holds the editable files of the commit `base`. `objection` says why paths may not change."""
     changes, at_base = confirmed.changes, solver
-    # A change's commit has the earlier changes below it, so merging it merges them too.
-    ancestors = (number for number, each in enumerate(changes, 1) if repository.holds(base, each.commit))
-    merged_up_to = max(ancestors, default=0)
-    applied, merged, left_out = [], list(changes[:merged_up_to]), []
-    for index, change in enumerate(changes[merged_up_to:], merged_up_to):
-        if _was_copied(repository, base, at_base, changes[index:]):
+    # Merging a change's commit merges the changes below it too.
+    ancestors = [each for each in changes if repository.holds(base, each.commit)]
+    in_base = {name for each in ancestors for name in (each.name, *each.below)}
+    applied, merged, left_out = [], [], []
+    for change in changes:
+        above = [each for each in changes if change.name in each.below]
+        if change.name in in_base or _was_copied(repository, base, at_base, [change, *above]):
             merged.append(change)
             continue
         combined, conflicts = combine(solver, change.before, change.after)
