@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+import nightloop
 from nightloop.authors.lab.comparison import compare
 from nightloop.authors.lab.contract import Lab
 from nightloop.config.run import RunSettings
@@ -132,3 +133,15 @@ def test_a_candidate_is_not_blamed_for_a_file_that_it_neither_saw_nor_changed(in
     toy.add_provider("two", review=["VERDICT: pass"])
     assert project.loop("run", "--iters", 1, "--model-chain", "one,two").statuses == ["promoted"]
     assert str(toy.root) not in toy.prompts("one", "generation")[0]
+
+
+def test_no_mounted_file_is_newer_than_what_the_build_made(repository, tmp_path, monkeypatch):
+    """Otherwise a benchmark such as `make bench` would compile again, inside the clock."""
+    monkeypatch.setenv("NIGHTLOOP_CACHE", str(tmp_path / "cache"))
+    command = 'test data/big -nt built && exit 1; echo "{\\"speed\\": 1}"'
+    repository(["rate", "data/big"], command=command, editable=["rate"], build="cp data/big built")
+    (tmp_path / "my project/data/big").write_text("t" * 5000)
+    git(tmp_path / "my project", "commit", "-qam", "Grow")
+    (tmp_path / "change.patch").write_text("--- a/rate\n+++ b/rate\n@@ -1 +1 @@\n-10\n+20\n")
+    where = {"workspace": tmp_path, "sandbox": "process", "allow_unisolated": True}
+    assert not nightloop.compare("fast", tmp_path / "change.patch", pairs=1, **where).failures

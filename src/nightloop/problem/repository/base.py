@@ -18,6 +18,8 @@ MAX_COPIED_BYTES = 32_000_000
 LARGE_FILE_BYTES = 1_000_000
 MAX_FIXED_COPIED_BYTES = 4_000_000
 _BATCH_BYTES = 16_000_000
+_LAYOUT = "2"
+"""It is part of a folder's name, so that one whose files were written in another way is not reused."""
 # An interpreter looks for a script's neighbours where its link leads, and would miss the candidate's files.
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jl", ".lua", ".sh")
 
@@ -42,7 +44,7 @@ def mounted_files(tree: Tree) -> dict[str, Listed]:
 def mount_name(tree: Tree) -> str | None:
     """It is the same for any two commits with the same mounted files, and None if there are none."""
     rows = [f"{each.mode} {each.id} {path}\0" for path, each in mounted_files(tree).items()]
-    return sha256("".join(rows).encode())[:32] if rows else None
+    return sha256("".join([_LAYOUT, *rows]).encode())[:32] if rows else None
 
 
 def write_mounted(repository: Repository, tree: Tree, folder: Path) -> None:

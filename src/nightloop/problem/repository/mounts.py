@@ -16,6 +16,8 @@ IN_SANDBOX = "mounted"
 """Where a cell finds the folder, in its scratch folder."""
 _KEEP_UNUSED_SECONDS = 7 * 86400
 _BATCH_BYTES = 8_000_000
+_FILE_TIME = 1e9
+"""A cell's other files have this time. With a later one, make would build again inside the clock."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ def finish(draft: str, name: str) -> None:
     folder = folder_of(draft)
     for path in (folder, *folder.rglob("*")):
         path.chmod(0o755 if path.is_dir() else 0o555 if path.stat().st_mode & 0o100 else 0o444)
+        if path.is_file():
+            os.utime(path, (_FILE_TIME, _FILE_TIME))
     os.sync()  # After a power cut, a folder with its name must be whole.
     try:
         folder.rename(folder_of(name))
