@@ -44,6 +44,11 @@ def lay_out() -> None:
                 os.symlink(links[name], f"{tree}/{name}")
             else:
                 place(f"{_SOURCES}/{name}", f"{tree}/{name}")
+    if not is_built:
+        # All files arrive with one time, so make would take a committed product to be up to date.
+        for name in _plan()["changed"]:
+            later = (_SOURCES / name).stat().st_mtime + 60
+            os.utime(f"{tree}/{name}", (later, later))
 
 
 def _clear_away() -> None:

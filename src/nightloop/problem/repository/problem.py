@@ -223,14 +223,17 @@ class RepositoryProblem(Problem):
         return [name for name in self.contract.benchmarks if touches_shared and name not in targets]
 
     def runnable(self, solver: Solver) -> Solver:
-        tree = {**self.tree, **self.changes(solver)}
+        changes = self.changes(solver)
+        tree, changed = {**self.tree, **changes}, [path for path, entry in changes.items() if entry]
         files = {
             path: entry.data for path, entry in tree.items() if entry and entry.is_file and not entry.mounted
         }
         links = {path: os.fsdecode(entry.data) for path, entry in self.tree.items() if entry.mode == SYMLINK}
         driver = {
             ENTRY: Path(__file__).with_name("in_sandbox.py").read_bytes(),
-            "plan.json": orjson.dumps({**self._steps(), "links": links, "mount": self.mount}),
+            "plan.json": orjson.dumps(
+                {**self._steps(), "links": links, "mount": self.mount, "changed": changed}
+            ),
         }
         return Solver(driver | {f"tree/{path}": data for path, data in files.items()})
 
