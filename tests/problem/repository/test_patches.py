@@ -27,3 +27,14 @@ def test_the_build_sees_a_changed_file_as_newer_than_a_committed_product(reposit
     (tmp_path / "change.patch").write_text(PATCH.format("source"))
     where = {"workspace": tmp_path, "sandbox": "process", "allow_unisolated": True}
     assert nightloop.compare("fast", tmp_path / "change.patch", pairs=1, **where).gain == 0.5
+
+
+@pytest.mark.parametrize(
+    "setting", ["[apply]\nwhitespace = fix", "[apply]\nwhitespace = error", "[core]\nautocrlf = true"]
+)
+def test_the_users_git_settings_do_not_alter_a_patch(repository, tmp_path, monkeypatch, setting):
+    problem = repository(["rate"])
+    (tmp_path / ".gitconfig").write_text(setting + "\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "change.patch").write_text(PATCH.format("rate").replace("+20", "+20 "))
+    assert problem.read_candidate(tmp_path / "change.patch").files == {"rate": b"20 \n"}

@@ -11,6 +11,13 @@ from typing import IO
 from nightloop.errors import UsageError
 
 FILE, SYMLINK, SUBMODULE = "100644", "120000", "160000"
+# With settings such as core.autocrlf or apply.whitespace, git would write other bytes than a patch has.
+_WITHOUT_SETTINGS = {
+    "HOME": os.devnull,
+    "XDG_CONFIG_HOME": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+}
 
 
 @dataclass(frozen=True)
@@ -140,9 +147,8 @@ class Repository:
     def apply(self, patch: bytes, *, reverse: bool = False) -> None:
         """Patch plain files: `path` need not be a repository, and one above it is ignored."""
         options = ["--reverse"] if reverse else []
-        self._run(
-            "apply", *options, "-", stdin=patch, variables={"GIT_CEILING_DIRECTORIES": str(self.path.parent)}
-        )
+        variables = {**_WITHOUT_SETTINGS, "GIT_CEILING_DIRECTORIES": str(self.path.parent)}
+        self._run("apply", *options, "-", stdin=patch, variables=variables)
 
     def _store(self, data: bytes) -> str:
         return self._text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
