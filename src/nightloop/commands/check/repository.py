@@ -7,6 +7,7 @@ from nightloop.engine.setup.accumulation import with_working_changes
 from nightloop.errors import ProblemError
 from nightloop.problem.packing import pack
 from nightloop.problem.repository.problem import RepositoryProblem
+from nightloop.problem.repository.scope import matches
 from nightloop.problem.solutions import display_value
 from nightloop.workers.pool import Cell, Pool
 from nightloop.workers.scoring import Score, score
@@ -20,6 +21,7 @@ _CHECK_IT = "Print a checksum and name it in must_match, or only the tests stop 
 
 def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -> Iterator[Finding]:
     yield _scope(problem)
+    yield from _idle_patterns(problem)
     if pool.environment.isolated:  # A model may have written what has accumulated.
         problem = with_working_changes(problem, pool, seconds, lambda note: None)
     yield from (Finding("accumulate", notice) for notice in problem.accumulated.notices())
@@ -71,3 +73,13 @@ def _scope(problem: RepositoryProblem) -> Finding:
     paths = sorted(problem.starting_solver.files)
     more = f", and {len(paths) - _MOST_LISTED} more" if len(paths) > _MOST_LISTED else ""
     return Finding("scope", f"A candidate may change {', '.join(paths[:_MOST_LISTED])}{more}.")
+
+
+def _idle_patterns(problem: RepositoryProblem) -> Iterator[Finding]:
+    """A slip in `protected` leaves a benchmark editable. It is no error, as it may be about new files."""
+    remedy = "Unless it is meant for new files, correct it. Start it at the top folder, with no `/` in front."
+    for key, patterns in (("editable", problem.source.editable), ("protected", problem.source.protected)):
+        for pattern in patterns:
+            if not any(matches(path, [pattern]) for path in problem.tree):
+                text = f"`{key}` has {pattern!r}, which matches no committed file."
+                yield Finding("scope", text, remedy, fatal=False)
