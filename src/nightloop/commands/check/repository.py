@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nightloop.commands.check.examiner.messages import Finding
 from nightloop.engine.setup.accumulation import with_working_changes
-from nightloop.errors import ProblemError
+from nightloop.errors import ProblemError, UsageError
 from nightloop.problem.packing import pack
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.repository.scope import matches
@@ -27,6 +27,10 @@ def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -
     yield from (Finding("accumulate", notice) for notice in problem.accumulated.notices())
     for warning in problem.accumulated.warnings():
         yield Finding("accumulate", warning, "Runs go on without that change.", fatal=False)
+    try:
+        _ = problem.challengers
+    except UsageError as error:
+        yield Finding("challenger", str(error), "No run can start until it is corrected or deleted.")
     solver = problem.runnable(problem.base_solver)
     for name, benchmark in problem.contract.benchmarks.items():
         instance = problem.hooks.call("load", name)

@@ -18,6 +18,10 @@ class AlreadyApplied(UsageError):
     """The champion has the patch's change."""
 
 
+class DoesNotFit(UsageError):
+    """The patch is for other code, or is no patch."""
+
+
 class _DoesNotApply(Exception):
     """Its text is what git said."""
 
@@ -43,7 +47,7 @@ def read_patch(path: Path, scope: Scope, base: Solver, champion: Solver, base_na
     try:
         _patched(path, scope, base, champion, reverse=True)
     except _DoesNotApply:
-        raise UsageError(f"{path} is not a patch that applies to {base_name}: {cause}") from None
+        raise DoesNotFit(f"{path} is not a patch that applies to {base_name}: {cause}") from None
     raise AlreadyApplied(f"{path} is not a patch that applies to {base_name}: its change is already there.")
 
 

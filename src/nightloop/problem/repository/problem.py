@@ -29,7 +29,7 @@ from nightloop.problem.repository.brief import contract_in_words
 from nightloop.problem.repository.contract import Benchmark, Contract
 from nightloop.problem.repository.git import FILE, SYMLINK, Entry, Repository, Tree
 from nightloop.problem.repository.named import named_files
-from nightloop.problem.repository.patches import AlreadyApplied, read_patch
+from nightloop.problem.repository.patches import AlreadyApplied, DoesNotFit, read_patch
 from nightloop.problem.repository.scope import Scope, matches
 from nightloop.problem.solver import ENTRY, Solver, sha256
 
@@ -139,8 +139,14 @@ class RepositoryProblem(Problem):
     def all_challengers(self) -> dict[str, Solver]:
         challengers = {}
         for path in sorted(self.folder.glob("challengers/*.patch")):
-            with suppress(AlreadyApplied):  # It has won, and must not stop the nights that follow.
+            try:
                 challengers[path.name] = self.read_candidate(path)
+            except AlreadyApplied:  # It has won, and must not stop the nights that follow.
+                continue
+            except DoesNotFit as error:
+                raise UsageError(
+                    f"{error}. It is a challenger, so every run reads it. Delete it, or make it again."
+                ) from error
         return challengers
 
     @cached_property
