@@ -153,3 +153,19 @@ def test_start_is_found_in_a_neighbour_and_in_a_program():
 )
 def test_a_table_of_numbers_is_not_taken_for_text(tmp_path, data):
     assert made(tmp_path, PYTHON | {"solver/table.bin": data}).starting_solver.files["table.bin"] == data
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "tools"),
+    [
+        ("timeout 9", {"timeout"}),
+        ("timeout -s KILL -k1 --foreground $LOOP_SECONDS", {"timeout"}),
+        ("exec env -i -u HOME A=1 nice -n 5", {"nice"}),
+        ("/usr/bin/env stdbuf -o L taskset -c 0 nohup --", {"env", "stdbuf", "taskset", "nohup"}),
+    ],
+)
+def test_a_program_behind_a_wrapper_is_found(tmp_path, wrapper, tools):
+    files = CPP | {"solver/solve": b"\x7fELF\0"}
+    problem = made(tmp_path, files, f"{wrapper} g++ main.cpp; strip solve", f"{wrapper} ./solve")
+    assert set(problem.tools) == {"g++", "strip", *tools}
+    assert "solve" not in problem.starting_solver.files

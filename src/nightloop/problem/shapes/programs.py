@@ -12,6 +12,20 @@ from nightloop.problem.solver import ENTRY, Solver
 _ASSIGNMENT = re.compile(r"\w+=.*")
 _QUOTED_OR_COMMENT = re.compile(r"""(\\.|'[^']*'|"(?:\\.|[^"\\])*")|(?<![^\s;])#.*""")
 _BEFORE_A_COMMAND = {"env", "exec", "time", "if", "then", "elif", "else", "do", "while", "until", "!", "{"}
+_WRAPPERS = {
+    "env": ("-u", "--unset", "-C", "--chdir"),
+    "exec": ("-a",),
+    "nice": ("-n", "--adjustment"),
+    "nohup": (),
+    "setsid": (),
+    "stdbuf": ("-i", "--input", "-o", "--output", "-e", "--error"),
+    "taskset": (),
+    "time": ("-f", "--format", "-o", "--output"),
+    "timeout": ("-s", "--signal", "-k", "--kill-after"),
+}
+"""The programs that start another, each with its options that take the next word as their value."""
+_WITH_AN_OPERAND = ("taskset", "timeout")
+"""The wrappers that take a list of cores or a duration before the program."""
 _IN_EVERY_SANDBOX = {
     *("python", "python3", "for", "fi", "done", "break", "continue", "exit", "wait", "trap", "eval"),
     *("cd", "set", "unset", "export", "read", "shift", "ulimit", "umask", "command"),
@@ -54,17 +68,38 @@ def tools_for(commands: Commands, start: Solver) -> list[str]:
 
 
 def first_words(script: str) -> list[str]:
-    """The program that each command of a shell script starts."""
+    """The program that each command of a shell script starts, and any wrapper such as `timeout`."""
     script = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or "", script)
     lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=";&|\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    found, expected = [], True
+    commands: list[list[str]] = [[]]
     previous = ""
     for word in lexer:
-        if word and not word.strip(";&|\n"):
-            expected = not previous.endswith((">", "<"))  # as in 2>&1
-        elif expected and word not in _BEFORE_A_COMMAND and not _ASSIGNMENT.fullmatch(word):
-            found.append(word.lstrip("("))
-            expected = False
+        if not word or word.strip(";&|\n"):
+            commands[-1].append(word)
+        elif not previous.endswith((">", "<")):  # as in 2>&1
+            commands.append([])
         previous = word
+    return [program for words in commands for program in _programs(words)]
+
+
+def _programs(words: list[str]) -> list[str]:
+    """The wrappers of one command, and then the program that they start."""
+    found = []
+    while words:
+        word, *words = words
+        word = word.lstrip("(")
+        if not word or _ASSIGNMENT.fullmatch(word):
+            continue
+        if word not in _BEFORE_A_COMMAND:
+            found.append(word)
+        # A relative path is the solver's own program, whatever it is called.
+        name = PurePosixPath(word).name if word.startswith("/") else word
+        if name in _WRAPPERS:
+            while words and words[0].startswith("-"):
+                words = words[2 if words[0] in _WRAPPERS[name] else 1 :]
+            if name in _WITH_AN_OPERAND:
+                words = words[1:]
+        elif word not in _BEFORE_A_COMMAND:
+            break
     return found
