@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from nightloop.commands.importing import import_task
+from nightloop.commands.importing.folder import TaskFolder
 from nightloop.config.tables import read_text
 from nightloop.errors import UsageError
 from nightloop.store.workspace import Workspace
@@ -159,3 +160,17 @@ def test_a_system_message_that_names_a_missing_file_is_not_the_brief(tmp_path):
     report, problem = imported(tmp_path, files)
     assert "pack.txt" not in problem.brief
     assert any("no system message" in warning for warning in report.warnings)
+
+
+@pytest.mark.parametrize(
+    ("names", "chosen"),
+    [
+        (["scripts/evaluate.sh", "evaluator.py"], "evaluator.py"),
+        (["scripts/evaluate.sh", "evaluate.py"], "evaluate.py"),
+        (["scripts/evaluate.sh", "evaluator/evaluate.sh", "evaluator.py"], "evaluator/evaluate.sh"),
+        (["judge/evaluate.sh", "judge/evaluator.py"], "judge/evaluate.sh"),
+    ],
+)
+def test_the_usual_evaluators_come_before_a_script_in_another_folder(tmp_path, names, chosen):
+    folder = write_task(tmp_path / "task", dict.fromkeys(names, FUNCTION))
+    assert TaskFolder(folder, ()).evaluator() == chosen

@@ -16,7 +16,10 @@ _LEFT_BY_RUNS = ("openevolve_output*", "node_modules", "*.egg-info")
 _MARKS_OF_OUTPUT = ("pyvenv.cfg", "CACHEDIR.TAG", "evolution_db.sqlite", "programs.sqlite")
 _BACKUPS = ("~", ".bak", ".orig")
 _PROGRAMS = ("initial_program.*", "initial.*", "init_program.*", "initial_*.*", "init*.*", "seed*.*")
-_EVALUATORS = ("evaluate.sh", "*/evaluate.sh", "evaluator.py", "evaluate.py", "*/evaluator.py", "*eval*.py")
+_EVALUATORS = (
+    *("evaluate.sh", "evaluator/evaluate.sh", "evaluator.py", "evaluate.py"),
+    *("*/evaluate.sh", "*/evaluator.py", "*eval*.py"),
+)
 
 
 class TaskFolder:
