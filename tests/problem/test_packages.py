@@ -195,3 +195,11 @@ def test_the_address_of_a_requirement_stays_out_of_the_prompt(inline_toy):
     prompt = toy.run("--provider", "author", "--dry-run").json["prompt"]
     assert "numpy, orjson." in prompt
     assert "hunter2" not in prompt and "wheels.example.org" not in prompt
+
+
+def test_a_folder_of_certificates_is_passed_as_a_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path))
+    for values in ({}, {"cert": str(tmp_path)}):
+        assert PipSettings(values).variables() == {"SSL_CERT_DIR": str(tmp_path)}
+    (bundle := tmp_path / "bundle.pem").touch()
+    assert PipSettings({"cert": str(bundle)}).variables() == {"SSL_CERT_FILE": str(bundle)}

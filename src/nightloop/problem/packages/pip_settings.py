@@ -51,6 +51,9 @@ class PipSettings:
         for key, name in _FILE_VARIABLES.items():
             if key in self.values:
                 found[name] = self._existing_file(key)
+        # pip takes a file or a folder in one setting, and uv has a variable for each.
+        if found["SSL_CERT_FILE"] and Path(found["SSL_CERT_FILE"]).is_dir():
+            found["SSL_CERT_DIR"] = found.pop("SSL_CERT_FILE")
         found["UV_HTTP_TIMEOUT"] = self.values.get("timeout", "").partition(".")[0]
         # pip passes over a folder that is not there, where uv would stop.
         links = [each if "://" in each else str(Path(each).expanduser()) for each in self._links()]
