@@ -145,3 +145,13 @@ def test_no_mounted_file_is_newer_than_what_the_build_made(repository, tmp_path,
     (tmp_path / "change.patch").write_text("--- a/rate\n+++ b/rate\n@@ -1 +1 @@\n-10\n+20\n")
     where = {"workspace": tmp_path, "sandbox": "process", "allow_unisolated": True}
     assert not nightloop.compare("fast", tmp_path / "change.patch", pairs=1, **where).failures
+
+
+@pytest.mark.parametrize(
+    ("pattern", "editable"), [("src/table", True), ("./src/table", True), ("./src", False)]
+)
+def test_a_large_file_is_editable_by_its_exact_path(project, monkeypatch, pattern, editable):
+    monkeypatch.setattr(base, "MAX_COPIED_BYTES", 4000)
+    contract = project.toy.root / "problems/fast/problem.toml"
+    contract.write_text(contract.read_text().replace('["src"]', f'["src/a", "{pattern}"]'))
+    assert ("src/table" in Workspace(project.toy.root).problem("fast").base_solver.files) == editable

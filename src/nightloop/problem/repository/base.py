@@ -9,7 +9,7 @@ from pathlib import Path
 from nightloop.errors import UsageError
 from nightloop.problem.repository.contract import Source
 from nightloop.problem.repository.git import FILE, SUBMODULE, SYMLINK, Entry, Listed, Repository, Tree
-from nightloop.problem.repository.scope import matches
+from nightloop.problem.repository.scope import matches, plain
 from nightloop.problem.solver import sha256
 
 MAX_BYTES = 2**30
@@ -64,7 +64,7 @@ def _to_copy(listing: Mapping[str, Listed], source: Source) -> dict[str, Listed]
     """Choose the editable files and the context, and then a few megabytes more: scripts, and small files."""
     wanted = {}
     for path, each in listing.items():
-        is_small = each.size <= LARGE_FILE_BYTES or path in source.editable
+        is_small = each.size <= LARGE_FILE_BYTES or path in map(plain, source.editable)
         is_editable = matches(path, source.editable) and not matches(path, source.protected)
         if each.mode in (SYMLINK, SUBMODULE) or (is_small and (is_editable or matches(path, source.context))):
             wanted[path] = each

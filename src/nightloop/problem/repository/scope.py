@@ -86,11 +86,15 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     return any(_expression(pattern).fullmatch(path) for pattern in patterns)
 
 
+def plain(pattern: str) -> str:
+    """The pattern as git would write a path."""
+    return "**" if pattern in (".", "./") else pattern.removeprefix("./").rstrip("/")
+
+
 @cache
 def _expression(pattern: str) -> re.Pattern[str]:
     wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    pattern = "**" if pattern in (".", "./") else pattern.removeprefix("./").rstrip("/")
-    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)
+    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", plain(pattern))
     return re.compile("".join(wildcards.get(piece, re.escape(piece)) for piece in pieces) + "(?:/.*)?")
 
 
