@@ -8,6 +8,7 @@ import pytest
 import nightloop
 from nightloop.authors.lab.comparison import compare
 from nightloop.authors.lab.contract import Lab
+from nightloop.commands.check.repository import _idle_patterns
 from nightloop.config.run import RunSettings
 from nightloop.engine.cells.benches import bench_for
 from nightloop.engine.cells.instances import Instances
@@ -16,11 +17,12 @@ from nightloop.engine.cells.keeper import Keeper
 from nightloop.errors import UsageError
 from nightloop.files import read_tree
 from nightloop.problem.repository import base, mounts
+from nightloop.problem.repository.brief import contract_in_words
 from nightloop.problem.solver import Solver
 from nightloop.store.workspace import Workspace
 from nightloop.workers.cluster.mounting import Mounting
 from tests.authors.lab.sandboxed import call
-from tests.problem.repository.project import COST, START, Project, git
+from tests.problem.repository.project import CONTRACT, COST, START, Project, git
 from tests.workers.cells import require
 
 DATA = {"data/big file": "x" * 5000, "src/table": "y" * 3000, "data/empty": ""}
@@ -155,3 +157,13 @@ def test_a_large_file_is_editable_by_its_exact_path(project, monkeypatch, patter
     contract = project.toy.root / "problems/fast/problem.toml"
     contract.write_text(contract.read_text().replace('["src"]', f'["src/a", "{pattern}"]'))
     assert ("src/table" in Workspace(project.toy.root).problem("fast").base_solver.files) == editable
+
+
+def test_context_that_is_too_large_to_show_is_named(project):
+    contract = CONTRACT.format(source='context = ["data/big file", "README"]', benchmark=COST)
+    project.toy.write("problems/fast/problem.toml", contract)
+    problem = Workspace(project.toy.root).problem("fast")
+    words = contract_in_words(problem.contract, problem.scope)
+    assert "Hello" in words and "data/big file is too large to show (5,000 bytes)" in words
+    [warning] = _idle_patterns(problem)
+    assert "data/big file" in str(warning) and not warning.fatal

@@ -87,3 +87,7 @@ def _idle_patterns(problem: RepositoryProblem) -> Iterator[Finding]:
             if not any(matches(path, [pattern]) for path in problem.tree):
                 text = f"`{key}` has {pattern!r}, which matches no committed file."
                 yield Finding("scope", text, remedy, fatal=False)
+    for path, entry in problem.tree.items():
+        if entry.mounted and matches(path, problem.source.context):
+            text = f"`context` matches {path}, which is over 1 MB, so a prompt has only its name."
+            yield Finding("scope", text, "Put what a model needs of it in a smaller file.", fatal=False)

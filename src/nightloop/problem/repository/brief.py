@@ -28,6 +28,10 @@ def contract_in_words(contract: Contract, scope: Scope) -> str:
             "Large files, and many that you may not edit, are read-only links. `grep -R` follows them."
         )
     for path, entry in scope.tree.items():
-        if matches(path, source.context) and not entry.mounted:
+        if not matches(path, source.context):
+            continue
+        if entry.mounted:
+            lines.append(f"\nRead-only file {path} is too large to show ({entry.mounted.size:,} bytes).")
+        else:
             lines.append(f"\nRead-only file {path}:\n````\n{entry.data.decode(errors='replace')}````")
     return "\n".join(lines)
