@@ -246,3 +246,21 @@ def test_docker_is_asked_for_the_cells_own_gpus(nvidia):
     assert (request["Driver"], request["DeviceIDs"]) == ("nvidia", nvidia.uuids[1:3])
     assert request["Capabilities"] == [["gpu", "compute", "utility"]]
     assert f"CUDA_VISIBLE_DEVICES={','.join(nvidia.uuids[1:3])}" in made["Config"]["Env"]
+
+
+@pytest.mark.parametrize(
+    ("second", "visible", "order", "noted"),
+    [
+        (BIG, "0", "", True),
+        (BIG, "0", "PCI_BUS_ID", False),
+        (BIG, "{0}", "", False),
+        (SMALL, "0", "", False),
+    ],
+)
+def test_numbers_that_cuda_may_read_otherwise_are_noted(nvidia, monkeypatch, second, visible, order, noted):
+    nvidia.install(SMALL, second)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible.format(*nvidia.uuids))
+    monkeypatch.setenv("CUDA_DEVICE_ORDER", order)
+    notes = []
+    assert [gpu.uuid for gpu in gpus_for(1, notes.append)] == nvidia.uuids[:1]
+    assert any("nvidia-smi's order" in note and SMALL in note for note in notes) == noted

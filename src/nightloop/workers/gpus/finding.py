@@ -42,6 +42,11 @@ def gpus_for(wanted: int, on_note: Callable[[str], None] = lambda note: None) ->
             f"The GPUs here differ, so cells use only this kind: {alike[0].kind}. "
             "To choose another, set CUDA_VISIBLE_DEVICES."
         )
+    if _numbers_are_in_doubt(installed):
+        on_note(
+            "The numbers in CUDA_VISIBLE_DEVICES are read in nvidia-smi's order, which may not be CUDA's, "
+            f"so cells use {alike[0].kind}. To be sure, give the UUIDs from `nvidia-smi -L`."
+        )
     return alike
 
 
@@ -99,6 +104,16 @@ def _visible(installed: Sequence[Gpu]) -> tuple[list[Gpu], str]:
             break
         visible += named
     return list(dict.fromkeys(visible)), f"CUDA_VISIBLE_DEVICES={names} leaves"
+
+
+def _numbers_are_in_doubt(installed: Sequence[Gpu]) -> bool:
+    """By default CUDA puts the fastest GPU first, and nvidia-smi does not report that order."""
+    names = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    return (
+        any(name.strip().isdigit() for name in names)
+        and len({gpu.kind for gpu in installed}) > 1
+        and os.environ.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID"
+    )
 
 
 def _too_few(wanted: int, cause: str) -> UsageError:
