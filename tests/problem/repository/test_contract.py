@@ -1,5 +1,6 @@
 """Scope, floors and metrics: everything about a repository that needs no sandbox."""
 
+import sys
 from decimal import Decimal
 
 import pytest
@@ -97,3 +98,21 @@ def test_a_verify_command_recomputes_the_metric_from_the_base_commit():
     assert verified_metric(benchmark, base, '40\n{"ms": 0}\n', 2, 30) == 42
     with pytest.raises(ValueError, match="refused"):
         verified_metric(benchmark, base, "cheat\n", 2, 30)
+
+
+@pytest.mark.parametrize(
+    ("script", "error"),
+    [
+        ("import not_installed", RuntimeError),
+        ("print(misspelt)", RuntimeError),
+        ("def unfinished(:", RuntimeError),
+        ("import json; json.loads(input())", ValueError),
+        ("import ast; ast.literal_eval(input())", ValueError),
+        ("assert input() == 'right'", ValueError),
+        ("raise SystemExit(input())", ValueError),
+    ],
+)
+def test_a_mistake_in_the_verify_script_is_not_a_refusal(script, error):
+    benchmark = Benchmark(**BENCHMARK, verify=f"'{sys.executable}' -S verify.py")
+    with pytest.raises(error, match="the verify command"):
+        verified_metric(benchmark, {"verify.py": Entry(FILE, script.encode())}, "NameError: a b\n", 2, 30)

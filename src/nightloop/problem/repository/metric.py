@@ -15,6 +15,12 @@ from nightloop.problem.repository.git import FILE, SYMLINK, Tree
 from nightloop.problem.solver import sha256
 
 _PLAIN_VALUE = re.compile(r'[\w".,:+ \[\]-]{1,70}', re.ASCII)
+# Python exits with status 1 after any exception. These are the script's own mistakes, whatever it was given.
+_BROKEN_SCRIPT = re.compile(
+    r"^Traceback \(most recent call last\):\n(?: .*\n)+(?:Import|ModuleNotFound|Name)Error: .*\Z"
+    r'|\AFile ".*", line \d+\n(?: .*\n)*(?:Syntax|Indentation|Tab)Error: .*\Z',
+    re.MULTILINE,
+)
 
 
 def printed_metric(output: str, name: str) -> Decimal:
@@ -95,8 +101,9 @@ def run_verify(
             timeout=seconds,
             check=False,
         )
-    said = done.stderr.decode(errors="replace").strip().replace(folder, ".")[-300:]
-    if done.returncode == 1:
+    errors = done.stderr.decode(errors="replace").strip().replace(folder, ".")
+    said = errors[-300:]
+    if done.returncode == 1 and not _BROKEN_SCRIPT.search(errors):
         raise ValueError(f"the verify command refused the output: {said}")
     if done.returncode:
         raise RuntimeError(f"the verify command exited with status {done.returncode}: {said}")
