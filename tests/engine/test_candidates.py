@@ -25,10 +25,12 @@ def test_a_retuned_challenger_must_be_clearly_better_to_displace_it(inline_toy):
 def test_a_superseded_challenger_runs_only_when_it_is_named(inline_toy):
     toy = inline_toy(challenger=solver(6), manifest='superseded = ["better.py"]')
     toy.write("problems/toy/challengers/newer.py", solver(4))
-    assert toy.loop("solve", "--problem", "toy", "a").json["solver_hash"] == Solver.from_source(solver(4)).hash
+    assert (
+        toy.loop("solve", "--problem", "toy", "a").json["solver_hash"] == Solver.from_source(solver(4)).hash
+    )
     assert toy.run("--iters", 0).statuses == ["promoted"]
     named = toy.run("--iters", 0, "--candidate", toy.folder / "challengers/better.py")
-    assert named.statuses == ["lost", "duplicate"]  # The second is newer.py, which is the champion by now.
+    assert named.statuses == ["lost", "duplicate"]  # The second is newer.py, the champion by now.
 
 
 def test_a_syntax_error_never_costs_a_cell(inline_toy):
