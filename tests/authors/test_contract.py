@@ -75,5 +75,6 @@ def test_what_an_author_knows_leads_to_nothing_from_a_confirmation(inline_toy, m
     assert "hidden-" not in text and secret not in text and "fresh pairs" not in text
     homes = {type(item).__module__ for item in after_the_confirmation if not callable(item)}
     ours = {home for home in homes if home.startswith("nightloop.")}
-    assert all(home.startswith(("nightloop.search.", "nightloop.problem.solver")) for home in ours), ours
+    allowed = ("nightloop.search.", "nightloop.problem.solver", "nightloop.problem.cell_size")
+    assert all(home.startswith(allowed) for home in ours), ours
     assert not any(map(callable, after_the_confirmation))

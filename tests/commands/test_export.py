@@ -66,6 +66,9 @@ def test_a_promoted_champion_is_installed_and_called(promoted, tmp_path):
     promoted.write("problems/toy/problem.toml", "edited = 'since'")
     result = export(promoted, out).json
     assert result["requirements"][1] == f"numpy=={numpy.__version__}"
+    # This comes before pip, which leaves compiled files that name the folder.
+    written = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
+    assert b"hidden-one" not in written and str(tmp_path).encode() not in written
     assert install(out, site).returncode == 0
     assert f"Requires-Dist: {result['requirements'][0]}" in next(site.glob("*/METADATA")).read_text("utf-8")
     code = "import json, shipped; print(json.dumps([shipped.solve({}, 30, 3), shipped.PROVENANCE]))"
@@ -73,8 +76,6 @@ def test_a_promoted_champion_is_installed_and_called(promoted, tmp_path):
     stored = json.loads((promoted.root / "best/toy/confirmation.json").read_bytes())
     assert solution == 6
     assert all(provenance[key] == stored[key] for key in ("candidate_hash", "evidence_hash", "decision"))
-    written = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
-    assert b"hidden-one" not in written and str(tmp_path).encode() not in written
 
 
 @pytest.mark.parametrize(

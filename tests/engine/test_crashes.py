@@ -251,6 +251,7 @@ def test_raising_a_limit_is_allowed_and_recorded(paused):
         "budget": 6,
         "wall_minutes": 60,
         "deadline_epoch": None,
+        "gpu_minutes": None,
     }
 
 

@@ -81,6 +81,6 @@ def test_a_log_that_never_arrives_costs_neither_the_answer_nor_solving_time(run_
 def test_a_sandbox_that_does_not_start_gives_its_cause(run_lagging, sandbox, monkeypatch):
     if not sandbox.environment.isolated:
         pytest.skip("a plain process loads no filter")
-    monkeypatch.setattr(conversation, "_SECCOMP", dict.fromkeys(seccomp.MACHINES, "ff" * 8))
+    monkeypatch.setattr(conversation, "_SECCOMP", {False: dict.fromkeys(seccomp.MACHINES, "ff" * 8)})
     with pytest.raises(MachineError, match=r"(?s)did not start: .*was refused"):
         run_lagging(cell("return 1"))
