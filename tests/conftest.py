@@ -1,6 +1,7 @@
 """Which tests run, and fixtures for tests of whole commands."""
 
 import functools
+import itertools
 import signal
 
 import jinja2
@@ -14,10 +15,12 @@ from tests.support import ROOT
 from tests.toy import Finished, Toy
 
 SLOW_TIMEOUT_SECONDS = 900
+POOLS = ["in-order", "shuffled-1", "shuffled-2"]
 
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="Run the slow tests too.")
+    parser.addoption("--exhaustive", action="store_true", help="Add what takes too long for .ci/run.")
 
 
 def pytest_report_header(config):
@@ -28,10 +31,12 @@ def pytest_collection_modifyitems(config, items):
     slow = [item for item in items if item.get_closest_marker("slow")]
     for item in slow:
         item.add_marker(pytest.mark.timeout(SLOW_TIMEOUT_SECONDS))
-    if not _wants_slow_tests(config):
-        left_out = {item for item in slow if not _is_named(item, config)}
-        config.hook.pytest_deselected(items=list(left_out))
-        items[:] = [item for item in items if item not in left_out]
+    unwanted = [] if _wants_slow_tests(config) else slow
+    if not config.getoption("exhaustive"):
+        unwanted = unwanted + [item for item in items if item.get_closest_marker("exhaustive")]
+    left_out = {item for item in unwanted if not _is_named(item, config)}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 def _wants_slow_tests(config):
@@ -50,8 +55,8 @@ def pytest_generate_tests(metafunc):
         return
     chooses_its_pools = any(mark.args[0] == "toy_pool" for mark in test.iter_markers("parametrize"))
     if not chooses_its_pools and not test.get_closest_marker("in_order"):
-        shuffled = [pytest.param(order, marks=pytest.mark.slow) for order in ("shuffled-1", "shuffled-2")]
-        metafunc.parametrize("toy_pool", ["in-order", *shuffled], indirect=True)
+        shuffled = [pytest.param(order, marks=pytest.mark.slow) for order in POOLS[1:]]
+        metafunc.parametrize("toy_pool", [POOLS[0], *shuffled], indirect=True)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -97,6 +102,14 @@ def toy_pool(request, monkeypatch):
 
     monkeypatch.setattr(InFlight, "handle_next", finish_some_and_handle_next)
     return pool
+
+
+@pytest.fixture
+def lines_to_cut(request, stride):
+    """Every `stride`th line of a ledger. A stride of 1 is shared between the pools, unless --exhaustive."""
+    if stride > 1 or request.config.getoption("exhaustive"):
+        return itertools.count(1, stride)
+    return itertools.count(1 + POOLS.index(request.node.callspec.params["toy_pool"]), len(POOLS))
 
 
 @pytest.fixture

@@ -63,9 +63,9 @@ def scripted(monkeypatch):
 
 
 @pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.slow), 11])
-def test_a_cut_after_every_ledger_event(inline_toy, scripted, monkeypatch, stride):
+def test_a_cut_after_every_ledger_event(inline_toy, scripted, monkeypatch, lines_to_cut):
     append = Chain.append
-    for line in itertools.count(1, stride):
+    for line in lines_to_cut:
         toy = inline_toy(f"cut-{line}", challenger=solver(8))
         toy.add_provider("one")
         scripted.clear()

@@ -247,13 +247,13 @@ def test_solve_and_try_give_the_start_and_store_nothing(hunt):
 
 @pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.slow), 17])
 @pytest.mark.parametrize("written", [True, False], ids=["after", "before"])
-def test_a_cut_at_every_ledger_event(hunt, monkeypatch, stride, written):
+def test_a_cut_at_every_ledger_event(hunt, monkeypatch, lines_to_cut, written):
     """A cut before an event is written may come after a solution was stored, or the champion replaced."""
     monkeypatch.setattr("nightloop.running.leave_page", lambda *arguments, **options: None)  # slow
     monkeypatch.setattr("nightloop.engine.records.cells.REPEATS_WITHOUT_SEED", 2)
     append, best = Chain.append, starting("max(min(start, 8) - 1, 6)")
     flags = ("--run-id", "night", "--iters", 1, "--wall-minutes", 60)
-    for line in itertools.count(1, stride):
+    for line in lines_to_cut:
         toy = hunt(f"cut-{line}", challenger=solver(8))
         toy.add_provider("one", generation=[proposal(best)])
 

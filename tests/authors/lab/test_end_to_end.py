@@ -125,9 +125,10 @@ def test_an_author_profiles_edits_tries_sweeps_and_is_promoted(way, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("moment", ["after its reply", "during the next request"])
+@pytest.mark.parametrize("shift", [0, pytest.param(1, marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("way", WAYS)
-def test_a_run_that_is_killed_at_every_turn_asks_for_no_finished_turn_again(way, moment, tmp_path):
+def test_a_run_that_is_killed_at_every_turn_asks_for_no_finished_turn_again(way, shift, tmp_path):
+    """The kill comes by turns just after a reply and during the next request. The ways begin differently."""
     author = Author(way)
     with Loopback(author) as server:
         toy = workspace(tmp_path, server, author)
@@ -135,10 +136,11 @@ def test_a_run_that_is_killed_at_every_turn_asks_for_no_finished_turn_again(way,
             author.replies_left = 1
             server.waiting.clear()
             process = toy.start(*RUN, **environment(server))
+            after_its_reply = (turn + list(WAYS).index(way) + shift) % 2
 
-            def is_time(turn=turn, process=process):
+            def is_time(turn=turn, process=process, after_its_reply=after_its_reply):
                 taken = len(toy.events("night", "turn_taken")) >= turn
-                ready = taken and (moment == "after its reply" or server.waiting.is_set())
+                ready = taken and (after_its_reply or server.waiting.is_set())
                 return ready or process.poll() is not None
 
             try:
