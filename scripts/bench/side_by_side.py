@@ -30,7 +30,7 @@ def run_arm(arm: Arm, options: argparse.Namespace) -> None:
         result = run_openevolve(arm, options.provider, options.replies, options.openevolve)
     else:
         turns = options.turns if arm.name == "lab" else 1
-        result = run_nightloop(arm, options.provider, options.replies, turns)
+        result = run_nightloop(arm, options.provider, options.replies, turns, options.cell_minutes)
     arm.result_file.write_text(result.model_dump_json(indent=1), encoding="utf-8")
 
 
@@ -71,6 +71,9 @@ def main() -> None:
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
     parser.add_argument("--replies", type=int, default=30, help="for each arm")
     parser.add_argument("--turns", type=int, default=15, help="the most replies for one candidate in the lab")
+    parser.add_argument(
+        "--cell-minutes", type=float, default=math.inf, help="after so many, an arm starts no further run"
+    )
     parser.add_argument("--pairs", type=int, default=60, help="fresh instances; with 0, nothing is scored")
     options = parser.parse_args()
     for problem in options.problems:

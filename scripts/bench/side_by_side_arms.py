@@ -122,12 +122,12 @@ def _note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def run_nightloop(arm: Arm, provider: str, replies: int, turns: int) -> Result:
-    """Start runs until the replies are used up. Repairs and revisions count as replies; reviews do not."""
+def run_nightloop(arm: Arm, provider: str, replies: int, turns: int, cell_minutes: float) -> Result:
+    """Start runs until the replies or the cell time are used up. Repairs count as replies; reviews do not."""
     workspace, result, kept = Workspace(arm.folder), Result(), 1.0
     for number in itertools.count(1):
         left = replies - result.replies
-        if left < min(turns, FEWEST_LAB_REPLIES):
+        if left < min(turns, FEWEST_LAB_REPLIES) or result.cell_seconds >= 60 * cell_minutes:
             break
         run = nightloop.run(
             arm.problem,
