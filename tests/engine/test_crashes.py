@@ -239,6 +239,11 @@ def test_resuming_with_other_settings_is_refused_by_name(paused, change):
     assert paused.ledger.read_bytes() == ledger
 
 
+def test_a_limit_that_the_run_began_without_is_refused_in_plain_words(paused):
+    refused = paused.run(*QUICK, "--deadline-epoch", 4e9)
+    assert refused.code == 2 and "it was started without --deadline-epoch, and a limit" in refused.stderr
+
+
 def test_resuming_after_the_problem_changed_is_refused_by_name(paused):
     paused.write("problems/toy/brief.md", "New.")
     refused = paused.run(*QUICK)

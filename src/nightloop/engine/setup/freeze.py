@@ -92,7 +92,7 @@ def check_resume(state: RunState, setup: Setup) -> Limits:
     frozen, limits = state.frozen, _limits(setup.settings)
     changes = changed_settings(frozen, _frozen_settings(setup))
     changes += [
-        f"{flag_name(key)} can be raised, but {_shown(new)} is below {_shown(old)}"
+        _lowered(flag_name(key), new, old)
         for (key, new), (_, old) in zip(limits, state.limits, strict=True)
         if _size(new) < _size(old)
     ]
@@ -111,6 +111,12 @@ def check_resume(state: RunState, setup: Setup) -> Limits:
         remedy = "Put that back as it was to go on, or start a new run."
         raise UsageError(f"The run {frozen.run_id} cannot be resumed: {changes[0]}. {remedy}")
     return limits
+
+
+def _lowered(flag: str, new: float | None, old: float | None) -> str:
+    if old is None:
+        return f"it was started without {flag}, and a limit cannot be added"
+    return f"{flag} can be raised, but {_shown(new)} is below {_shown(old)}"
 
 
 def changed_settings(frozen: Frozen, settings: dict[str, Any]) -> list[str]:
