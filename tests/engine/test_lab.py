@@ -119,6 +119,14 @@ def test_giving_up_leaves_a_lesson_and_no_candidate(inline_toy):
     assert "The excess is a wall." in toy.prompts("one", "generation")[1]
 
 
+def test_an_author_is_told_that_it_may_give_up_in_its_last_reply(inline_toy):
+    toy = inline_toy()
+    replies = [edit(10, 5) + 'TOOL: try {"pairs": 2}', 'TOOL: give_up {"reason": "It is no better."}']
+    toy.add_provider("one", generation=replies)
+    assert toy.run(*LAB, "--turns", 2).json["candidates"] == []
+    assert "the draft is submitted, unless you call `give_up`." in toy.prompts("one", "generation")[1]
+
+
 def test_what_a_model_says_is_scrubbed_and_never_refused(inline_toy):
     toy = inline_toy()
     said = (

@@ -220,6 +220,8 @@ def _outlook(run: Run, exchange: Exchange, limit: str | None) -> str:
     what = (
         "Make any final edits, and the draft is submitted" if exchange.task.proposes else "Give your answer"
     )
+    if "give_up" in exchange.question.tools:
+        what += ", unless you call `give_up`"
     return (
         f"You have reached your limit of {limit}. Your next reply is the last, and can run nothing. {what}."
     )
