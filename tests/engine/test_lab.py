@@ -119,6 +119,17 @@ def test_giving_up_leaves_a_lesson_and_no_candidate(inline_toy):
     assert "The excess is a wall." in toy.prompts("one", "generation")[1]
 
 
+@pytest.mark.parametrize("iterations_of_each_run", [[3], [1, 1, 1]])
+def test_after_an_author_gives_up_one_new_line_is_started(inline_toy, iterations_of_each_run):
+    toy = inline_toy()
+    rewrite = proposal("def solve(task, limit, number):\n    return 30\n")
+    toy.add_provider("one", generation=['TOOL: give_up {"reason": "It is a wall."}', rewrite])
+    for iterations in iterations_of_each_run:
+        toy.run("--iters", iterations, "--turns", 2)
+    asked = ["start a new line" in prompt for prompt in toy.prompts("one", "generation")]
+    assert asked[:3] == [False, True, False]
+
+
 def test_an_author_is_told_that_it_may_give_up_in_its_last_reply(inline_toy):
     toy = inline_toy()
     replies = [edit(10, 5) + 'TOOL: try {"pairs": 2}', 'TOOL: give_up {"reason": "It is no better."}']

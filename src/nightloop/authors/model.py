@@ -7,7 +7,7 @@ from functools import reduce
 from nightloop.authors.contract import Assignment
 from nightloop.problem.solver import Solver
 from nightloop.search.development import Development
-from nightloop.search.lines import is_false_start, line_parents, starts_line
+from nightloop.search.lines import is_exhausted, is_false_start, line_parents, starts_line
 from nightloop.search.memory import Attempt, remember
 from nightloop.search.population import Parents, choose_parents
 from nightloop.search.prompts import Aim, generation_prompt
@@ -42,7 +42,8 @@ def _plan(known: Development, eligible: Sequence[Attempt]) -> tuple[Parents, Aim
         tonight = (*known.tonight, *known.unmeasured)
         solvers = {digest: each.solver for digest, each in known.solvers.items()}
         usable = [each for each in eligible if not is_false_start(each, solvers)]
-        if line := line_parents(tonight, usable, known.champion, known.iterations):
+        exhausted = is_exhausted(known.past, tonight)
+        if line := line_parents(tonight, usable, known.champion, known.iterations, exhausted):
             if not starts_line(line, known.iterations):
                 return line, "continue_line"
             return replace(line, solvers=(_sure_parent(known, line.solvers[0]),)), "start_line"

@@ -7,13 +7,15 @@ A line is an island of its own. Its number is negative, and says in which iterat
 from collections.abc import Mapping, Sequence
 
 from nightloop.problem.solver import Solver
-from nightloop.search.memory import TUNING_KIND, Attempt
+from nightloop.search.memory import TUNING_KIND, Attempt, Memory
 from nightloop.search.population import Parents, leader, ranked
 
 PATIENCE = 6
 """A new line starts after this many iterations without a new leader."""
 LINE_ITERATIONS = 4
 """A line gets this many iterations, its first included."""
+GAVE_UP = "An author gave up: "
+"""The note that the `give_up` tool keeps begins with these words."""
 
 
 def is_line(island: int) -> bool:
@@ -38,8 +40,22 @@ def _lines_of(solver: Solver | None) -> set[bytes]:
     return {line.strip() for data in files for line in data.splitlines() if line.strip()}
 
 
+def is_exhausted(past: Memory, tonight: Sequence[Attempt]) -> bool:
+    """Whether the newest note says that an author gave up, and no new line has been tried of late.
+
+    An author in the lab tries many ideas in one iteration, so waiting for PATIENCE of them wastes hours.
+    """
+    if not past.notes or not past.notes[0].startswith(GAVE_UP):
+        return False
+    return not any(each.iteration is not None and is_line(each.island) for each in (*past.recent, *tonight))
+
+
 def line_parents(
-    tonight: Sequence[Attempt], eligible: Sequence[Attempt], champion: str, iteration: int
+    tonight: Sequence[Attempt],
+    eligible: Sequence[Attempt],
+    champion: str,
+    iteration: int,
+    exhausted: bool = False,
 ) -> Parents | None:
     """Returns the parent if this iteration starts a line or goes on with one. It has to be `eligible`."""
     written = [attempt for attempt in tonight if attempt.iteration is not None]
@@ -52,7 +68,7 @@ def line_parents(
     news = [each.iteration or 0 for each in written if each.solver == best or is_line(each.island)]
     stalled = iteration - max(news, default=-1) - 1
     # If a reply starts no line, because it cannot be used, the next try is as long in coming as the first.
-    if stalled > 0 and stalled % PATIENCE == 0:
+    if exhausted or (stalled > 0 and stalled % PATIENCE == 0):
         return Parents((leader(eligible, champion),), _island(iteration))
     return None
 

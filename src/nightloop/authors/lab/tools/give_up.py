@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from nightloop.authors.lab.contract import Arguments, Lab, ToolResult
+from nightloop.search.lines import GAVE_UP
 
 
 class GiveUpArguments(Arguments):
@@ -17,5 +18,5 @@ class GiveUp:
     arguments = GiveUpArguments
 
     def use(self, arguments: GiveUpArguments, lab: Lab) -> ToolResult:
-        lab.keep_note(f"An author gave up: {arguments.reason}")
+        lab.keep_note(GAVE_UP + arguments.reason)
         return ToolResult("Nothing is submitted, and your reason is kept for later authors.")
