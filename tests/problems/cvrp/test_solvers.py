@@ -1,4 +1,4 @@
-"""Both solvers on everything that the reader accepts. Their clock is a counter, so speed plays no part."""
+"""The solvers on everything that the reader accepts. Their clock is a counter, so speed plays no part."""
 
 import itertools
 import math
@@ -29,7 +29,7 @@ def values(cvrp, solvers, monkeypatch):
     """The verified value of each answer, in a run of one counted second."""
 
     def values(name, instance, seed=1):
-        clock = itertools.count(step={"start": 1e-5, "sisr": 0.02}[name])
+        clock = itertools.count(step={"start": 1e-5, "sisr": 0.02, "discovered": 0.001}[name])
         monkeypatch.setattr(solvers[name], "time", SimpleNamespace(monotonic=clock.__next__))
         found = [cvrp.evaluate(instance, answer) for answer in solvers[name].solve(instance, 1.0, seed)]
         assert next(clock) < 1, "the solver ran past its time"
@@ -140,3 +140,18 @@ def test_given_time_several_chains_run_and_one_is_left(cvrp, solvers, values, mo
     found = values("sisr", cvrp.load("random-120"))
     assert found == sorted(found, reverse=True)
     assert (turns[0], turns[-1]) == (4, 1)
+
+
+@pytest.mark.slow
+def test_the_discovered_solver_takes_every_kind_of_instance(cvrp, solvers, values, tmp_path, monkeypatch):
+    """This is one test, so that only one process compiles the solver."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setitem(solvers, "discovered", import_from_folder(FOLDER / "challengers", "discovered"))
+    for kind in KINDS:
+        instance = variant(cvrp, kind, 30)
+        assert values("discovered", instance)[-1] <= values("start", instance)[-1] * (1 + 1e-9), kind
+        instance = variant(cvrp, kind, 5)
+        assert values("discovered", instance)[-1] == pytest.approx(optimum(cvrp, instance)), kind
+    one_route = cvrp.load("random-120") | {"capacity": 10**6}
+    assert values("discovered", one_route)[-1] < values("start", one_route)[-1]
+    assert values("discovered", variant(cvrp, "plain", 1))
