@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,6 +61,7 @@ def results(
 
 
 def _run(challenger: Challenger, seed: int, full_time: bool, row: Row) -> Result:
+    sys.stdout = sys.stderr  # This is a process of its own. A solver's counters would break up the table.
     problem = import_from_folder(challenger.folder)
     solver = import_from_folder(challenger.folder / "challengers", challenger.module)
     solver.warm_up()

@@ -33,7 +33,7 @@ from bench_tools import PROBLEMS, read_records
 from nightloop.problem.code import import_from_folder
 
 FOLDER = PROBLEMS / "cvrp"
-CHALLENGER, PYVRP, START = "sisr", "pyvrp", "start"
+CHALLENGER, PYVRP, START = "discovered", "pyvrp", "start"
 PYVRP_MARGIN = 0.1  # seconds that PyVRP gets to finish its last iteration and answer
 
 problem = import_from_folder(FOLDER)
@@ -99,6 +99,7 @@ def run_cell(cell: Cell, core: int) -> Result:
     """Runs in a process of its own."""
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {core})
+    sys.stdout = sys.stderr  # A solver's counters would break up the table.
     solve = warmed_up(cell.solver)
     deadline = time.monotonic() + cell.seconds
     answers = [a for a in solve(cell.instance, cell.seconds, cell.seed) if time.monotonic() <= deadline]
@@ -153,11 +154,11 @@ def report_gaps(kind: str, row: Row, data: Path, cores: list[int]) -> bool:
     if not all(map(math.isfinite, means.values())):
         return verdict("every cell answers in time", met=False)
     if kind == "long":
-        return verdict(f"{ours:.3f}%, target at most 0.30%", met=ours <= 0.30)
+        return verdict(f"{ours:.3f}%, target at most 0.20%", met=ours <= 0.20)
     if kind == "short":
-        allowed = 0.30 * means[PYVRP]
+        share = ours / means[PYVRP]
         return verdict(
-            f"{ours:.3f}%, target at most 0.30 times PyVRP's gap, {allowed:.3f}%", met=ours <= allowed
+            f"{ours:.3f}% is {share:.3f} times PyVRP's gap, target at most 0.18", met=share <= 0.18
         )
     return verdict(f"{ours:.3f}%, target below PyVRP's {means[PYVRP]:.3f}%", met=ours < means[PYVRP])
 
@@ -198,6 +199,7 @@ def chosen_rows(options: argparse.Namespace) -> dict[str, Row]:
             instances=row.instances[: options.instances],
             seconds=options.seconds or row.seconds,
             seeds=options.seeds or row.seeds,
+            solvers=(*row.solvers, *options.beside),
         )
         for kind, row in rows.items()
         if kind in (options.rows or rows)
@@ -218,6 +220,9 @@ def argument_parser() -> argparse.ArgumentParser:
     rows = "short: 10 s, 3 seeds; long: 120 s; all: 100 instances, 5 s; large: 60 s (default: every row)"
     parser.add_argument("rows", nargs="*", help=rows)
     parser.add_argument("--data", type=Path, help="the folder of X instances")
+    parser.add_argument(
+        "--beside", nargs="+", default=[], metavar="NAME", help="also run these, such as sisr"
+    )
     parser.add_argument("--workers", type=int, help="cores to use (default: all)")
     parser.add_argument("--seconds", type=float, help="time per cell, in place of the row's")
     parser.add_argument("--seeds", type=int, help="seeds per instance, in place of the row's")

@@ -16,16 +16,17 @@ from pathlib import Path
 from side_by_side_arms import ARMS, PROBLEMS, Arm, Cells, Result, run_nightloop, set_up
 from side_by_side_peer import run_openevolve
 
+from nightloop.problem.manifest import Metric
 from nightloop.problem.solver import Solver
 from nightloop.stats.gain import finite
 from nightloop.stats.intervals import interval
 from nightloop.store.measurements import gain_between
 
 FIRST_FRESH_SEED = 2_000_000_000
+Values = list[float | None]
 
 
 def run_arm(arm: Arm, options: argparse.Namespace) -> None:
-    set_up(arm, options.config)
     if arm.name == "openevolve":
         result = run_openevolve(arm, options.provider, options.replies, options.openevolve)
     else:
@@ -34,38 +35,44 @@ def run_arm(arm: Arm, options: argparse.Namespace) -> None:
     arm.result_file.write_text(result.model_dump_json(indent=1), encoding="utf-8")
 
 
-def fresh_gains(arms: list[Arm], results: list[Result], pairs: int) -> list[list[float]]:
-    """For each arm, its gain over the start on every fresh instance. One worker runs all of an instance."""
+def fresh_values(arms: list[Arm], results: list[Result], pairs: int) -> tuple[Metric, list[Values]]:
+    """The values of the start, and then of each arm's solver. One worker runs all of an instance."""
     with closing(Cells(arms[0])) as cells:
         solvers = [cells.problem.starting_solver, *(Solver.from_source(each.solver) for each in results)]
         seeds = range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + pairs)
         rows = cells.run(solvers, [(cells.problem.hooks.call("generate", seed), seed) for seed in seeds])
         metric = cells.problem.manifest.metric
-    return [
-        list(finite([gain_between(metric, row[0].value, row[column].value) for row in rows]))
-        for column in range(1, len(solvers))
-    ]
+    return metric, [[score.value for score in column] for column in zip(*rows, strict=True)]
+
+
+def gain_text(metric: Metric, before: Values, after: Values) -> str:
+    gains = list(finite([gain_between(metric, old, new) for old, new in zip(before, after, strict=True)]))
+    low, high = interval(gains)
+    failures = f"; {after.count(None)} cells failed" if None in after else ""
+    return f"{statistics.fmean(gains):+.3%} ({low:+.3%} to {high:+.3%}){failures}"
 
 
 def print_table(arms: list[Arm], pairs: int) -> None:
     results = [Result.model_validate_json(arm.result_file.read_bytes()) for arm in arms]
-    print(f"\n{arms[0].problem}, {pairs} fresh instances or seeds\n")
-    print("| Arm | Replies | Tokens read | Tokens written | Cell minutes | Claimed gain | Fresh gain (95%) |")
-    print("|---" * 7 + "|")
-    for arm, result, gains in zip(arms, results, fresh_gains(arms, results, pairs), strict=True):
-        low, high = interval(gains)
+    metric, (start, *finals) = fresh_values(arms, results, pairs)
+    print(f"\n{arms[0].problem}, {pairs} fresh instances or seeds, with 95% intervals\n")
+    costs = "Replies | Tokens read | Tokens written | Cell minutes"
+    print(f"| Arm | {costs} | Claimed gain | Fresh gain | Fresh gain over {arms[-1].name} |")
+    print("|---" * 8 + "|")
+    for arm, result, values in zip(arms, results, finals, strict=True):
+        over_the_last = "" if arm is arms[-1] else gain_text(metric, finals[-1], values)
         print(
             f"| {arm.name} | {result.replies} | {result.tokens_read:,} | {result.tokens_written:,} "
             f"| {math.ceil(result.cell_seconds / 60)} | {result.claimed_gain:+.3%} "
-            f"| {statistics.fmean(gains):+.3%} ({low:+.3%} to {high:+.3%}) |"
+            f"| {gain_text(metric, start, values)} | {over_the_last} |"
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--config", type=Path, required=True)
-    parser.add_argument("--provider", required=True)
+    parser.add_argument("--config", type=Path)
+    parser.add_argument("--provider")
     parser.add_argument("--openevolve", default="openevolve-run", metavar="PROGRAM")
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
@@ -79,8 +86,12 @@ def main() -> None:
     for problem in options.problems:
         arms = [Arm(name, problem, options.folder.resolve() / problem / name) for name in options.arms]
         for arm in arms:
-            if not arm.result_file.exists():
-                run_arm(arm, options)
+            set_up(arm, options.config)
+            if arm.result_file.exists():
+                continue
+            if not options.provider:
+                parser.error(f"{problem}/{arm.name} has not been run, so it needs --provider")
+            run_arm(arm, options)
         if options.pairs:
             print_table(arms, options.pairs)
 

@@ -75,12 +75,13 @@ class Result(BaseModel):
     cell_seconds: float = 0
 
 
-def set_up(arm: Arm, config: Path) -> None:
+def set_up(arm: Arm, config: Path | None) -> None:
     """Make a workspace with a copy of the problem that has the agreed start and no other solver."""
     source, copy = bench_tools.PROBLEMS / arm.problem, arm.folder / "problems" / arm.problem
     shutil.copytree(source, copy, ignore=shutil.ignore_patterns("challengers", "__*"), dirs_exist_ok=True)
     shutil.copy(source / PROBLEMS[arm.problem], copy / "solver.py")
-    shutil.copy(config, arm.folder / "loop.toml")
+    if config:
+        shutil.copy(config, arm.folder / "loop.toml")
     if arm.problem == "cvrp":
         _append(copy / "brief.md", CVRP_USE)
     else:
@@ -141,7 +142,8 @@ def run_nightloop(arm: Arm, provider: str, replies: int, turns: int, cell_minute
         )
         assert isinstance(run, nightloop.RunResult)
         _add_costs(workspace.run_folder(run.run_id, arm.problem), result)
-        if run.status != "completed" or replies - result.replies == left:
+        # A run whose author gave up did no work, and the next one may do better.
+        if run.status not in ("completed", "no_work") or replies - result.replies == left:
             sys.exit(f"{arm.name}: {run.run_id} ended as {run.status}, {run.stop_reason}. {run.detail}")
         if run.promoted and run.confirmation:
             kept *= 1 - run.confirmation.mean
