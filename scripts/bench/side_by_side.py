@@ -1,4 +1,4 @@
-"""Compare the lab, single replies and OpenEvolve, with the same model, start, brief and number of replies.
+"""Compare the lab, single replies and OpenEvolve, with the same model, start, brief and limit on replies.
 
     python scripts/bench/side_by_side.py DIR --config loop.toml --provider NAME --openevolve PROGRAM
 
