@@ -97,7 +97,7 @@ def test_a_benchmarks_stderr_gives_counters_and_stays_out_of_its_answer():
     command = """echo '{"nodes": 7}' >&2; yes chatter | head -n 5000 >&2; echo '{"cost": 3}'"""
     files = {
         "solver.py": Path(in_sandbox.__file__).read_bytes(),
-        "plan.json": b'{"links": {}}',
+        "plan.json": b'{"links": {}, "changed": []}',
         "tree/a": b"",
     }
     cell = Cell(Solver(files), pack({"command": command, "seed_variable": "SEED"}), 60, 0)
