@@ -18,7 +18,7 @@ from nightloop.engine.setup.resolve import promoted_champion
 from nightloop.problem.folder import Instance
 from nightloop.problem.solver import Solver
 from nightloop.store.events import Asked, CallEnded, CallStarted
-from nightloop.store.lab_events import ToolUsed
+from nightloop.store.events.lab import ToolUsed
 from nightloop.store.ledger import Ledger
 from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import RunFolder, Workspace

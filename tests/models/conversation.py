@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from nightloop.models.transports.contract import ToolSpec, Turn
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 
 class _Try(BaseModel):

@@ -25,7 +25,7 @@ from nightloop.problem.code import in_background
 from nightloop.store.blobs import Blobs
 from nightloop.store.budget import ROUNDING_USD
 from nightloop.store.events import CallEnded
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 UNKNOWN_PRICE_USD = 1.0
 """What a call of unknown price is reserved and charged at, unless --call-budget says otherwise."""

@@ -3,7 +3,7 @@
 from nightloop.engine.cells.starvation import low_share
 from nightloop.engine.state.run_state import Confirmation, RunState
 from nightloop.report.text import counted
-from nightloop.store.machine_events import OldCellsChecked, Starved
+from nightloop.store.events.machine import OldCellsChecked, Starved
 
 ADVICE = "Stop the other work, run at a quieter hour, or use fewer --workers."
 

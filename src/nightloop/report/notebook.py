@@ -12,8 +12,8 @@ from nightloop.report.text import counted, duration, money, one_line
 from nightloop.search.diffs import diff
 from nightloop.search.replies import parse_prose
 from nightloop.store.blobs import Blobs
+from nightloop.store.events.lab import ToolCall, ToolUsed
 from nightloop.store.formats import Fact
-from nightloop.store.lab_events import ToolCall, ToolUsed
 
 # The notebook shows these parts of a reply in another way: as a diff, or as a tool call.
 _EDIT = re.compile(r"^<{5,9} ?SEARCH *\n.*?(?:^>{5,9} ?REPLACE *$|\Z)", re.MULTILINE | re.DOTALL)

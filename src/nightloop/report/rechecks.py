@@ -14,7 +14,7 @@ from nightloop.report.text import counted, percent, short
 from nightloop.stats.gain import mean
 from nightloop.stats.intervals import interval
 from nightloop.store.champions import Champions
-from nightloop.store.recheck_events import Retest
+from nightloop.store.events.rechecks import Retest
 from nightloop.store.workspace import Workspace
 
 _SEQUELS = {

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from nightloop.errors import MachineError, UsageError
-from nightloop.store.machine_events import GpuTimeCounted
+from nightloop.store.events.machine import GpuTimeCounted
 from nightloop.workers.pool import Cell, Environment, Outcome, Pool
 
 ASSUMED_START_SECONDS = 1.0

@@ -12,7 +12,7 @@ from nightloop.engine.state.recorder import Recorder
 from nightloop.engine.state.solvers import Solvers
 from nightloop.errors import MachineError
 from nightloop.store.events import JobFaulted, JobStarted
-from nightloop.store.machine_events import Starved
+from nightloop.store.events.machine import Starved
 from nightloop.store.measurements import CellRecord, Draw
 from nightloop.store.titles import Credit
 from nightloop.workers.pool import Cell, Outcome, Pool

@@ -11,7 +11,7 @@ from nightloop.engine.cells.starvation import are_unequal, mean_share
 from nightloop.engine.state.run_state import RunState
 from nightloop.problem.manifest import Metric
 from nightloop.stats.repeats import has_shifted
-from nightloop.store.machine_events import OldCellsChecked
+from nightloop.store.events.machine import OldCellsChecked
 from nightloop.store.measurements import CellRecord, Draw, gain_between
 
 CHECKED_CELLS = 6

@@ -6,7 +6,7 @@ from nightloop.engine.cells.starvation import are_unequal, may_rerun, mean_share
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
 from nightloop.store.events import CHAMPION, Raced
-from nightloop.store.machine_events import Starved
+from nightloop.store.events.machine import Starved
 from nightloop.store.measurements import CellRecord
 
 

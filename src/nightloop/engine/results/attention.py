@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nightloop.engine.state.run_state import RunState
 from nightloop.search.quoting import one_line
-from nightloop.store.recheck_events import Retest
+from nightloop.store.events.rechecks import Retest
 
 # These failures do not go away by themselves.
 _LASTING = {

@@ -11,8 +11,8 @@ from nightloop.stats.refutation import Tally
 from nightloop.store.blobs import Blobs
 from nightloop.store.champions import Champions, HistoryEntry
 from nightloop.store.events import Frozen, Population
+from nightloop.store.events.rechecks import Against, Recheck, Retest, Total
 from nightloop.store.evidence import Evidence
-from nightloop.store.recheck_events import Against, Recheck, Retest, Total
 
 
 class EarlierChampions:

@@ -7,7 +7,7 @@ from nightloop.models import routing
 from nightloop.models.client import is_answer
 from nightloop.models.roles import RUN_TASKS, Task
 from nightloop.store.events import CallEnded, CallStarted, Question, Unanswered
-from nightloop.store.lab_events import LabEnded, LabEvent, ToolCall, ToolUsed, TurnEnded, TurnTaken
+from nightloop.store.events.lab import LabEnded, LabEvent, ToolCall, ToolUsed, TurnEnded, TurnTaken
 
 
 @dataclass

@@ -9,9 +9,8 @@ from nightloop.stats import racing
 from nightloop.stats.gain import finite, mean
 from nightloop.stats.leading import catching_up, in_order_of_merit, is_clearly_better
 from nightloop.stats.weighing import Weighing
-from nightloop.store.events import CHAMPION, Leader, Proposed, Raced, Reviewed, Verdict
+from nightloop.store.events import CHAMPION, Leader, Proposed, Raced, Reviewed, RoundPlanned, Verdict
 from nightloop.store.measurements import CellRecord, Pair, gain_on, held_to
-from nightloop.store.race_events import RoundPlanned
 
 RETUNING_DISCOUNT = 0.9
 """What a retuned challenger's gains count for in the race while the challenger itself is still in it.

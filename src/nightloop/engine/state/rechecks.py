@@ -10,9 +10,7 @@ from pydantic import TypeAdapter
 from nightloop.errors import DamagedError
 from nightloop.problem.manifest import Metric
 from nightloop.store.champions import Champions, HistoryEntry
-from nightloop.store.journal import JOURNAL, Journal, remedy
-from nightloop.store.measurements import Pair
-from nightloop.store.recheck_events import (
+from nightloop.store.events.rechecks import (
     FEWEST_TOTAL_PAIRS,
     Against,
     Recheck,
@@ -22,6 +20,8 @@ from nightloop.store.recheck_events import (
     Retest,
     Total,
 )
+from nightloop.store.journal import JOURNAL, Journal, remedy
+from nightloop.store.measurements import Pair
 from nightloop.store.workspace import Workspace
 
 _ENTRY_TYPE = "rechecked"

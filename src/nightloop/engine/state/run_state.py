@@ -15,12 +15,12 @@ from nightloop.models.roles import GENERATION, PROPOSING
 from nightloop.stats.confirmation import Decision, decide
 from nightloop.stats.racing import RaceRule
 from nightloop.store import events, titles
-from nightloop.store import lab_events as lab
+from nightloop.store.events import RoundPlanned
+from nightloop.store.events import lab as lab
+from nightloop.store.events.machine import GpuTimeCounted, OldCellsChecked, Starved
+from nightloop.store.events.rechecks import RecheckOpened, RecheckPaired, RechecksRecalled
 from nightloop.store.ledger import Entry, Ledger
-from nightloop.store.machine_events import GpuTimeCounted, OldCellsChecked, Starved
 from nightloop.store.measurements import CellRecord, Pair
-from nightloop.store.race_events import RoundPlanned
-from nightloop.store.recheck_events import RecheckOpened, RecheckPaired, RechecksRecalled
 from nightloop.store.workspace import RunFolder
 
 

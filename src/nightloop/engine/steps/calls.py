@@ -13,7 +13,7 @@ from nightloop.models.transports.contract import Reply, Request
 from nightloop.search.prompts import SYSTEM
 from nightloop.store.budget import ROUNDING_USD
 from nightloop.store.events import CallStarted, NoAnswer, Unanswered
-from nightloop.store.lab_events import LabEnded
+from nightloop.store.events.lab import LabEnded
 
 SHORT_WAIT_SECONDS = 60
 _PREFIX = "call/"

@@ -19,7 +19,7 @@ from nightloop.search.replies import parse_prose
 from nightloop.search.replies.drafts import edited
 from nightloop.search.replies.parsing import stated_idea
 from nightloop.store.events import CallEnded
-from nightloop.store.lab_events import LabEnded, ToolCall, ToolStarted, ToolUsed, TurnEnded, TurnTaken
+from nightloop.store.events.lab import LabEnded, ToolCall, ToolStarted, ToolUsed, TurnEnded, TurnTaken
 from nightloop.store.titles import Credit
 
 MOST_FAULTS_IN_A_ROW = 3

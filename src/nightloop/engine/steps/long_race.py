@@ -9,7 +9,7 @@ from nightloop.engine.state.race_table import RaceTable
 from nightloop.engine.steps import confirm, race, review
 from nightloop.stats import leading, long_race
 from nightloop.stats.weighing import Weighing, weigh
-from nightloop.store.race_events import RoundPlanned
+from nightloop.store.events import RoundPlanned
 
 
 def advance(run: Run) -> None:

@@ -6,8 +6,7 @@ from nightloop.engine.cells.draws import champion_goes_first, pair_draw
 from nightloop.engine.run import Run
 from nightloop.engine.state import rechecks
 from nightloop.engine.state.rechecks import Underway
-from nightloop.store.measurements import CellRecord, Pair, held_to
-from nightloop.store.recheck_events import (
+from nightloop.store.events.rechecks import (
     FEWEST_TOTAL_PAIRS,
     TOTAL_PAIRS,
     Against,
@@ -16,6 +15,7 @@ from nightloop.store.recheck_events import (
     RecheckPaired,
     RechecksRecalled,
 )
+from nightloop.store.measurements import CellRecord, Pair, held_to
 
 OVERDUE_PROMOTIONS = 3
 OVERDUE_SHARE = 0.1

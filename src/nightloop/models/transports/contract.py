@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 # Room for what a service or a client puts around each part of a turn, and before the list of tools.
 _WRAPPING_BYTES = 32

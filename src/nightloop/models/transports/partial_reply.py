@@ -9,7 +9,7 @@ from nightloop.config.providers import ProviderSettings
 from nightloop.models.prices import Usage, cost
 from nightloop.models.transports.contract import CallFailure, Reply
 from nightloop.models.transports.failures import CONTEXT_EXCEEDED, THINKING_ONLY, http_failure, is_unbilled
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 _INVALID = ("bad_request", "unknown_model")  # Some services answer 404 for an item that they do not know.
 

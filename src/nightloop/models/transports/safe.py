@@ -12,7 +12,7 @@ from nightloop.config.providers import ProviderSettings
 from nightloop.config.secrets import configured_secrets, redact
 from nightloop.models.context import fit
 from nightloop.models.transports.contract import CallFailure, Reply, Request, Transport, Turn
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 _LONGEST_DETAIL = 2000
 

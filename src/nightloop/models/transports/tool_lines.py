@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from nightloop.models import markers
 from nightloop.models.thinking import without_thinking
 from nightloop.models.transports.contract import Reply, Request
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 _TOOL = re.compile(r"(?:[\s#*>`_-]|\d+[.)])*TOOL[*`_]*:[\s*`]*([A-Za-z][\w.-]*)[\s*`:]*(.*)")
 _LIKE_JSON = re.compile(r'\s*["}\]]|\s+(?!TOOL)\w')

@@ -18,10 +18,10 @@ from nightloop.report.publication.solutions import RecordClaim, record_claims
 from nightloop.report.text import counted, plain, short
 from nightloop.store.best_solutions import BestSolution, BestSolutions
 from nightloop.store.champions import HISTORY, PROVENANCE, Champion, Champions, read_checked
+from nightloop.store.events.rechecks import Retest
 from nightloop.store.evidence import Evidence
 from nightloop.store.finders import FINDERS, Finders
 from nightloop.store.pull_request import PULL_REQUEST, PullRequest
-from nightloop.store.recheck_events import Retest
 from nightloop.store.workspace import Workspace
 
 _OF_THE_CHAMPION = (ENTRY, "solver", PROVENANCE, HISTORY, "champions")

@@ -21,7 +21,7 @@ from nightloop.models.transports.contract import Request, Turn
 from nightloop.models.transports.failures import BROKEN_STREAM, STOP_FAILURES, retry_time, stream_failure
 from nightloop.models.transports.keys import api_key
 from nightloop.models.transports.partial_reply import PartialReply
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 _THINKING = ("thinking", "redacted_thinking")
 

@@ -21,7 +21,7 @@ from nightloop.models.transports.failures import (
     stream_failure,
 )
 from nightloop.models.transports.partial_reply import PartialReply
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 
 async def read_reply(

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from nightloop.models.transports.contract import Reply, Request, Turn
 from nightloop.models.transports.partial_reply import PartialReply
 from nightloop.models.transports.tool_lines import with_written_calls
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 Json = dict[str, Any]
 

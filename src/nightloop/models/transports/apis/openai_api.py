@@ -14,7 +14,7 @@ from nightloop.models.transports.apis.openai_sdk import OpenAISdk
 from nightloop.models.transports.contract import Request, ToolSpec, Turn
 from nightloop.models.transports.failures import REFUSED, STOP_FAILURES, TRUNCATED, stream_failure
 from nightloop.models.transports.partial_reply import PartialReply
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 
 class OpenAIApi(OpenAISdk):

@@ -16,7 +16,7 @@ from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.failures import BROKEN_STREAM, STOP_FAILURES, stream_failure
 from nightloop.models.transports.keys import api_key
 from nightloop.models.transports.partial_reply import PartialReply
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 _ARGUMENTS = (
     *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),

@@ -22,7 +22,7 @@ from nightloop.models.transports.clients.codex_errors import note_codex_error
 from nightloop.models.transports.clients.json_lines import json_line, json_object
 from nightloop.models.transports.contract import CallFailure, Request
 from nightloop.models.transports.partial_reply import PartialReply
-from nightloop.store.lab_events import ToolCall
+from nightloop.store.events.lab import ToolCall
 
 ARGUMENTS = ("app-server", "--strict-config")
 _TOKEN_BUDGET = 1_000_000
