@@ -19,8 +19,8 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nightloop.night.activity import survey
 from nightloop.night.record import NightSummary, last_night
+from nightloop.night.telling.activity import survey
 from nightloop.store.workspace import Workspace
 
 BUDGET_USD = 0.2

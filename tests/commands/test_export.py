@@ -15,7 +15,7 @@ from nightloop.commands.export.contents import Export
 from nightloop.files import write_tree
 from nightloop.problem.manifest import Manifest
 from nightloop.problem.solver import Solver
-from nightloop.store.champions import Champion
+from nightloop.store.best.champions import Champion
 from nightloop.store.evidence import Provenance
 from tests.toy import solver
 from tests.workers.cells import eventually

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from nightloop.store.best_solutions import BestSolution
+from nightloop.store.best.solutions import BestSolution
 from nightloop.store.chain import Chain
 from tests.engine.test_crashes import Cut, assert_whole_champion
 from tests.toy import Toy, proposal, solver

@@ -1,8 +1,8 @@
 import pytest
 
-from nightloop.night.comparison import compare_providers
 from nightloop.night.record import last_night
 from nightloop.night.rotation import provider_for_turn
+from nightloop.night.telling.comparison import compare_providers
 from nightloop.store.workspace import Workspace
 from tests.night.nights import night, slot
 from tests.toy import proposal, solver

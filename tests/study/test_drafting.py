@@ -6,10 +6,10 @@ from nightloop.errors import NightloopError
 from nightloop.files import read_tree
 from nightloop.report.terminal.progress import Silent
 from nightloop.store.workspace import Workspace
-from nightloop.study import approval
 from nightloop.study.asking import Unusable
 from nightloop.study.conduct import conduct
 from nightloop.study.replies import read_files
+from nightloop.study.steps import approval
 from nightloop.workers.sandboxes import diagnose
 from tests.study.scripts import NEW, direction
 from tests.support import ROOT, unavailable

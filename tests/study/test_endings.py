@@ -3,7 +3,7 @@
 from nightloop.engine.state.run_state import read_state
 from nightloop.store.events import Verdict
 from nightloop.store.workspace import Workspace
-from nightloop.study.endings import ending_of
+from nightloop.study.steps.endings import ending_of
 from tests.toy import proposal, solver
 
 

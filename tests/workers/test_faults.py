@@ -13,10 +13,10 @@ import docker
 import pytest
 
 from nightloop.errors import MachineError, UsageError
-from nightloop.workers import channel, conversation
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.local import open_pool
 from nightloop.workers.pool import ImageSpec
+from nightloop.workers.protocol import channel, conversation
 from nightloop.workers.remains import owner
 from nightloop.workers.sandboxes import SANDBOXES, diagnose, docker_api
 from nightloop.workers.sandboxes.docker import OWNER_LABEL

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from nightloop.errors import MachineError
-from nightloop.workers import conversation, seccomp
 from nightloop.workers.pool import ImageSpec
+from nightloop.workers.protocol import conversation, seccomp
 from nightloop.workers.runner import Runner
 from nightloop.workers.sandboxes import SANDBOXES, open_sandbox
 from tests.workers.cells import MEMORY_MB, cell, last_answer, require

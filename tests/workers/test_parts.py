@@ -12,10 +12,10 @@ from nightloop.config.cache import cache_folder
 from nightloop.problem.packing import pack
 from nightloop.problem.solver import Solver
 from nightloop.workers import compile_cache
-from nightloop.workers.answers import AnswerSample, defect
 from nightloop.workers.compile_cache import CompileCaches
 from nightloop.workers.cores import claim_cores
 from nightloop.workers.pool import Answer
+from nightloop.workers.protocol.answers import AnswerSample, defect
 from nightloop.workers.remains import is_dead, owner
 
 

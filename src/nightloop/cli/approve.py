@@ -42,7 +42,7 @@ def approve(
         approval.approve(home, problem, publication.digest)
         digest, following = publication.digest, f"loop publish --problem {problem}"
     else:
-        from nightloop.study import approval as study_approval
+        from nightloop.study.steps import approval as study_approval
 
         assert named is not None
         if not named.expanduser().is_dir():

@@ -24,8 +24,8 @@ def dashboard(
     quiet: QuietOption = False,
 ) -> None:
     """Serve the reports live on this machine, with buttons to pause and approve. Ctrl-C ends it."""
-    from nightloop.night.activity import existing_workspace
     from nightloop.night.record import last_night
+    from nightloop.night.telling.activity import existing_workspace
     from nightloop.publish.approval import approve
     from nightloop.report.dashboard.app import Actions
     from nightloop.report.dashboard.guard import LOOPBACK

@@ -43,10 +43,10 @@ def night(
 
 def _preview(home: "Workspace", night_id: str, provider: str | None, output: Output) -> None:
     from nightloop.night.env_file import night_variables
-    from nightloop.night.notice import recipients
     from nightloop.night.plan import night_settings, plan_night, rehearsed
-    from nightloop.night.preview import preview
     from nightloop.night.record import NightRecord
+    from nightloop.night.telling.notice import recipients
+    from nightloop.night.telling.preview import preview
 
     os.environ.update(night_variables(home))
     record, now = NightRecord(home, night_id), time.time()
@@ -60,10 +60,10 @@ def _preview(home: "Workspace", night_id: str, provider: str | None, output: Out
 def _run(home: "Workspace", night_id: str, provider: str | None, scheduled: bool, output: Output) -> None:
     from nightloop.night.env_file import night_variables
     from nightloop.night.launch import launch_night
-    from nightloop.night.notice import recipients, send_notice
-    from nightloop.night.notify import notify
     from nightloop.night.plan import night_settings
-    from nightloop.night.wording import summary_lines
+    from nightloop.night.telling.notice import recipients, send_notice
+    from nightloop.night.telling.notify import notify
+    from nightloop.night.telling.wording import summary_lines
     from nightloop.report.terminal.progress import watch
 
     warnings = Output(output.json)

@@ -6,7 +6,7 @@ from nightloop.cli.output import Output
 
 def pause(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
     """Free the machine until `loop resume`. A night waits; a run ends, and can be resumed."""
-    from nightloop.night.activity import existing_workspace, survey_after
+    from nightloop.night.telling.activity import existing_workspace, survey_after
     from nightloop.store.control import Control
 
     home = existing_workspace(workspace)

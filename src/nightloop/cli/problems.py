@@ -24,7 +24,7 @@ def problems(workspace: WorkspaceOption = None, json: JsonOption = False, quiet:
 
 def _describe(home: "Workspace", name: str) -> tuple[str, dict[str, object]]:
     from nightloop.report.gains import words_of_champion
-    from nightloop.store.champions import Champions
+    from nightloop.store.best.champions import Champions
 
     try:
         problem = home.problem(name)

@@ -23,9 +23,9 @@ def prune(
     """Delete old runs, and old files in memory/, but nothing that is still needed."""
     from rich.filesize import decimal
 
-    from nightloop.night import pruning
-    from nightloop.night.activity import existing_workspace
-    from nightloop.night.trimming import trim
+    from nightloop.night.cleanup import pruning
+    from nightloop.night.cleanup.trimming import trim
+    from nightloop.night.telling.activity import existing_workspace
 
     if not older_than >= 0:
         raise UsageError(f"--older-than cannot be {older_than:g}: give a number of days, 0 or more.")

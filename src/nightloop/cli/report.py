@@ -30,7 +30,7 @@ def report(
     quiet: QuietOption = False,
 ) -> None:
     """Say in ten lines what changed, what it cost, what failed and what needs a decision."""
-    from nightloop.night.activity import existing_workspace
+    from nightloop.night.telling.activity import existing_workspace
 
     if providers and (paper or problem):
         raise UsageError("--providers covers every night, and goes with neither --paper nor --problem.")
@@ -73,7 +73,7 @@ def _morning(home: "Workspace", problem: str | None, whole: bool, output: Output
 
 
 def _compare_providers(home: "Workspace", output: Output) -> None:
-    from nightloop.night.comparison import compare_providers
+    from nightloop.night.telling.comparison import compare_providers
 
     comparison = compare_providers(home)
     output.finish("\n".join(comparison.lines()), comparison.model_dump(mode="json"))

@@ -6,7 +6,7 @@ from nightloop.cli.output import Output
 
 def resume(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
     """Lift the pause. A waiting night goes on by itself; for the rest it prints the commands."""
-    from nightloop.night.activity import existing_workspace, survey_after
+    from nightloop.night.telling.activity import existing_workspace, survey_after
     from nightloop.store.control import Control
 
     home = existing_workspace(workspace)

@@ -23,7 +23,7 @@ def rollback(
 ) -> None:
     """Restore an earlier champion. The present one is kept, and the change is recorded."""
     from nightloop.engine.results.verify import stored_problems
-    from nightloop.store.champions import Champions
+    from nightloop.store.best.champions import Champions
     from nightloop.store.workspace import Workspace
 
     home = Workspace.locate(workspace)

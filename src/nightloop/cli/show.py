@@ -26,7 +26,7 @@ def show(
     quiet: QuietOption = False,
 ) -> None:
     """Open a run, or one of its candidates: idea, gains, review, lab notebook, diff and logs."""
-    from nightloop.night.activity import existing_workspace
+    from nightloop.night.telling.activity import existing_workspace
     from nightloop.report.finding import find_run
 
     home, output = existing_workspace(workspace), Output(json, quiet)

@@ -6,7 +6,7 @@ from nightloop.cli.output import Output
 
 def status(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
     """Show what is at work, its time and money, and what can be resumed."""
-    from nightloop.night.activity import existing_workspace, survey
+    from nightloop.night.telling.activity import existing_workspace, survey
 
     found = survey(existing_workspace(workspace))
     Output(json, quiet).finish(

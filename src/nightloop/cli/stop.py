@@ -7,7 +7,7 @@ from nightloop.cli.output import Output
 def stop(workspace: WorkspaceOption = None, json: JsonOption = False, quiet: QuietOption = False) -> None:
     """End what is at work now, for good. Each run still writes its evidence."""
     from nightloop.models.serving.servers import end_left_servers
-    from nightloop.night.activity import existing_workspace, survey_after
+    from nightloop.night.telling.activity import existing_workspace, survey_after
     from nightloop.store.control import Control
 
     home = existing_workspace(workspace)

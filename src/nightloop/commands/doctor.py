@@ -15,7 +15,7 @@ from nightloop.models.serving.checks import serving_notices, serving_obstacle
 from nightloop.models.transports.registry import open_transport
 from nightloop.problem.cell_size import ONE_CORE, CellSize, so_many
 from nightloop.problem.finding import problem_folders
-from nightloop.store.champions import Champions
+from nightloop.store.best.champions import Champions
 from nightloop.store.control import Control
 from nightloop.store.workspace import Workspace
 from nightloop.workers.cluster.job_size import job_size

@@ -15,7 +15,7 @@ from nightloop.engine.state import development
 from nightloop.engine.state.history import History
 from nightloop.engine.state.past import without_concealed
 from nightloop.engine.state.run_state import RunState, read_state
-from nightloop.engine.steps.calls import prompt_bytes
+from nightloop.engine.steps.proposing.calls import prompt_bytes
 from nightloop.models.client import worst_case
 from nightloop.models.prices import reservation
 from nightloop.models.roles import AUTHOR, BUILT_IN

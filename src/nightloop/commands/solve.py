@@ -22,7 +22,7 @@ from nightloop.problem.solutions import display_value
 from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets
 from nightloop.search.quoting import one_line
-from nightloop.store.best_solutions import BestSolution
+from nightloop.store.best.solutions import BestSolution
 from nightloop.store.measurements import gain_between
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import Cell

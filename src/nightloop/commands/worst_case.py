@@ -1,7 +1,7 @@
 """The most that a run can spend on calls that are answered."""
 
 from nightloop.engine.setup.preflight import Setup
-from nightloop.engine.steps.replies import MAX_REPAIRS, MAX_REVISIONS
+from nightloop.engine.steps.proposing.replies import MAX_REPAIRS, MAX_REVISIONS
 from nightloop.models.client import worst_case
 from nightloop.models.roles import ANALYST, AUTHOR, REPAIRER, REVIEWER
 

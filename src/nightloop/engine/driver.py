@@ -8,20 +8,18 @@ from nightloop.engine.run import Run
 from nightloop.engine.setup import submissions
 from nightloop.engine.state.withdrawal import keep_findings
 from nightloop.engine.steps import (
-    calls,
     conclude,
     confirm,
     floors,
     intake,
-    lab,
     long_race,
-    propose,
     race,
     recheck,
     reflect,
     review,
 )
 from nightloop.engine.steps.promote import successor, write_evidence_and_promote
+from nightloop.engine.steps.proposing import calls, lab, propose
 from nightloop.engine.steps.remember import remember
 from nightloop.store.control import Control
 from nightloop.store.events import Ended

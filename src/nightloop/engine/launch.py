@@ -19,7 +19,7 @@ from nightloop.engine.setup.resolve import RunRequest
 from nightloop.engine.setup.servers import wait_for_servers
 from nightloop.engine.state.recorder import Recorder, Watcher
 from nightloop.engine.state.run_state import RunState, read_state
-from nightloop.engine.steps import calls
+from nightloop.engine.steps.proposing import calls
 from nightloop.errors import BusyError, DamagedError, MachineError, ProblemError, UsageError
 from nightloop.models.serving.cores import without_server_cores
 from nightloop.models.serving.servers import end_left_servers, serving

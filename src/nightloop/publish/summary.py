@@ -8,7 +8,7 @@ from nightloop.problem.finding import BUILT_IN
 from nightloop.problem.solver import ENTRY
 from nightloop.report.publication.proposal import Publication
 from nightloop.report.text import counted, markdown_text, number, short
-from nightloop.store.best_solutions import BestSolution
+from nightloop.store.best.solutions import BestSolution
 
 
 @dataclass(frozen=True)

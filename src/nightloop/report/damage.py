@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from nightloop.commands.integrity.damage import faults_of_memory, known_problems
 from nightloop.errors import NightloopError
-from nightloop.store.best_solutions import BestSolution, BestSolutions
-from nightloop.store.champions import Champions, read_checked
+from nightloop.store.best.champions import Champions, read_checked
+from nightloop.store.best.solutions import BestSolution, BestSolutions
 from nightloop.store.outside import Submissions
 from nightloop.store.workspace import Workspace
 

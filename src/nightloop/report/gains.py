@@ -12,7 +12,7 @@ from nightloop.errors import NightloopError
 from nightloop.problem.manifest import Metric
 from nightloop.report.text import percent
 from nightloop.stats.confirmation import Decision
-from nightloop.store.champions import Champion, Champions
+from nightloop.store.best.champions import Champion, Champions
 from nightloop.store.evidence import Evidence
 from nightloop.store.formats import Fact
 from nightloop.store.measurements import CellRecord

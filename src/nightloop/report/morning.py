@@ -17,7 +17,7 @@ from nightloop.report.publication.standing import standing
 from nightloop.report.rechecks import TotalProgress, doubts, total_progress_by_problem
 from nightloop.report.resuming import night_advice, resume_command
 from nightloop.report.text import counted, duration, money, one_line
-from nightloop.store.champions import Champions
+from nightloop.store.best.champions import Champions
 from nightloop.store.control import Control
 from nightloop.store.workspace import RunFolder, Workspace
 

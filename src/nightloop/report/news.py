@@ -7,7 +7,7 @@ from nightloop.errors import NightloopError
 from nightloop.report.health import remedy_of_run
 from nightloop.report.outline import Outline, read_outlines
 from nightloop.report.text import counted, one_line, short
-from nightloop.store.champions import Champions
+from nightloop.store.best.champions import Champions
 from nightloop.store.workspace import RunFolder, Workspace
 
 MAX_IDEA = 140

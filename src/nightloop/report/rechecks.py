@@ -13,7 +13,7 @@ from nightloop.report.gains import GainWords, words_of_champion
 from nightloop.report.text import counted, percent, short
 from nightloop.stats.gain import mean
 from nightloop.stats.intervals import interval
-from nightloop.store.champions import Champions
+from nightloop.store.best.champions import Champions
 from nightloop.store.events.rechecks import Retest
 from nightloop.store.workspace import Workspace
 

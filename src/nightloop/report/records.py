@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from nightloop.engine.records.table import HuntTable
 from nightloop.engine.state.run_state import RunState
 from nightloop.report.text import counted, one_line, short
-from nightloop.store.titles import Title, targets_of
+from nightloop.store.best.titles import Title, targets_of
 
 NO_AVERAGE = "The goal is the best solution of each target, so no claim is made about the solver's average."
 MOST_SHOWN = 12

@@ -3,10 +3,10 @@
 from pydantic import computed_field
 
 from nightloop.stats.confirmation import Decision, Plan
+from nightloop.store.best.titles import TitlesCounted
 from nightloop.store.events import OUTSIDE, Claims, Frozen, Measured, Proposed, Reviewed, Status
 from nightloop.store.formats import Document, Fact
 from nightloop.store.measurements import CellRecord, Pair
-from nightloop.store.titles import TitlesCounted
 
 
 def came_from_outside(proposal: Proposed) -> bool:

@@ -123,8 +123,8 @@ class Workspace:
     def problem(self, name: str) -> Problem:
         problem = find_problem(name, self.problems)
         if isinstance(problem, RepositoryProblem):
-            from nightloop.store.accumulated import confirmed_now  # These two import this module.
-            from nightloop.store.champions import Champions
+            from nightloop.store.best.accumulated import confirmed_now  # These two import this module.
+            from nightloop.store.best.champions import Champions
 
             problem.find_confirmed = lambda: confirmed_now(Champions(self, name))
         problem.pins = read_pins(self.pins(name))

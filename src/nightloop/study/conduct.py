@@ -16,7 +16,7 @@ from nightloop.models.serving.servers import serving
 from nightloop.store.log import Log
 from nightloop.store.searches import Paper
 from nightloop.store.workspace import Workspace
-from nightloop.study import directions, drafting, experiments, gaps, options, statement, writeup
+from nightloop.study import options, statement
 from nightloop.study.asking import NoMoney, NoProvider, Unusable
 from nightloop.study.context import Halt, Study
 from nightloop.study.events import Adjusted, Opened, Snapshot
@@ -24,6 +24,7 @@ from nightloop.study.folder import StudyFolder
 from nightloop.study.paper.typeset import require_typesetter
 from nightloop.study.result import StudyResult, result_of
 from nightloop.study.state import StudyState
+from nightloop.study.steps import directions, drafting, experiments, gaps, writeup
 
 Flags = Mapping[str, Any]
 

@@ -11,7 +11,7 @@ from nightloop.study.context import Halt, Study
 from nightloop.study.events import Ending, Hypothesis
 from nightloop.study.paper.build import BIBLIOGRAPHY, NOTEBOOK, PAPER
 from nightloop.study.paper.typeset import PDF
-from nightloop.study.rounds import Stage, stages_of
+from nightloop.study.steps.rounds import Stage, stages_of
 
 _FINDINGS = ("confirmed", "refuted", "inconclusive")
 

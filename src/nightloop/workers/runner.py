@@ -9,12 +9,12 @@ from pathlib import Path
 
 from nightloop.errors import MachineError
 from nightloop.problem.solver import Solver, sha256
-from nightloop.workers.answers import defect
-from nightloop.workers.channel import SolverFailed, now
 from nightloop.workers.compile_cache import CompileCaches, FailedBuild
-from nightloop.workers.conversation import Conversation, Terms
 from nightloop.workers.gpus.finding import require_present
 from nightloop.workers.pool import Cell, Failure, Outcome
+from nightloop.workers.protocol.answers import defect
+from nightloop.workers.protocol.channel import SolverFailed, now
+from nightloop.workers.protocol.conversation import Conversation, Terms
 from nightloop.workers.room import Place
 from nightloop.workers.sandbox import Sandbox, harness_source
 

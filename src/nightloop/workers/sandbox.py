@@ -65,9 +65,10 @@ def scratch_mb(memory_mb: int) -> int:
 def harness_source() -> str:
     """The harness as one text, with meter.py in place of the line that imports it."""
     harness, meter = (
-        Path(__file__).with_name(name).read_text("utf-8") for name in ("harness.py", "meter.py")
+        (Path(__file__).with_name("protocol") / name).read_text("utf-8")
+        for name in ("harness.py", "meter.py")
     )
-    return harness.replace("from nightloop.workers.meter import Meter\n", meter)
+    return harness.replace("from nightloop.workers.protocol.meter import Meter\n", meter)
 
 
 @cache

@@ -3,7 +3,7 @@
 import pytest
 
 from nightloop.problem.repository.git import Repository
-from nightloop.store.champions import Champions
+from nightloop.store.best.champions import Champions
 from nightloop.store.workspace import Workspace
 from tests.problem.repository.project import COST, START, Project, git
 

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from nightloop.problem.manifest import Manifest
 from nightloop.problem.shapes import programs
 from nightloop.problem.start import takes_start
-from nightloop.store.champions import Champion
+from nightloop.store.best.champions import Champion
 from nightloop.store.evidence import Evidence
 from nightloop.workers.sandbox import solver_variables
 

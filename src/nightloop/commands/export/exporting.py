@@ -21,7 +21,7 @@ from nightloop.engine.setup.soundness import evidence_files
 from nightloop.errors import DamagedError, UsageError
 from nightloop.files import write_tree
 from nightloop.problem.manifest import Manifest
-from nightloop.store.champions import Champion, Champions, read_checked
+from nightloop.store.best.champions import Champion, Champions, read_checked
 from nightloop.store.workspace import Workspace
 
 

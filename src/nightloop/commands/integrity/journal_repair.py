@@ -10,8 +10,8 @@ from nightloop.errors import UsageError
 from nightloop.files import write_atomically
 from nightloop.problem.solver import sha256
 from nightloop.stats.leading import lifetime_share
+from nightloop.store.best.champions import Champions
 from nightloop.store.chain import Salvage, salvage
-from nightloop.store.champions import Champions
 from nightloop.store.journal import Journal
 from nightloop.store.workspace import Workspace
 

@@ -13,7 +13,7 @@ from nightloop.engine.setup.soundness import evidence_files
 from nightloop.errors import DamagedError
 from nightloop.files import write_atomically
 from nightloop.problem.solver import sha256
-from nightloop.store.champions import Champions
+from nightloop.store.best.champions import Champions
 from nightloop.store.workspace import Workspace
 
 

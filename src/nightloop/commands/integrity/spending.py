@@ -7,8 +7,8 @@ from typing import Any
 from nightloop.engine.state.history import targets_key
 from nightloop.errors import DamagedError
 from nightloop.stats.confirmation import Plan
+from nightloop.store.best.champions import Champions
 from nightloop.store.chain import salvage
-from nightloop.store.champions import Champions
 from nightloop.store.events import ConfirmationOpened, Frozen
 from nightloop.store.workspace import Workspace
 

@@ -27,9 +27,9 @@ from nightloop.problem.records import read_records
 from nightloop.problem.solver import Solver
 from nightloop.search.development import Development, KnownSolver
 from nightloop.search.quoting import one_line
+from nightloop.store.best.titles import Credit
 from nightloop.store.events import OUTSIDE
 from nightloop.store.outside import Drafts, Submissions
-from nightloop.store.titles import Credit
 from nightloop.store.workspace import Workspace
 
 _NEED_A_RUN = ("ask",)

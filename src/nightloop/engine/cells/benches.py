@@ -11,7 +11,7 @@ from nightloop.problem.packing import PackedInstance
 from nightloop.problem.records import Record
 from nightloop.problem.solver import Solver
 from nightloop.search.proposal import BadProposal
-from nightloop.store.titles import Credit
+from nightloop.store.best.titles import Credit
 from nightloop.workers.pool import Outcome, Pool
 from nightloop.workers.scoring import Score, score
 

@@ -11,10 +11,10 @@ from nightloop.engine.setup.preflight import Setup
 from nightloop.engine.state.recorder import Recorder
 from nightloop.engine.state.solvers import Solvers
 from nightloop.errors import MachineError
+from nightloop.store.best.titles import Credit
 from nightloop.store.events import JobFaulted, JobStarted
 from nightloop.store.events.machine import Starved
 from nightloop.store.measurements import CellRecord, Draw
-from nightloop.store.titles import Credit
 from nightloop.workers.pool import Cell, Outcome, Pool
 from nightloop.workers.scoring import score
 

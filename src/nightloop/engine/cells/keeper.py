@@ -13,9 +13,9 @@ from nightloop.problem.folder import Problem
 from nightloop.problem.packing import PackedInstance
 from nightloop.problem.solver import Solver
 from nightloop.problem.start import takes_start, with_start
-from nightloop.store.best_solutions import BestSolution, BestSolutions, under_rules
-from nightloop.store.champions import Champions
-from nightloop.store.titles import Credit
+from nightloop.store.best.champions import Champions
+from nightloop.store.best.solutions import BestSolution, BestSolutions, under_rules
+from nightloop.store.best.titles import Credit
 from nightloop.store.workspace import Workspace
 
 

@@ -11,8 +11,8 @@ from nightloop.engine.cells.in_flight import InFlight
 from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.preflight import Setup
 from nightloop.problem.code import in_background
+from nightloop.store.best.titles import Credit
 from nightloop.store.events import Frozen
-from nightloop.store.titles import Credit
 from nightloop.workers.pool import Pool
 
 

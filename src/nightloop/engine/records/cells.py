@@ -11,9 +11,9 @@ from nightloop.engine.records.titles import hunt_of
 from nightloop.engine.run import Run
 from nightloop.engine.steps import race
 from nightloop.problem.start import ignores_seed
+from nightloop.store.best.titles import Hunted, Title
 from nightloop.store.events import CHAMPION, Raced
 from nightloop.store.measurements import CellRecord, gap_to_record
-from nightloop.store.titles import Hunted, Title
 
 PLAIN_REPEATS = 64
 """A solver is given up on a target once so many cells in a row, from one start, have had the same value."""

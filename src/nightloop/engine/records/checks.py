@@ -1,11 +1,11 @@
 """What `loop verify` asks of a record hunt, besides recomputing each solution's value."""
 
-from nightloop.store.best_solutions import BestSolution
-from nightloop.store.champions import Champion
+from nightloop.store.best.champions import Champion
+from nightloop.store.best.solutions import BestSolution
+from nightloop.store.best.titles import holders, targets_of
 from nightloop.store.events import OUTSIDE
 from nightloop.store.evidence import Evidence
 from nightloop.store.measurements import gain_between
-from nightloop.store.titles import holders, targets_of
 
 
 def flaw_in_count(champion: Champion, evidence: Evidence, predecessor: str | None) -> str | None:

@@ -5,12 +5,13 @@ from nightloop.engine.records.titles import hunt_of
 from nightloop.engine.results.claims import release_objection
 from nightloop.engine.run import Run
 from nightloop.engine.state.race_table import Candidate
-from nightloop.engine.steps import calls, race, reflect, review
+from nightloop.engine.steps import race, reflect, review
 from nightloop.engine.steps.conclude import research_status
+from nightloop.engine.steps.proposing import calls
 from nightloop.models.roles import GENERATION
+from nightloop.store.best.titles import TitlesCounted, holders
 from nightloop.store.events import Claims, Concluded, Ended, Status, Verdict
 from nightloop.store.measurements import gap_to_record
-from nightloop.store.titles import TitlesCounted, holders
 
 
 def when_counted(run: Run) -> None:

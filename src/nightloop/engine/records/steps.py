@@ -1,7 +1,8 @@
 """The steps of a record hunt, in order of priority."""
 
 from nightloop.engine.records import cells, ending, titles
-from nightloop.engine.steps import calls, intake, lab, propose, reflect, review
+from nightloop.engine.steps import intake, reflect, review
+from nightloop.engine.steps.proposing import calls, lab, propose
 
 HUNT = (
     ending.when_counted,

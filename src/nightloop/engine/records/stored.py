@@ -7,11 +7,11 @@ from pathlib import Path
 from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.preflight import Setup
 from nightloop.errors import DamagedError, UsageError
-from nightloop.store.best_solutions import BestSolution, BestSolutions
+from nightloop.store.best.champions import Champions
+from nightloop.store.best.finders import Finders
+from nightloop.store.best.solutions import BestSolution, BestSolutions
+from nightloop.store.best.titles import Title
 from nightloop.store.blobs import Blobs
-from nightloop.store.champions import Champions
-from nightloop.store.finders import Finders
-from nightloop.store.titles import Title
 
 
 class StoredTitles:

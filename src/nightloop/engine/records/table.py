@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from nightloop.engine.state.race_table import Candidate, RaceTable
 from nightloop.stats.racing import RaceRule, Standing
-from nightloop.store.events import CHAMPION, Frozen, Raced, Verdict
-from nightloop.store.measurements import CellRecord, gain_between
-from nightloop.store.titles import (
+from nightloop.store.best.titles import (
     Credit,
     Hunted,
     HuntEvent,
@@ -17,6 +15,8 @@ from nightloop.store.titles import (
     TitleTaken,
     targets_of,
 )
+from nightloop.store.events import CHAMPION, Frozen, Raced, Verdict
+from nightloop.store.measurements import CellRecord, gain_between
 
 
 @dataclass

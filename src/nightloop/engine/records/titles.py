@@ -4,8 +4,8 @@ from nightloop.engine.records.table import HuntTable
 from nightloop.engine.run import Run
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.steps import intake, race
+from nightloop.store.best.titles import TitlesRead, TitleTaken, holders
 from nightloop.store.events import OUTSIDE, FinalistNamed, Proposed, Verdict
-from nightloop.store.titles import TitlesRead, TitleTaken, holders
 
 
 def hunt_of(run: Run) -> HuntTable:

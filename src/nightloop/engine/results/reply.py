@@ -7,8 +7,8 @@ from nightloop.engine.run import Run
 from nightloop.engine.steps.confirm import describe
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.search.briefing import joined
-from nightloop.store.accumulated import around
-from nightloop.store.champions import Champions
+from nightloop.store.best.accumulated import around
+from nightloop.store.best.champions import Champions
 from nightloop.store.evidence import ConfirmationEvidence, Evidence
 from nightloop.store.pull_request import PullRequest, Revision
 

@@ -17,10 +17,10 @@ from nightloop.engine.steps.floors import harmed_sibling, missed_floor
 from nightloop.errors import DamagedError, UsageError
 from nightloop.problem.folder import Problem
 from nightloop.stats.confirmation import Decision, decide
-from nightloop.store.best_solutions import BestSolution, BestSolutions
-from nightloop.store.champions import EVIDENCE, Champion, Champions, read_checked
+from nightloop.store.best.champions import EVIDENCE, Champion, Champions, read_checked
+from nightloop.store.best.finders import Finders
+from nightloop.store.best.solutions import BestSolution, BestSolutions
 from nightloop.store.evidence import Evidence
-from nightloop.store.finders import Finders
 from nightloop.store.formats import NewerFormatError
 from nightloop.store.ledger import Ledger
 from nightloop.store.measurements import CellRecord, Draw, held_to

@@ -8,7 +8,7 @@ from nightloop.problem.packing import pack
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import Solver
 from nightloop.search.quoting import one_line
-from nightloop.store.champions import Champion, Champions
+from nightloop.store.best.champions import Champion, Champions
 from nightloop.store.measurements import mismatch
 from nightloop.store.workspace import Workspace
 from nightloop.workers.pool import Cell, Pool

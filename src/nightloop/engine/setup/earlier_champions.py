@@ -8,8 +8,8 @@ from nightloop.engine.state.solvers import Solvers
 from nightloop.errors import DamagedError, UsageError
 from nightloop.problem.solver import sha256
 from nightloop.stats.refutation import Tally
+from nightloop.store.best.champions import Champions, HistoryEntry
 from nightloop.store.blobs import Blobs
-from nightloop.store.champions import Champions, HistoryEntry
 from nightloop.store.events import Frozen, Population
 from nightloop.store.events.rechecks import Against, Recheck, Retest, Total
 from nightloop.store.evidence import Evidence

@@ -14,7 +14,7 @@ from nightloop.errors import UsageError
 from nightloop.literature.references import Reference
 from nightloop.models.choice import ModelChoice, models_of
 from nightloop.problem.folder import Problem
-from nightloop.store.champions import Champion, Champions
+from nightloop.store.best.champions import Champion, Champions
 from nightloop.store.events import Limits, Mode
 from nightloop.store.workspace import Workspace
 

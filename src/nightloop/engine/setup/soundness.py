@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nightloop.errors import DamagedError
-from nightloop.store.champions import EVIDENCE, Champion, read_checked
+from nightloop.store.best.champions import EVIDENCE, Champion, read_checked
 from nightloop.store.pull_request import PULL_REQUEST
 
 

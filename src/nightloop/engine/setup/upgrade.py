@@ -10,9 +10,9 @@ from nightloop.problem.repository.accumulation import BUILT_ON
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.problem.versions import is_a_version, versions_of
-from nightloop.store.accumulated import confirmed_then
+from nightloop.store.best.accumulated import confirmed_then
+from nightloop.store.best.champions import Champions
 from nightloop.store.blobs import Blobs
-from nightloop.store.champions import Champions
 from nightloop.store.events import Frozen
 from nightloop.store.ledger import Ledger
 from nightloop.store.workspace import Workspace

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from nightloop.errors import DamagedError
 from nightloop.problem.manifest import Metric
-from nightloop.store.champions import Champions, HistoryEntry
+from nightloop.store.best.champions import Champions, HistoryEntry
 from nightloop.store.events.rechecks import (
     FEWEST_TOTAL_PAIRS,
     Against,

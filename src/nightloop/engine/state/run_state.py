@@ -14,7 +14,8 @@ from nightloop.engine.state.rechecks import RunRechecks
 from nightloop.models.roles import GENERATION, PROPOSING
 from nightloop.stats.confirmation import Decision, decide
 from nightloop.stats.racing import RaceRule
-from nightloop.store import events, titles
+from nightloop.store import events
+from nightloop.store.best import titles
 from nightloop.store.events import RoundPlanned
 from nightloop.store.events import lab as lab
 from nightloop.store.events.machine import GpuTimeCounted, OldCellsChecked, Starved

@@ -5,8 +5,8 @@ from nightloop.engine.state.rechecks import line_of_champions
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import DamagedError
 from nightloop.search.quoting import one_line
+from nightloop.store.best.champions import Champions
 from nightloop.store.chain import Chain
-from nightloop.store.champions import Champions
 from nightloop.store.journal import JOURNAL, read_journal
 from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import Workspace

@@ -6,7 +6,8 @@ from nightloop.engine.run import Run
 from nightloop.engine.state import leaders
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import RunState
-from nightloop.engine.steps import calls, confirm, measure, race, recheck, reflect, review
+from nightloop.engine.steps import confirm, measure, race, recheck, reflect, review
+from nightloop.engine.steps.proposing import calls
 from nightloop.models.roles import GENERATION
 from nightloop.stats.racing import Standing
 from nightloop.store.events import Concluded, Ended, Leader, Status, Verdict

@@ -11,11 +11,11 @@ from nightloop.engine.state.race_table import Candidate
 from nightloop.files import write_atomically
 from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import sha256
-from nightloop.store.champions import EVIDENCE, Champions
+from nightloop.store.best.champions import EVIDENCE, Champions
+from nightloop.store.best.titles import targets_of
 from nightloop.store.events import Promoted
 from nightloop.store.evidence import Evidence, Provenance
 from nightloop.store.pull_request import PULL_REQUEST
-from nightloop.store.titles import targets_of
 
 
 def write_evidence_and_promote(run: Run) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 
 from nightloop.engine.run import Run
 from nightloop.engine.state.race_table import Candidate
-from nightloop.engine.steps import asking
+from nightloop.engine.steps.proposing import asking
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import POSTMORTEM, RETROSPECTIVE, Task
 from nightloop.search import prompts

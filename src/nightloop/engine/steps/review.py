@@ -8,7 +8,7 @@ from nightloop.engine.state import leaders
 from nightloop.engine.state.conversation import Exchange
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.steps import floors, race
-from nightloop.engine.steps.asking import Addressee, ask
+from nightloop.engine.steps.proposing.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import REVIEW, REVIEWER
 from nightloop.search.prompts import review_prompt

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nightloop.errors import NightloopError, UsageError
 from nightloop.report.publication.proposal import pull_request_of
 from nightloop.report.publication.standing import standing
-from nightloop.store.champions import Champion, Champions
+from nightloop.store.best.champions import Champion, Champions
 from nightloop.store.evidence import Evidence
 from nightloop.store.pull_request import PullRequest, Sent, read_sent
 from nightloop.store.workspace import Workspace

@@ -19,8 +19,8 @@ from nightloop.report.outline import Outline, moment
 from nightloop.report.publication.standing import Standing, standing
 from nightloop.report.rechecks import TotalProgress, retest_sentences, total_progress
 from nightloop.report.values import Display
-from nightloop.store.best_solutions import BestSolution, BestSolutions
-from nightloop.store.champions import Champions
+from nightloop.store.best.champions import Champions
+from nightloop.store.best.solutions import BestSolution, BestSolutions
 from nightloop.store.events import Leader
 from nightloop.store.evidence import Provenance
 from nightloop.store.measurements import gap_to_record

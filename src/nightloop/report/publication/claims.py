@@ -4,9 +4,9 @@ from nightloop.report.gains import GainWords
 from nightloop.report.records import NO_AVERAGE, holding
 from nightloop.report.text import counted, one_line, short
 from nightloop.report.verdict import outside_origin
+from nightloop.store.best.titles import TitlesCounted
 from nightloop.store.events import OUTSIDE, Proposed
 from nightloop.store.evidence import CandidateEvidence, Evidence
-from nightloop.store.titles import TitlesCounted
 
 
 def champion_claims(evidence: Evidence, words: GainWords) -> list[str]:

@@ -16,11 +16,11 @@ from nightloop.report.gains import words_of_promotion
 from nightloop.report.publication.claims import champion_claims
 from nightloop.report.publication.solutions import RecordClaim, record_claims
 from nightloop.report.text import counted, plain, short
-from nightloop.store.best_solutions import BestSolution, BestSolutions
-from nightloop.store.champions import HISTORY, PROVENANCE, Champion, Champions, read_checked
+from nightloop.store.best.champions import HISTORY, PROVENANCE, Champion, Champions, read_checked
+from nightloop.store.best.finders import FINDERS, Finders
+from nightloop.store.best.solutions import BestSolution, BestSolutions
 from nightloop.store.events.rechecks import Retest
 from nightloop.store.evidence import Evidence
-from nightloop.store.finders import FINDERS, Finders
 from nightloop.store.pull_request import PULL_REQUEST, PullRequest
 from nightloop.store.workspace import Workspace
 

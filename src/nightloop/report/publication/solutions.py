@@ -10,7 +10,7 @@ from nightloop.problem.records import Record, read_records
 from nightloop.problem.solutions import display_value
 from nightloop.problem.targets import Targets
 from nightloop.report.text import number
-from nightloop.store.best_solutions import BestSolution
+from nightloop.store.best.solutions import BestSolution
 from nightloop.store.measurements import CellRecord, Draw, gap_to_record, is_suspect
 from nightloop.store.workspace import Workspace
 

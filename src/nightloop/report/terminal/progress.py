@@ -17,7 +17,8 @@ from nightloop.engine.state.run_state import RunState
 from nightloop.report import machine, records, verdict
 from nightloop.report.notebook import call_in_words, doing, ending_of, lab_name, labs
 from nightloop.report.text import counted, duration, money, one_line, percent, plain
-from nightloop.store import events, titles
+from nightloop.store import events
+from nightloop.store.best import titles
 from nightloop.store.events import lab as lab_events
 from nightloop.store.events import machine as machine_events
 from nightloop.store.events.rechecks import RecheckOpened

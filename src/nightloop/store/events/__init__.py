@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from nightloop.store.best.titles import HuntEvent
 from nightloop.store.events.calls import (
     Asked,
     CallEnded,
@@ -39,7 +40,6 @@ from nightloop.store.events.lab import LabEvent
 from nightloop.store.events.machine import GpuTimeCounted, OldCellsChecked, Starved
 from nightloop.store.events.rechecks import RecheckOpened, RecheckPaired, RechecksRecalled
 from nightloop.store.events.start import Entrant, Frozen, Limits, Mode, Model, Population, Resumed
-from nightloop.store.titles import HuntEvent
 
 __all__ = [
     "CHAMPION",

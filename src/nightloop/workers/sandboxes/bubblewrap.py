@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from nightloop.problem.repository.mounts import IN_SANDBOX
-from nightloop.workers import seccomp
 from nightloop.workers.gpus import driver
 from nightloop.workers.image.layout import IMAGE_VARIABLES, PYTHON
 from nightloop.workers.image.recipe import Recipe
 from nightloop.workers.image.rootfs import ensure_rootfs, require_whole
 from nightloop.workers.pool import Environment, ImageSpec
+from nightloop.workers.protocol import seccomp
 from nightloop.workers.remains import Janitor
 from nightloop.workers.room import Place, Room, room_for
 from nightloop.workers.sandbox import (

@@ -9,7 +9,7 @@ from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.steps import intake
-from nightloop.engine.steps.asking import Addressee, ask
+from nightloop.engine.steps.proposing.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import PROPOSING, REPAIR, REVISION, Task
 from nightloop.search import prompts

@@ -10,7 +10,7 @@ import orjson
 
 from nightloop.engine.state.history import History
 from nightloop.errors import BusyError, NightloopError
-from nightloop.night.activity import has_finished
+from nightloop.night.telling.activity import has_finished
 from nightloop.store.blobs import Blobs
 from nightloop.store.locks import holder
 from nightloop.store.outside import Drafts, Submissions

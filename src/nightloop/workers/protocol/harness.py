@@ -27,7 +27,7 @@ import time
 from collections.abc import Iterator
 from types import GeneratorType, ModuleType, SimpleNamespace
 
-from nightloop.workers.meter import Meter
+from nightloop.workers.protocol.meter import Meter
 
 TYPE_CHECKING = False  # typing is as slow to import
 if TYPE_CHECKING:

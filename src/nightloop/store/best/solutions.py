@@ -13,12 +13,12 @@ from nightloop.errors import DamagedError, ProblemError
 from nightloop.files import write_atomically
 from nightloop.problem.manifest import Metric
 from nightloop.problem.solver import Solver
+from nightloop.store.best.champions import Champions
+from nightloop.store.best.finders import Finders
+from nightloop.store.best.titles import Credit
 from nightloop.store.chain import is_sealed, sealed
-from nightloop.store.champions import Champions
-from nightloop.store.finders import Finders
 from nightloop.store.formats import Document, NewerFormatError
 from nightloop.store.measurements import gain_between
-from nightloop.store.titles import Credit
 
 
 class BestSolution(Document):

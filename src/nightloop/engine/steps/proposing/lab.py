@@ -8,7 +8,7 @@ from nightloop.engine.lab.requests import conversation_name
 from nightloop.engine.lab.submission import submitted
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange, LabTurn
-from nightloop.engine.steps.asking import Addressee, ask
+from nightloop.engine.steps.proposing.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import QUESTION
 from nightloop.problem.solver import sha256
@@ -18,9 +18,9 @@ from nightloop.search.proposal import BadProposal
 from nightloop.search.replies import parse_prose
 from nightloop.search.replies.drafts import edited
 from nightloop.search.replies.parsing import stated_idea
+from nightloop.store.best.titles import Credit
 from nightloop.store.events import CallEnded
 from nightloop.store.events.lab import LabEnded, ToolCall, ToolStarted, ToolUsed, TurnEnded, TurnTaken
-from nightloop.store.titles import Credit
 
 MOST_FAULTS_IN_A_ROW = 3
 MOST_TOOLS_IN_A_TURN = 10

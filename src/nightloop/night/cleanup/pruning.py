@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nightloop.errors import BusyError, DamagedError
-from nightloop.night.activity import has_finished
 from nightloop.night.record import read_nights
-from nightloop.store.champions import Champions
+from nightloop.night.telling.activity import has_finished
+from nightloop.store.best.champions import Champions
 from nightloop.store.formats import NewerFormatError
 from nightloop.store.locks import hold, holder
 from nightloop.store.workspace import RunFolder, Workspace

@@ -8,7 +8,7 @@ from nightloop.config.night import NightSettings
 from nightloop.config.secrets import configured_secrets, redact
 from nightloop.errors import NightloopError
 from nightloop.night.record import NightSummary
-from nightloop.night.wording import summary_lines
+from nightloop.night.telling.wording import summary_lines
 from nightloop.report.morning import morning
 from nightloop.report.text import plain
 from nightloop.store.workspace import Workspace

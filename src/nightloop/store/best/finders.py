@@ -5,7 +5,7 @@ from pathlib import Path
 from nightloop.errors import DamagedError
 from nightloop.files import read_tree, write_atomically, write_tree
 from nightloop.problem.solver import Solver
-from nightloop.store.champions import Champions
+from nightloop.store.best.champions import Champions
 
 FINDERS = "finders"
 

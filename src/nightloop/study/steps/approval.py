@@ -7,10 +7,10 @@ from nightloop.errors import NightloopError, UsageError
 from nightloop.report.text import plain
 from nightloop.store.log import Log
 from nightloop.store.workspace import Workspace
-from nightloop.study.drafting import files_in, files_of
 from nightloop.study.events import Approved
 from nightloop.study.folder import StudyFolder
 from nightloop.study.state import Draft, StudyState
+from nightloop.study.steps.drafting import files_in, files_of
 
 
 @dataclass(frozen=True)

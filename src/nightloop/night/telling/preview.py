@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from nightloop.night.events import Slot
 from nightloop.night.plan import Plan, Planned
 from nightloop.night.record import NightRecord
-from nightloop.night.wording import slot_label, spoken
+from nightloop.night.telling.wording import slot_label, spoken
 from nightloop.report.resuming import clock
 from nightloop.report.text import duration, money
 

@@ -12,8 +12,9 @@ from nightloop.authors.tuner import TunerAuthor
 from nightloop.engine.lab.limits import kept_for_review
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange
-from nightloop.engine.steps import calls, confirm, intake, pacing, replies
-from nightloop.engine.steps.asking import Addressee, ask
+from nightloop.engine.steps import confirm, intake
+from nightloop.engine.steps.proposing import calls, pacing, replies
+from nightloop.engine.steps.proposing.asking import Addressee, ask
 from nightloop.models.guard import PromptRefused
 from nightloop.models.roles import GENERATION
 from nightloop.search.briefing import Briefing

@@ -10,15 +10,15 @@ from nightloop.errors import UsageError
 from nightloop.files import write_atomically
 from nightloop.running import run_and_report
 from nightloop.store.budget import ROUNDING_USD
-from nightloop.study import rounds
 from nightloop.study.asking_prompts import SYSTEM
 from nightloop.study.context import Halt, Study
-from nightloop.study.endings import ending_of
 from nightloop.study.events import Hypothesis, Prepared, Shortlisted, Started, Tested, Tried
 from nightloop.study.options import KEPT_BY_A_RUN
 from nightloop.study.paper.build import kept_for_prose
 from nightloop.study.paper.one_run import STUDYS_CRITERION
-from nightloop.study.rounds import Stage
+from nightloop.study.steps import rounds
+from nightloop.study.steps.endings import ending_of
+from nightloop.study.steps.rounds import Stage
 
 TYPICAL_PROMPT_BYTES = 50_000
 

@@ -13,11 +13,11 @@ from nightloop.errors import MachineError
 from nightloop.problem.cell_size import ONE_CORE, CellSize
 from nightloop.problem.solver import Solver
 from nightloop.store.measurements import ProcessorTime
-from nightloop.workers import seccomp
-from nightloop.workers.answers import AnswerSample
-from nightloop.workers.channel import LOG_END, MB, Channel, Line, SolverFailed, now
 from nightloop.workers.pool import Answer, Cell
 from nightloop.workers.processor import processor_time
+from nightloop.workers.protocol import seccomp
+from nightloop.workers.protocol.answers import AnswerSample
+from nightloop.workers.protocol.channel import LOG_END, MB, Channel, Line, SolverFailed, now
 from nightloop.workers.sandbox import Box, harness_message, max_processes, scratch_mb
 
 MAX_ANSWER = 8 * MB

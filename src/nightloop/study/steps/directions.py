@@ -9,10 +9,11 @@ from nightloop.models import roles
 from nightloop.problem.solver import Solver
 from nightloop.search.briefing import joined, section
 from nightloop.search.prompts import memory_sections
-from nightloop.study import checkpoint, prompts, reading, replies
+from nightloop.study import prompts, replies
 from nightloop.study.asking import Question
 from nightloop.study.context import Study
 from nightloop.study.events import Direction, Hypothesis, Registered, Suggested, Weighed, novelty_keys
+from nightloop.study.steps import checkpoint, reading
 
 
 def register(study: Study) -> None:

@@ -7,7 +7,7 @@ import orjson
 from nightloop.errors import DamagedError
 from nightloop.problem.folder import BASE_COMMIT
 from nightloop.problem.repository.accumulation import Change, Confirmed
-from nightloop.store.champions import Champion, Champions, HistoryEntry, read_checked
+from nightloop.store.best.champions import Champion, Champions, HistoryEntry, read_checked
 from nightloop.store.pull_request import PULL_REQUEST, PullRequest
 
 

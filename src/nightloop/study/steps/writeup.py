@@ -14,8 +14,8 @@ from nightloop.study.paper.facts import Number, plain_number
 from nightloop.study.paper.numerals import masked
 from nightloop.study.paper.subject import Experiment, SearchMade, Source, Subject, read_run
 from nightloop.study.paper.typeset import typeset
-from nightloop.study.rounds import Stage, stages_of
 from nightloop.study.statement import title_of
+from nightloop.study.steps.rounds import Stage, stages_of
 
 
 def write_up(study: Study) -> None:

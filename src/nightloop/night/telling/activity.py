@@ -14,7 +14,7 @@ from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import DamagedError, UsageError
 from nightloop.night.record import NightRecord, NightSummary, read_nights
 from nightloop.night.shares import seconds_left
-from nightloop.night.wording import slot_line, spoken
+from nightloop.night.telling.wording import slot_line, spoken
 from nightloop.report.rechecks import doubts
 from nightloop.report.resuming import clock, night_advice, resume_command
 from nightloop.report.terminal.progress import activity

@@ -1,0 +1,1 @@
+"""Deleting what a workspace no longer needs, for `loop prune`."""

@@ -1,0 +1,1 @@
+"""Telling the user what a night will do, is doing or has done."""
