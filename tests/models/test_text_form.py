@@ -49,6 +49,22 @@ def test_tool_lines_are_read_as_models_write_them(text, expected):
     assert [(each.name, each.arguments) for each in read_calls(text)] == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('Tool: try {"pairs": 8}', [TRY]),
+        ("**tool:** give_up", [("give_up", "{}")]),
+        ('Let me check: TOOL: try {"pairs": 8}', [TRY]),
+        ('I will measure it. `TOOL: try {"pairs": 8}`', [TRY]),
+        ("Tool: try to be brief\nTool: hammer", []),
+        ('It was: TOOL: try {"pairs": 8}, which gave +1%.', []),
+    ],
+)
+def test_a_slip_in_a_tool_line_is_a_call_where_it_can_mean_nothing_else(text, expected):
+    calls = read_calls(text, offered=("try", "give_up"))
+    assert [(each.name, each.arguments) for each in calls] == expected
+
+
 def test_any_text_can_be_read():
     pieces = [
         "TOOL: try ",

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import deque
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice, takewhile
 
@@ -12,8 +13,13 @@ from nightloop.models.transports.contract import Reply, Request
 from nightloop.store.events.lab import ToolCall
 
 _TOOL = re.compile(r"(?:[\s#*>`_-]|\d+[.)])*TOOL[*`_]*:[\s*`]*([A-Za-z][\w.-]*)[\s*`:]*(.*)")
+# In another case, or after a sentence, a line counts only if it ends with a tool that was offered.
+_SLIPPED_TOOL = re.compile(
+    r"(?:[\s#*>`_-]*|.*[.:] [*`]*)(?i:TOOL)[*`_]*:[\s*`]*([a-z_]+)[\s*`]*(\{.*\}[\s*`]*|)"
+)
 _LIKE_JSON = re.compile(r'\s*["}\]]|\s+(?!TOOL)\w')
 _MOST_ARGUMENT_LINES = 500
+_LONGEST_SLIP = 2000  # A longer line could make the pattern slow.
 MOST_CALLS = 50  # A small model can repeat one line until it is cut off.
 
 
@@ -22,18 +28,19 @@ def with_written_calls(reply: Reply, request: Request) -> Reply:
     if not request.tools or reply.failure:
         return reply
     native = {call.name for call in reply.calls}  # A model may announce in words what it also calls.
-    written = (call for call in read_calls(reply.text, request.turn) if call.name not in native)
+    calls = read_calls(reply.text, request.turn, [tool.name for tool in request.tools])
+    written = (call for call in calls if call.name not in native)
     return replace(reply, calls=(*reply.calls, *written))
 
 
-def read_calls(text: str, turn: int = 1) -> tuple[ToolCall, ...]:
+def read_calls(text: str, turn: int = 1, offered: Collection[str] = ()) -> tuple[ToolCall, ...]:
     """Returns the calls in the text, except those in its thinking, its files and its edits."""
     rest = deque(without_thinking(text.replace("\r\n", "\n").replace("\r", "\n")).split("\n"))
     calls: list[ToolCall] = []
     path, in_wrapper = "", False
     while rest and len(calls) < MOST_CALLS:
         line = rest.popleft()
-        if tool := _TOOL.fullmatch(line):
+        if tool := _TOOL.fullmatch(line) or _slipped(line, offered):
             name, arguments = tool[1].rstrip("._"), _arguments(tool[2], rest, in_wrapper)
             calls.append(ToolCall(id=f"text_{turn}_{len(calls) + 1}", name=name, arguments=arguments))
         elif named := markers.FILE.fullmatch(line):
@@ -53,6 +60,11 @@ def read_calls(text: str, turn: int = 1) -> tuple[ToolCall, ...]:
                     rest.popleft()
                 path = ""
     return tuple(calls)
+
+
+def _slipped(line: str, offered: Collection[str]) -> re.Match[str] | None:
+    tool = _SLIPPED_TOOL.fullmatch(line) if len(line) <= _LONGEST_SLIP else None
+    return tool if tool and tool[1] in offered else None
 
 
 def _skip_past(end: re.Pattern[str], rest: deque[str]) -> None:
