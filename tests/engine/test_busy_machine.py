@@ -130,3 +130,24 @@ def test_a_candidate_that_lost_while_starved_is_raced_again(inline_toy, monkeypa
     assert night(toy, "one").statuses == ["lost"]
     busy(toy, monkeypatch, lambda *_: FULL)
     assert [night(toy, name).statuses for name in ("two", "three")] == [["lost"], ["duplicate"]]
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "status"),
+    [
+        (FULL, ProcessorTime(ran=4.3, withheld=0.7), "completed"),
+        (FULL, FULL, "check_failed"),
+        (STARVED, STARVED, "check_failed"),
+    ],
+)
+def test_a_loss_is_no_regression_if_the_champion_got_less_of_a_core(
+    inline_toy, monkeypatch, then, now, status
+):
+    toy = inline_toy(challenger="import os\n" + solver("int(os.environ.get('TOY_EXCESS', 5))"))
+    busy(toy, monkeypatch, lambda *_: then)
+    night(toy, "one")
+    monkeypatch.setenv("TOY_EXCESS", "9")
+    busy(toy, monkeypatch, lambda *_: now)
+    result = toy.run("--eval-only")
+    assert result.json["status"] == status
+    assert ("on a busier machine" in " ".join(result.stdout.split())) == (status == "completed")

@@ -1,7 +1,7 @@
 """A run in plain sentences: what it is about to do, and what it found."""
 
 from nightloop.engine.results.attention import attention
-from nightloop.engine.results.evaluation import drift
+from nightloop.engine.results.evaluation import drift, is_busier, measured
 from nightloop.engine.results.result import RunResult
 from nightloop.engine.state.race_table import Candidate
 from nightloop.engine.state.run_state import Confirmation, RunState
@@ -253,6 +253,8 @@ def _drift(state: RunState) -> list[str]:
         meaning = "a regression"
     elif found.comparable:
         meaning = "no regression"
+    elif is_busier(measured(state, "drift")):
+        meaning = "on a busier machine"
     else:
         meaning = "on another kind of host"
     return [

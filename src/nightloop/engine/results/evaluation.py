@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from statistics import fmean
 
+from nightloop.engine.cells.starvation import mean_share
 from nightloop.engine.state.run_state import RunState
 from nightloop.stats.gain import finite
 from nightloop.stats.power import interval, regressed
 from nightloop.store.events import Measured
 from nightloop.store.measurements import gain_between, gap_to_record
+
+SAME_SHARE = 0.9
+"""Unlike the cells of a pair, these are never run again, so a smaller difference has to count."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Drift:
     low: float
     high: float
     comparable: bool
-    """False on another class of host, where a difference says nothing about the solver."""
+    """False on another class of host, or a busier one, where a difference says nothing about the solver."""
     regressed: bool
 
 
@@ -53,9 +57,17 @@ def drift(state: RunState) -> Drift | None:
     if not reruns:
         return None
     gains = gains_on_reference(state, reruns)
-    comparable = all(each.reference and each.reference.host_class == each.cell.host_class for each in reruns)
+    same_host = all(each.reference and each.reference.host_class == each.cell.host_class for each in reruns)
+    comparable = same_host and not is_busier(reruns)
     worse = comparable and regressed(gains, state.settings.alpha, state.settings.min_effect)
     return Drift(len(gains), fmean(finite(gains)), *interval(gains), comparable, worse)
+
+
+def is_busier(reruns: list[Measured]) -> bool:
+    """Whether the reruns got less of a core than the cells that they repeat. Old evidence has no shares."""
+    now = mean_share(each.cell for each in reruns)
+    then = mean_share(each.reference for each in reruns if each.reference) or 1.0
+    return now is not None and now < SAME_SHARE * then
 
 
 def self_gains(state: RunState) -> list[float]:
