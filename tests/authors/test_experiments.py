@@ -11,6 +11,7 @@ import pytest
 
 from nightloop.authors.lab import toolbox
 from nightloop.authors.lab.comparison import compare, spread_over
+from nightloop.authors.lab.comparison_text import describe
 from nightloop.authors.lab.constants import constants_in, named, with_literals
 from nightloop.authors.lab.contract import Lab, ToolError
 from nightloop.authors.lab.sweeping import Sweeper
@@ -68,6 +69,12 @@ def test_pairs_share_a_seed_cover_the_targets_evenly_and_alternate_on_each(bench
     assert all((one.seed, one.instance) == (other.seed, other.instance) for one, other in pairs)
     assert list(Counter((one.instance.hash, one.solver.hash) for one, _ in pairs).values()) == [2] * 4
     assert len({one.seed for one, _ in pairs}) == 8
+
+
+def test_no_gain_is_stated_over_a_solver_that_never_had_a_value(bench):
+    working, broken = Solver.from_source(solver(10)), Solver.from_source(solver("1 / 0"))
+    text = describe(compare(bench, working, broken, seed=0), "mine", "theirs")
+    assert "No gain was measured, because theirs had no value" in text and "%" not in text
 
 
 def test_another_call_gets_other_seeds(bench):

@@ -192,3 +192,37 @@ def test_shortening_changes_old_turns_rarely_so_that_the_cache_stays_useful():
     assert len(openings) == 1
     assert fitted(turns[:5], 22_000, str) == tuple(turns[:5])
     assert sum(turn.size for turn in fitted(turns, 2000, str)) <= 2000
+
+
+WITH_HELPER = "def low():\n    return 5\n\n\n" + solver("low()")
+
+
+@pytest.mark.parametrize("code", [solver("low()"), "def solve(instance, seconds, seed):\n    ...\n"])
+def test_quoting_solve_leaves_the_draft_whole(inline_toy, code):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[proposal(WITH_HELPER) + NOTE, f"It is here:\n```python\n{code}```"])
+    assert toy.run(*LAB).json["promoted"]
+    assert (toy.root / "best/toy/solver.py").read_text() == WITH_HELPER
+
+
+@pytest.mark.parametrize(
+    ("code", "told"),
+    [
+        (f"```python\n{solver('low() - 1')}```", "leaves out low"),
+        ("```python\ndef low():\n    return 4\n```", "The draft is unchanged"),
+        ("```diff\n-    return 5\n+    return 4\n```", "The draft is unchanged"),
+    ],
+)
+def test_an_author_hears_that_a_part_of_a_file_was_not_applied(inline_toy, code, told):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[proposal(WITH_HELPER) + NOTE, f"{code}\n{NOTE}", SUBMIT])
+    assert toy.run(*LAB).json["promoted"]
+    _, second, third = toy.prompts("one", "generation")
+    assert told in third and told not in second
+    assert (toy.root / "best/toy/solver.py").read_text() == WITH_HELPER
+
+
+def test_a_single_reply_that_leaves_out_a_helper_is_repaired_from_the_whole_parent(inline_toy):
+    toy = inline_toy(start=WITH_HELPER)
+    toy.add_provider("one", generation=[proposal(solver("low() - 1"))], repair=[edit(5, 4)])
+    assert toy.run("--iters", 1).statuses == ["invalid", "promoted"]

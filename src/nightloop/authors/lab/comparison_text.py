@@ -14,6 +14,13 @@ def describe(comparison: Comparison, solver: str, against: str) -> str:
     names: Mapping[Side, str] = {"solver": solver, "against": against}
     if comparison.finding == "failed":
         parts = [f"The comparison stopped, because {solver} failed."]
+    elif comparison.targets and all(each.against is None for each in comparison.targets.values()):
+        answered = sum(each.solver is not None for each in comparison.targets.values())
+        parts = [
+            f"No gain was measured, because {against} had no value in any pair. "
+            f"There were values for {solver} on {answered} of {len(comparison.targets)} targets.",
+            _counters(comparison, names),
+        ]
     else:
         parts = [_summary(comparison, names), _targets(comparison, names), _counters(comparison, names)]
     for side, name in names.items():

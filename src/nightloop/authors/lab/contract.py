@@ -27,6 +27,8 @@ class Lab:
     """It differs for each tool call, so that an experiment that is repeated gets fresh pairs."""
     keep_note: Callable[[str], None]
     library: Library | None = None
+    against: tuple[str, Solver] | None = None
+    """What `try` compares the draft with, and what to call it. By default that is the parent."""
 
 
 @dataclass(frozen=True)

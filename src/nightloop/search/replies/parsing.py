@@ -17,6 +17,7 @@ from nightloop.search.proposal import BadProposal, Proposal
 from nightloop.search.quoting import one_line
 from nightloop.search.replies.blocks import Block, Deletion, Listing, answer_lines, read_blocks
 from nightloop.search.replies.edits import Edit, apply_edit, check_frozen_text
+from nightloop.search.replies.excerpts import names_left_out
 from nightloop.search.replies.one_program import for_the_program
 from nightloop.search.replies.placing import placed
 
@@ -186,6 +187,7 @@ def _changed_repository(parent: Solver, blocks: Sequence[Block]) -> Solver:
 
 
 def applied(solver: Solver, blocks: Sequence[Block]) -> Solver:
+    before = solver.files.get(ENTRY, b"")
     for block in blocks:
         if not block.path:
             raise BadProposal("no_path", "Put a line `FILE: path` before each block or whole file.")
@@ -201,6 +203,13 @@ def applied(solver: Solver, blocks: Sequence[Block]) -> Solver:
             )
         data = new.replace("\n", ending).encode(errors="surrogateescape")
         solver = Solver({**solver.files, block.path: data})
+    is_rewritten = any(isinstance(block, Listing) and block.path == ENTRY for block in blocks)
+    if is_rewritten and (names := names_left_out(solver.files.get(ENTRY, b""), before)):
+        raise BadProposal(
+            "truncated",
+            f"The new {ENTRY} leaves out {one_line(', '.join(names), 200)}, which it still uses. "
+            "Write the whole file, or change a part of it with a SEARCH/REPLACE block.",
+        )
     return solver
 
 

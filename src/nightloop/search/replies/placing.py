@@ -10,6 +10,7 @@ from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.proposal import BadProposal
 from nightloop.search.replies.blocks import Block, Listing
 from nightloop.search.replies.edits import Edit, apply_edit
+from nightloop.search.replies.excerpts import is_whole_solver
 
 
 def placed(blocks: Sequence[Block], solver: Solver, shape: Shape) -> Sequence[Block]:
@@ -22,7 +23,7 @@ def placed(blocks: Sequence[Block], solver: Solver, shape: Shape) -> Sequence[Bl
     if changes or not fences:
         return changes
     if shape != "program":
-        return [replace(fence, path=ENTRY) for fence in fences if "def solve(" in fence.text][-1:]
+        return [replace(fence, path=ENTRY) for fence in fences if is_whole_solver(fence.text, solver)][-1:]
     mains = [path for path, data in solver.files.items() if has_main(data)]
     whole = [fence for fence in fences if has_main(fence.text.encode())]
     return [replace(whole[-1], path=mains[0])] if whole and len(mains) == 1 else []

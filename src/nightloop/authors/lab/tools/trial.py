@@ -40,11 +40,11 @@ class Try:
     arguments = TryArguments
 
     def use(self, arguments: TryArguments, lab: Lab) -> ToolResult:
-        bench = lab.bench
+        bench, (name, against) = lab.bench, lab.against or ("its parent", lab.parent)
         comparison = compare(
             bench,
             bench.solver_in(lab.draft),
-            lab.parent,
+            against,
             seed=lab.seed,
             pairs=arguments.pairs,
             seconds=arguments.seconds,
@@ -52,7 +52,7 @@ class Try:
         )
         if not comparison.pairs:
             raise no_time_for("A pair", 2 * comparison.seconds, bench)
-        text, failed = describe(comparison, "the draft", "its parent"), comparison.finding == "failed"
+        text, failed = describe(comparison, "the draft", name), comparison.finding == "failed"
         if bench.shows_output and comparison.output.strip() and not failed:
             text += f"\n\nWhat the evaluator said of the draft in one cell:\n{comparison.output.strip()}"
         return ToolResult(text, failed=failed)

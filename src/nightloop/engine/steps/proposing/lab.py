@@ -6,6 +6,7 @@ from nightloop.authors.lab.tools.ask import Ask
 from nightloop.engine.lab import limits
 from nightloop.engine.lab.requests import conversation_name
 from nightloop.engine.lab.submission import submitted
+from nightloop.engine.lab.yardstick import yardstick
 from nightloop.engine.run import Run
 from nightloop.engine.state.conversation import Exchange, LabTurn
 from nightloop.engine.steps.proposing.asking import Addressee, ask
@@ -16,7 +17,7 @@ from nightloop.search import prompts
 from nightloop.search.diffs import changed_paths
 from nightloop.search.proposal import BadProposal
 from nightloop.search.replies import parse_prose
-from nightloop.search.replies.drafts import edited
+from nightloop.search.replies.drafts import edited, has_bare_fence
 from nightloop.search.replies.parsing import stated_idea
 from nightloop.store.best.titles import Credit
 from nightloop.store.events import CallEnded
@@ -96,6 +97,7 @@ def _start_tool(run: Run, exchange: Exchange, call: ToolCall) -> None:
     family = run.frozen.models[exchange.provider].family
     credit = Credit(provider=exchange.provider, idea="a draft that was tried in the lab", family=family)
     bench = run.experiments.bench(left.cell_seconds, left.seconds, credit)
+    name, digest = yardstick(run.state, exchange)
     lab = Lab(
         parent=run.solvers.get(question.parents[0]),
         draft=run.solvers.get(exchange.draft),
@@ -104,6 +106,7 @@ def _start_tool(run: Run, exchange: Exchange, call: ToolCall) -> None:
         seed=int(sha256(identity.encode())[:7], 16),
         keep_note=lambda text: history.keep_note(identity, storable(text)),
         library=run.setup.library,
+        against=(name, run.solvers.get(digest)),
     )
     query = toolbox.outgoing_query(call.name, call.arguments, question.tools, run.setup.library)
     run.record(ToolStarted(question=question.id, tool=call.name, query=query))
@@ -211,7 +214,11 @@ def _news(run: Run, exchange: Exchange, turn: LabTurn, fault: str) -> str:
         return f"Your reply had no tool call, but the draft cannot be submitted. {fault}"
     before = exchange.turns[-2].draft if len(exchange.turns) > 1 else exchange.question.parents[0]
     changed = changed_paths(run.solvers.get(before), run.solvers.get(turn.taken.draft))
-    return f"Your edits were applied to {', '.join(changed)}." if changed else ""
+    if changed:
+        return f"Your edits were applied to {', '.join(changed)}."
+    if has_bare_fence(run.folder.blobs.text(turn.reply.reply)):
+        return "The draft is unchanged. To change it, write a SEARCH/REPLACE block or a whole file."
+    return ""
 
 
 def _outlook(run: Run, exchange: Exchange, limit: str | None) -> str:

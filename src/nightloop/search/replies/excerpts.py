@@ -1,0 +1,46 @@
+"""Telling a part of a Python file from a whole one, so that an excerpt never replaces the file."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterable
+
+from nightloop.problem.solver import ENTRY, Solver
+from nightloop.search.fingerprint import module_level, syntax_tree
+from nightloop.search.proposal import BadProposal
+
+_ELLIPSIS = re.compile(r"^[ \t]*(?:\.\.\.|…)[ \t]*$", re.MULTILINE)
+
+
+def is_whole_solver(fence: str, parent: Solver) -> bool:
+    """Whether a fence with no FILE line is a new solver.py, and not a quotation from the old one."""
+    old = parent.files.get(ENTRY, b"").decode(errors="replace")
+    is_elided = bool(_ELLIPSIS.search(fence)) and not _ELLIPSIS.search(old)
+    is_quoted = fence.strip() in old and fence.strip() != old.strip()
+    return "def solve(" in fence and not is_elided and not is_quoted
+
+
+def names_left_out(new: bytes, old: bytes) -> list[str]:
+    """The names that the old file defines, and that the new one still uses without defining them."""
+    try:
+        before, nodes = syntax_tree(old), list(ast.walk(syntax_tree(new)))
+    except BadProposal:  # A syntax error is reported later, with its line.
+        return []
+    defined = _defined(nodes)
+    if "*" in defined:
+        return []
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    return sorted((_defined(module_level(before)) & used) - defined - set(dir(builtins)))
+
+
+def _defined(nodes: Iterable[ast.AST]) -> set[str]:
+    names = set()
+    for node in nodes:
+        match node:
+            case ast.alias():
+                names.add(node.asname or node.name.partition(".")[0])
+            case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+                names.add(name)
+            case _ if hasattr(node, "name"):  # A function, a class, a caught exception or a pattern.
+                names.add(node.name)
+    return names
