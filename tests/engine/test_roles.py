@@ -135,3 +135,46 @@ def test_an_author_that_has_deleted_its_solver_can_still_ask(team, monkeypatch):
     assert toy.run(*RUN).json["promoted"]
     told = toy.prompts("one", "generation")[1]
     assert "Deleted: solver.py" in told and "Five is low enough." in told
+
+
+TRY = 'TOOL: try {"pairs": 2}'
+
+
+def test_an_asked_role_tries_the_draft_against_its_parent(team):
+    toy = team([proposal(solver(5)) + ASK, "Done."], [TRY, "It is better."], 'tools = ["try"]\nturns = 3')
+    assert toy.run(*RUN, "--targets", "b").json["promoted"]
+    assert "Gain of the draft over its parent: +4.5" in toy.prompts("local", "ask")[1]
+
+
+def test_a_reviewer_tries_the_finalist_against_the_champion(inline_toy):
+    toy = inline_toy()
+    toy.add_provider("one", generation=[proposal(solver(5))], review=[TRY, "VERDICT: pass"])
+    toy.configure('[roles.reviewer]\ntools = ["try"]\nturns = 3')
+    assert toy.run(*RUN, "--targets", "b").json["promoted"]
+    assert "Gain of the draft over the champion: +4.5" in toy.prompts("one", "review")[1]
+
+
+def test_a_repairer_tries_its_draft_against_the_last_solver_that_worked(inline_toy):
+    toy = inline_toy()
+    repairs = [proposal(solver("2 / 0")), proposal(solver(20)) + TRY, "Done."]
+    toy.add_provider("one", generation=[proposal(solver("1 / 0"))], repair=repairs)
+    toy.run(*RUN, "--turns", 3)
+    assert "Settled: the draft is worse" in toy.prompts("one", "repair")[2]
+
+
+@pytest.mark.in_order("nothing is run")
+def test_the_user_hears_of_a_role_that_has_no_reply_to_spare_for_its_tools(team):
+    toy = team([], more='tools = ["history"]')
+    said = " ".join(toy.run("--dry-run").stdout.split())
+    assert "roles.theorist has one reply with local" in said and "roles.author has" not in said
+    toy.write("loop.toml", (toy.root / "loop.toml").read_text().replace("turns = 5", ""))
+    assert "roles.author has one reply with one" in " ".join(toy.run("--dry-run").stdout.split())
+
+
+@pytest.mark.parametrize("path", ["notes.md", "notes/toy.md", "roles/theorist.md"])
+@pytest.mark.in_order("nothing is run")
+def test_the_user_hears_of_instructions_that_are_too_long_for_a_prompt(team, path):
+    toy = team([])
+    assert "loses its middle" not in " ".join(toy.run("--dry-run").stdout.split())
+    toy.write(path, "Never touch the signature.\n" * 300)
+    assert f"{path} loses its middle" in " ".join(toy.run("--dry-run").stdout.split())

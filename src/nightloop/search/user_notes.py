@@ -21,10 +21,19 @@ def read_notes(path: Path) -> str:
         return ""
 
 
-def unreadable_notes(*paths: Path) -> Iterator[str]:
-    """Says why a file that is there will reach no model. That is no reason to lose a night."""
+def trouble_with_notes(*paths: Path) -> Iterator[str]:
+    """Says why a file that is there will not reach a model whole. That is no reason to lose a night."""
     for path in filter(Path.exists, paths):
         try:
             read_text(path)
         except UsageError as error:
             yield f"Your notes are left out of the prompts. {error}"
+        yield from too_long(path, read_notes(path))
+
+
+def too_long(path: Path, text: str) -> Iterator[str]:
+    if (size := len(text.strip().encode(errors="replace"))) > MAX_NOTES_BYTES:
+        yield (
+            f"{path} loses its middle in a prompt, because it has {size:,} bytes. "
+            f"Shorten it to {MAX_NOTES_BYTES:,}."
+        )

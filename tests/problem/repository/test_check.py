@@ -13,10 +13,13 @@ def test_a_pattern_that_protects_nothing_is_pointed_out(inline_toy):
     ]
 
 
-def test_a_challenger_that_would_stop_a_run_fails_the_check(inline_toy):
+def test_a_challenger_that_no_longer_applies_fails_the_check_and_costs_no_night(inline_toy):
     project = Project(inline_toy())
     project.toy.write("problems/fast/challengers/b.patch", project.patch({"src/b": "50\n"}).read_text())
     project.commit({"src/b": "20\n"})
-    for refused in (project.toy.loop("check", "fast"), project.loop("run", "--iters", 0)):
-        said = " ".join((refused.stdout + refused.stderr).split())
-        assert refused.code and "b.patch is not a patch that applies" in said and "Delete it" in said
+    checked = project.toy.loop("check", "fast")
+    assert checked.code
+    ran = project.loop("run", "--iters", 0, "--candidate", project.patch({"src/a": "1\n"}))
+    assert ran.json["promoted"]
+    for said in (" ".join(checked.stdout.split()), " ".join(ran.json["attention"])):
+        assert "b.patch is not a patch that applies" in said and "Delete it" in said

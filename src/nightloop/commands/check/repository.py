@@ -28,7 +28,8 @@ def benchmark_findings(pool: Pool, problem: RepositoryProblem, seconds: float) -
     for warning in problem.accumulated.warnings():
         yield Finding("accumulate", warning, "Runs go on without that change.", fatal=False)
     try:
-        _ = problem.challengers
+        for sentence in problem.stale_challengers:
+            yield Finding("challenger", sentence, "Runs go on without it.")
     except UsageError as error:
         yield Finding("challenger", str(error), "No run can start until it is corrected or deleted.")
     solver = problem.runnable(problem.base_solver)

@@ -12,7 +12,7 @@ from nightloop.engine.cells.instances import Instances
 from nightloop.engine.cells.isolation import require_isolation
 from nightloop.engine.setup.resolve import Resolved, RunRequest, resolve
 from nightloop.engine.setup.revising import Revising, at_commit
-from nightloop.engine.setup.roles import Role, roles_of
+from nightloop.engine.setup.roles import Role, role_notices, roles_of
 from nightloop.engine.setup.soundness import require_sound_evidence
 from nightloop.engine.setup.upgrade import problem_for_new_run, problem_for_resumed_run
 from nightloop.engine.state.history import History
@@ -31,7 +31,7 @@ from nightloop.problem.repository.problem import RepositoryProblem
 from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets, TargetSet
 from nightloop.search.prompts import large_repository
-from nightloop.search.user_notes import unreadable_notes
+from nightloop.search.user_notes import trouble_with_notes
 from nightloop.store.budget import SharedBudget
 from nightloop.store.events import Population
 from nightloop.store.measurements import CellRecord, Draw
@@ -98,7 +98,9 @@ class Setup(Resolved):
     def notices(self) -> list[str]:
         """What the user should know, though the run can go ahead."""
         notes = (self.workspace.notes, self.workspace.problem_notes(self.problem.name))
-        notices = [*billing_notices(self.choice.providers), *unreadable_notes(*notes), *self.left_out()]
+        notices = [*billing_notices(self.choice.providers), *trouble_with_notes(*notes), *self.left_out()]
+        if self.choice.authors:
+            notices += role_notices(self.workspace, self.roles, self.choice, self.settings)
         notices += serving_notices(self.workspace, self.choice.providers)
         notices += literature_notices(self.workspace)
         if isinstance(self.problem, RepositoryProblem):
@@ -106,8 +108,10 @@ class Setup(Resolved):
         return notices
 
     def left_out(self) -> list[str]:
-        """A sentence on each of a repository's confirmed changes that no longer applies."""
-        return self.problem.accumulated.warnings() if isinstance(self.problem, RepositoryProblem) else []
+        """A sentence on each of a repository's confirmed changes and challengers that no longer applies."""
+        if not isinstance(self.problem, RepositoryProblem):
+            return []
+        return [*self.problem.accumulated.warnings(), *self.problem.stale_challengers]
 
     def require_isolation(self) -> None:
         if not self.settings.allow_unisolated:

@@ -44,5 +44,6 @@ def at_commit(problem: Problem, commit: str) -> RepositoryProblem:
     pinned = RepositoryProblem(as_repository(problem).folder)
     pinned.base = pinned.repository.commit_of(commit)
     pinned.source = pinned.source.model_copy(update={"accumulate": False})
-    pinned.challengers = {}  # They answer no comment, and may not apply to that commit.
+    # Challengers answer no comment, and may not apply to that commit.
+    pinned.challengers, pinned.stale_challengers = {}, []
     return pinned

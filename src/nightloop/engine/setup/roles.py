@@ -1,6 +1,6 @@
 """The roles of a run: the built-in ones, as loop.toml changes them, and the user's own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -11,8 +11,10 @@ from nightloop.config.run import RunSettings
 from nightloop.config.settings import LAB_TURNS
 from nightloop.config.tables import did_you_mean, read_text
 from nightloop.errors import UsageError
+from nightloop.models.choice import ModelChoice
 from nightloop.models.roles import AUTHOR, BUILT_IN, REPAIRER, REVIEWER
 from nightloop.search.briefing import LabTerms
+from nightloop.search.user_notes import too_long
 from nightloop.store.workspace import Workspace
 
 MOST_DEPTH = 3
@@ -55,6 +57,23 @@ def roles_of(workspace: Workspace, *, has_references: bool = False) -> dict[str,
         )
     may_search = has_references or bool(workspace.config.literature.sources)
     return {name: _role(workspace, name, table, may_search) for name, table in tables.items()}
+
+
+def role_notices(
+    workspace: Workspace, roles: Mapping[str, Role], choice: ModelChoice, settings: RunSettings
+) -> Iterator[str]:
+    """Say where a table of loop.toml will do less than it seems to."""
+    for name, table in workspace.config.roles.items():
+        if table.prompt:
+            yield from too_long(table.prompt, roles[name].prompt)
+        own = [choice.by_role[name]] if name in choice.by_role else []
+        for provider in own or (choice.authors if name == AUTHOR else choice.chain):
+            has_use_for_turns = roles[name].tools and (table.tools or table.may_ask)
+            if has_use_for_turns and not roles[name].terms(choice.providers[provider], settings):
+                yield (
+                    f"roles.{name} has one reply with {provider}, so it can use no tool and ask no role. "
+                    "Give it more `turns`."
+                )
 
 
 def _role(workspace: Workspace, name: str, table: RoleSettings, may_search: bool) -> Role:

@@ -137,17 +137,24 @@ class RepositoryProblem(Problem):
 
     @cached_property
     def all_challengers(self) -> dict[str, Solver]:
-        challengers = {}
+        return self._patches[0]
+
+    @cached_property
+    def stale_challengers(self) -> list[str]:
+        """A sentence on each challenger that the base has moved away from. Runs go on without it."""
+        return self._patches[1]
+
+    @cached_property
+    def _patches(self) -> tuple[dict[str, Solver], list[str]]:
+        challengers, stale = {}, []
         for path in sorted(self.folder.glob("challengers/*.patch")):
             try:
                 challengers[path.name] = self.read_candidate(path)
             except AlreadyApplied:  # It has won, and must not stop the nights that follow.
                 continue
             except DoesNotFit as error:
-                raise UsageError(
-                    f"{error}. It is a challenger, so every run reads it. Delete it, or make it again."
-                ) from error
-        return challengers
+                stale.append(f"{error}. This challenger is left out. Delete it, or make it again.")
+        return challengers, stale
 
     @cached_property
     def baseline(self) -> None:

@@ -109,7 +109,7 @@ class Frozen(Fact):
     race_salt: str = ""
     """If it is set, the race's seeds are this run's own. Otherwise they are the same on every night."""
     left_out: tuple[str, ...] = ()
-    """A sentence on each of a repository's confirmed changes that no longer applies."""
+    """A sentence on each of a repository's confirmed changes and challengers that no longer applies."""
     revision: Revision | None = None
     """It is set if the run answers the comments on a pull request."""
 
