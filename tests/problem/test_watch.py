@@ -39,6 +39,17 @@ def test_a_file_that_another_program_reads_is_watched_too(tmp_path):
         problem.evaluate({}, 0)
 
 
+@pytest.mark.parametrize("name", [".check", "../../check"])
+def test_a_scratch_file_that_a_native_library_writes_is_the_hooks_own(tmp_path, name):
+    body = (
+        f"import ctypes; libc, path = ctypes.CDLL(None), HERE / {name!r};"
+        "file = libc.creat(bytes(path), 0o600); libc.write(file, b'1' * solution, solution);"
+        "libc.close(file); return float(path.read_text())"
+    )
+    problem = watched(tmp_path, body)
+    assert [problem.evaluate({}, digits) for digits in (1, 2, 3)] == [1, 11, 111]
+
+
 def test_the_hooks_own_caches_and_the_brief_may_change(tmp_path):
     body = (
         "(HERE / 'base.txt').write_text(str(solution)); os.system(f'echo {solution} > {HERE}/out');"

@@ -26,10 +26,16 @@ class Watch:
         self._stamps: dict[str, Stamp] = {}
         self._elsewhere: dict[str, Stamp] = {}
         self._own: set[str] = set()
+        self._maybe_own: set[str] = set()
+        """Files that were new when a hook first read them. A native library writes without our seeing it."""
         self._called_ns = 0
 
     def before_call(self) -> None:
         self._check_folder(new_files_are_own=False)
+        # A file that has changed between two calls was written by someone else.
+        self._maybe_own = {
+            path for path in self._maybe_own if stamp_of(path) in (None, self._elsewhere[path])
+        }
         self._called_ns = time.time_ns() - _CLOCK_TICK_NS
 
     def after_call(self, touched: Touched) -> None:
@@ -43,12 +49,18 @@ class Watch:
                 if stamp not in (before.get(path), self._stamps[path]):  # It was edited and put back.
                     raise self._changed(path)
             elif path in self._elsewhere:
-                if stamp[1:] != self._elsewhere[path][1:]:
+                if stamp[1:] == self._elsewhere[path][1:]:
+                    self._elsewhere[path] = stamp
+                elif path in self._maybe_own:
+                    self._own.add(path)
+                else:
                     raise self._changed(path)
             elif touched.may_write_unseen and stamp.changed_ns >= self._called_ns:
                 self._own.add(path)  # A program that the hook started has just written it.
             else:
                 self._elsewhere[path] = stamp
+                if stamp.changed_ns >= self._called_ns:
+                    self._maybe_own.add(path)
 
     def _check_folder(self, new_files_are_own: bool) -> None:
         for path in sorted({*self._hashes, *self._rules_files()} - self._own):
