@@ -78,6 +78,15 @@ def test_a_call_in_flight_is_charged_in_full_and_the_run_goes_on(stored):
     assert_promotion_verifies(toy)
 
 
+def test_a_run_from_before_the_lab_goes_on_with_single_replies(stored):
+    toy = stored("call-in-flight")
+    assert "--turns is 5 but was 1" in " ".join(toy.run("--run-id", "killed", "--turns", 5).stderr.split())
+    toy.configure("[roles.author]\nturns = 5")
+    toy.script("author", generation=[proposal(solver(5))])
+    assert toy.run("--run-id", "killed").json["promoted"]
+    assert not toy.events("killed", "turn_taken")
+
+
 def test_a_killed_night_resumes_in_the_slot_where_it_was(stored):
     toy = stored("night")
     assert "killed" in [each["id"] for each in toy.loop("status").json["resumable"]]

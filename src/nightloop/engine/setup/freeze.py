@@ -121,9 +121,9 @@ def _lowered(flag: str, new: float | None, old: float | None) -> str:
 
 def changed_settings(frozen: Frozen, settings: dict[str, Any]) -> list[str]:
     return [
-        f"{flag_name(key)} is {_shown(value)} but was {_shown(frozen.settings[key])}"
+        f"{flag_name(key)} is {_shown(value)} but was {_shown(frozen.all_settings[key])}"
         for key, value in settings.items()
-        if frozen.settings.get(key, value) != value
+        if frozen.all_settings.get(key, value) != value
     ]
 
 

@@ -121,7 +121,7 @@ def _inherited(
     earlier: RunState, asked: RunSettings, loop_toml: RunSettings, request: RunRequest
 ) -> dict[str, Any]:
     """The settings that a resumed run takes from its ledger."""
-    stored = {**earlier.frozen.settings, **earlier.limits.model_dump()}
+    stored = {**earlier.frozen.all_settings, **earlier.limits.model_dump()}
     not_given = stored.keys() - asked.model_fields_set
     # A limit in loop.toml is meant for new runs, so it never moves the limit of a run under way.
     limits_from_loop_toml = {

@@ -44,7 +44,7 @@ class RunState:
     def __init__(self, first: Entry) -> None:
         assert isinstance(first.event, events.Frozen)
         self.frozen = first.event
-        self.settings = RunSettings.model_validate(self.frozen.settings)
+        self.settings = RunSettings.model_validate(self.frozen.all_settings)
         self.limits = self.frozen.limits
         self.started_at = first.at
         self.last = first

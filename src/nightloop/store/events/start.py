@@ -114,6 +114,11 @@ class Frozen(Fact):
     """It is set if the run answers the comments on a pull request."""
 
     @property
+    def all_settings(self) -> dict[str, JsonValue]:
+        """A run from before the lab has no `turns`, and goes on with single replies."""
+        return {"turns": 1, **self.settings}
+
+    @property
     def is_short(self) -> bool:
         return self.seconds < (self.champion_seconds or 0)
 
