@@ -226,3 +226,16 @@ def test_a_single_reply_that_leaves_out_a_helper_is_repaired_from_the_whole_pare
     toy = inline_toy(start=WITH_HELPER)
     toy.add_provider("one", generation=[proposal(solver("low() - 1"))], repair=[edit(5, 4)])
     assert toy.run("--iters", 1).statuses == ["invalid", "promoted"]
+
+
+@pytest.mark.parametrize(("limit", "turns"), [(0.01, 1), (0.1, 6)])
+def test_a_call_budget_with_no_room_for_the_lab_still_buys_one_reply(inline_toy, limit, turns):
+    toy = inline_toy()
+    toy.add_provider("one", price="{ input = 1, output = 1 }", generation=[proposal(solver(5))])
+    toy.configure("max_output_tokens = 1000")
+    preview = toy.run(*LAB, "--call-budget", limit, "--dry-run", "--json").json
+    assert any("answers in one reply" in notice for notice in preview["notices"]) == (turns == 1)
+    assert toy.run(*LAB, "--call-budget", limit).json["promoted"]
+    assert toy.events("night", "asked")[0]["questions"][0]["turns"] == turns
+    reserved = toy.events("night", "call_started")[0]["reserved_usd"]
+    assert preview["calls"][0]["worst_case_usd"] == pytest.approx(reserved, rel=0.15)

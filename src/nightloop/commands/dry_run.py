@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from nightloop.authors.lab import toolbox
 from nightloop.commands.obstacles import check_prompt_sources, obstacles
 from nightloop.commands.worst_case import worst_case_usd
+from nightloop.engine.lab.limits import TURN_BYTES
 from nightloop.engine.launch import chosen_problem, prepare
 from nightloop.engine.setup import submissions
 from nightloop.engine.setup.preflight import Setup
@@ -18,11 +20,15 @@ from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.engine.steps.proposing.calls import prompt_bytes
 from nightloop.models.client import worst_case
 from nightloop.models.prices import reservation
-from nightloop.models.roles import AUTHOR, BUILT_IN
+from nightloop.models.roles import AUTHOR, BUILT_IN, GENERATION
+from nightloop.models.transports.contract import Request
 from nightloop.problem.cell_size import CellSize
 from nightloop.search.briefing import LabTerms
-from nightloop.search.prompts import generation_prompt, pull_request_prompt
+from nightloop.search.prompts import LAB_SYSTEM, generation_prompt, pull_request_prompt
+from nightloop.store.budget import ROUNDING_USD
 from nightloop.store.workspace import Workspace
+
+_NO_ROOM_FOR_THE_LAB = "--call-budget is too small for a turn in the lab, so {} answers in one reply."
 
 
 class CallPreview(BaseModel):
@@ -87,16 +93,22 @@ def preview(workspace: Workspace, request: RunRequest) -> Preview:
 
 def preview_of(setup: Setup, earlier: RunState | None = None) -> Preview:
     mode = setup.mode
-    prompt = _first_prompt(setup) if setup.choice.authors and setup.iterations else None
-    size = prompt_bytes(prompt or "")
+    proposes = bool(setup.choice.authors and setup.iterations)
+    # Like the run, this judges from the prompt for a single reply whether the lab can be afforded.
+    single = _first_prompt(setup, None) if proposes else ""
+    offered = {name: _author_terms(setup, name) for name in setup.choice.authors if proposes}
+    too_dear = [name for name, terms in offered.items() if terms and _lab_is_too_dear(setup, name, single)]
+    labs = {name: terms for name, terms in offered.items() if terms and name not in too_dear}
+    prompt = _first_prompt(setup, labs.get(setup.choice.authors[0])) if proposes else None
+    sizes = {name: _first_request_bytes(prompt or "", labs.get(name)) for name in setup.choice.providers}
     calls = [
         CallPreview(
             provider=name,
             model=provider.model,
             family=provider.family,
             asked_each_iteration=name in setup.choice.authors,
-            worst_case_usd=worst_case(provider, setup.settings.call_budget, size),
-            price_known=reservation(provider, size) is not None,
+            worst_case_usd=worst_case(provider, setup.settings.call_budget, sizes[name]),
+            price_known=reservation(provider, sizes[name]) is not None,
         )
         for name, provider in setup.choice.providers.items()
     ]
@@ -122,9 +134,9 @@ def preview_of(setup: Setup, earlier: RunState | None = None) -> Preview:
         lab_budget_usd=setup.settings.lab_budget,
         lab_minutes=setup.settings.lab_minutes,
         budget_usd=setup.settings.budget,
-        proposals_usd=setup.iterations * sum(_candidate_usd(setup, each) for each in calls),
+        proposals_usd=setup.iterations * sum(_candidate_usd(each, labs.get(each.provider)) for each in calls),
         worst_case_usd=worst_case_usd(setup, len(submitted)),
-        notices=setup.notices(),
+        notices=[*setup.notices(), *map(_NO_ROOM_FOR_THE_LAB.format, too_dear)],
         obstacles=obstacles(setup, prompt),
         prompt=prompt,
     )
@@ -134,11 +146,22 @@ def _author_terms(setup: Setup, provider: str) -> LabTerms | None:
     return setup.roles[AUTHOR].terms(setup.choice.providers[provider], setup.settings)
 
 
-def _candidate_usd(setup: Setup, call: CallPreview) -> float:
+def _lab_is_too_dear(setup: Setup, provider: str, prompt: str) -> bool:
+    limit, size = setup.settings.call_budget, len(prompt.encode()) + TURN_BYTES
+    return bool(limit and worst_case(setup.choice.providers[provider], limit, size) > limit + ROUNDING_USD)
+
+
+def _first_request_bytes(prompt: str, terms: LabTerms | None) -> int:
+    """In the lab, the tools' descriptions are sent too."""
+    if terms is None:
+        return prompt_bytes(prompt)
+    return Request(GENERATION.purpose, LAB_SYSTEM, prompt, 0, tools=toolbox.specs(terms.tools)).size
+
+
+def _candidate_usd(call: CallPreview, terms: LabTerms | None) -> float:
     """In the lab, the reply that passes --lab-budget is followed by one more."""
     if not call.asked_each_iteration:
         return 0
-    terms = _author_terms(setup, call.provider)
     if terms is None:
         return call.worst_case_usd
     if terms.may_ask:
@@ -170,13 +193,10 @@ def _submitted(setup: Setup, earlier: RunState | None) -> list[str]:
     return [each.name for each, _ in submissions.available(setup, isolated=isolated, on_note=lambda _: None)]
 
 
-def _first_prompt(setup: Setup) -> str:
+def _first_prompt(setup: Setup, terms: LabTerms | None) -> str:
     check_prompt_sources(setup)
     history, champion = History(setup.workspace, setup.problem.name), setup.champion
-    briefing, terms = (
-        development.briefing(setup, setup.mission),
-        _author_terms(setup, setup.choice.authors[0]),
-    )
+    briefing = development.briefing(setup, setup.mission)
     briefing = replace(briefing, role_prompt=setup.roles[AUTHOR].prompt, lab=terms)
     if setup.revising:
         prompt = pull_request_prompt(briefing, champion, setup.revising.solver)

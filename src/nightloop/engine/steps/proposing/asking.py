@@ -8,6 +8,7 @@ from nightloop.engine.run import Run
 from nightloop.engine.setup.roles import Role
 from nightloop.models.roles import Task
 from nightloop.search.briefing import Briefing, LabTerms
+from nightloop.store.budget import ROUNDING_USD
 from nightloop.store.events import Asked, Question
 
 FEWEST_LAB_REPLIES = 3
@@ -66,6 +67,8 @@ def _terms(
     if not all(offers):
         return None
     reply = max(run.models.worst_case(name, prompt_bytes + limits.TURN_BYTES, task) for name in possible)
+    if run.settings.call_budget and reply > run.settings.call_budget + ROUNDING_USD:
+        return None
     keep = limits.kept_for_review(run, prompt_bytes) if task.proposes else 0
     has_money = run.models.budget.fits((FEWEST_LAB_REPLIES + askings - 1) * reply + keep)
     has_time = limits.seconds_for_lab(run, task.proposes) > FEWEST_LAB_REPLIES * run.clock.reply_seconds()
