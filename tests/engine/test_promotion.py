@@ -163,3 +163,12 @@ def test_two_runs_cannot_both_promote_over_the_same_champion(inline_toy, monkeyp
 def test_no_stored_file_holds_a_local_path(promoted):
     stored = [path for name in ("best", "runs", "memory") for path in (promoted.root / name).rglob("*")]
     assert not [path for path in stored if path.is_file() and bytes(promoted.root) in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("flags", "warned"),
+    [((), False), (("--alpha", 0.05), True), (("--alpha", 0.05, "--lifetime-alpha", 0.25), False)],
+)
+def test_the_user_hears_when_the_lifetime_promise_is_tighter_than_alpha(inline_toy, flags, warned):
+    notices = inline_toy().run("--dry-run", "--json", *flags).json["notices"]
+    assert any("--lifetime-alpha" in notice for notice in notices) == warned

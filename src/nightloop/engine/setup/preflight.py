@@ -32,6 +32,8 @@ from nightloop.problem.solver import Solver
 from nightloop.problem.targets import Targets, TargetSet
 from nightloop.search.prompts import large_repository
 from nightloop.search.user_notes import trouble_with_notes
+from nightloop.stats.confirmation import ALPHA_SHARES
+from nightloop.stats.leading import lifetime_share
 from nightloop.store.budget import SharedBudget
 from nightloop.store.events import Population
 from nightloop.store.measurements import CellRecord, Draw
@@ -101,11 +103,22 @@ class Setup(Resolved):
         notices = [*billing_notices(self.choice.providers), *trouble_with_notes(*notes), *self.left_out()]
         if self.choice.authors:
             notices += role_notices(self.workspace, self.roles, self.choice, self.settings)
+        notices += self._alpha_notices()
         notices += serving_notices(self.workspace, self.choice.providers)
         notices += literature_notices(self.workspace)
         if isinstance(self.problem, RepositoryProblem):
             notices += self.problem.accumulated.notices()
         return notices
+
+    def _alpha_notices(self) -> list[str]:
+        asked = self.settings.alpha * ALPHA_SHARES[0]
+        allowed = lifetime_share(self.settings.lifetime_alpha, 0)
+        if self.mode != "research" or self.problem.hunts_records or asked < allowed * 1.001:
+            return []
+        return [
+            f"--alpha would give a confirmation {asked:.3g}, but --lifetime-alpha allows it at most "
+            f"{allowed:.3g}. To loosen the gate, raise both."
+        ]
 
     def left_out(self) -> list[str]:
         """A sentence on each of a repository's confirmed changes and challengers that no longer applies."""
