@@ -234,6 +234,43 @@ def test_a_bundle_claims_no_average_and_verifies_by_itself(hunt, tmp_path):
     assert toy.main("--workspace", tmp_path / "bundle", "verify").code == 0
 
 
+def test_a_rollback_over_two_promotions_holds_for_both(hunt):
+    toy = hunt()
+    race(toy, "one", solver(5))
+    assert race(toy, "two", only_on_a(4)).json["promoted"]
+    assert toy.loop("rollback", "--problem", "toy", "--to", "0000").code == 0
+    assert not race(toy, "three").json["promoted"]
+    assert champion(toy) == solver(10) and verifies(toy)
+
+
+@pytest.mark.slow
+@pytest.mark.in_order("The workers are real.")
+@pytest.mark.parametrize("then", ["yield 20", "yield -1"])
+def test_a_better_solution_is_kept_whatever_follows_it_in_the_cell(tmp_path, then):
+    toy = Toy(tmp_path, manifest=GOAL)
+    race(toy, "one", f"def solve(instance, seconds, seed):\n    yield 3\n    {then}\n")
+    assert stored(toy, "a")["solution"] == 3 and verifies(toy)
+
+
+def test_a_suspect_value_from_a_spare_cell_reaches_the_morning(hunt):
+    toy = hunt()
+    ledger = str(toy.root / "runs/one/toy/ledger.jsonl")
+    toy.write("problems/toy/solver.py", solver(f"0 if 'hunted' in open({ledger!r}).read() else 10"))
+    toy.write("problems/toy/records.csv", f"target,value\na,{A + 9}\n")
+    race(toy, "one", flags=("--wall-minutes", 60))
+    assert "toy: a value on a is suspect" in " ".join(toy.loop("report").stdout.split())
+
+
+@pytest.mark.in_order("nothing is raced")
+def test_solve_gives_the_stored_solution_if_a_champion_without_a_start_does_worse(hunt, monkeypatch):
+    toy = hunt()
+    race(toy, "one", "import os\n" + solver("int(os.environ.get('TOY_EXCESS', 5))"))
+    monkeypatch.setenv("TOY_EXCESS", "9")
+    solve = ("solve", "a", "--problem", "toy", "--json")
+    assert toy.loop(*solve).json["value"] == A + 5
+    assert toy.loop(*solve, "--solver", toy.write("mine.py", solver(7))).json["value"] == A + 7
+
+
 @pytest.mark.in_order
 def test_solve_and_try_give_the_start_and_store_nothing(hunt):
     toy = hunt()

@@ -71,21 +71,25 @@ def solve_instance(
     else:
         name, solver = _best_solver(workspace, problem)
     seconds = settings.time or problem.manifest.seconds
-    task = Keeper(workspace, problem).task(solver, target, Loaded.of(instance))
+    keeper, loaded = Keeper(workspace, problem), Loaded.of(instance)
+    task = keeper.task(solver, target, loaded)
+    start = task.start
+    if problem.hunts_records and target and not solver_path:  # The champion need not take a start.
+        start = start or keeper.best(target, loaded)
     with closing(open_workers(workspace, problem, settings, on_note)) as pool:
         if not pool.environment.isolated and not settings.allow_unisolated:
             require_isolation(problem, [(name, solver)])
         on_note(f"Solving with {name} for {seconds:g} s in {pool.environment.sandbox}.")
         (outcome,) = pool.submit([Cell(problem.runnable(solver), task.packed, seconds, seed)]).result()
     scored = score(problem, instance, seed, outcome)
-    start, value = task.start, scored.value
+    answer, value = scored.best or (None, None)
     if start and gain_between(problem.manifest.metric, start.value, value) <= 0:
         cause = f" It failed ({scored.failure.kind}): {scored.failure.detail}" if scored.failure else ""
         on_note(f"Nothing better was found by {name}, so this is the stored best solution.{cause}")
         # The stored value is not believed either.
         solution, value = start.solution, _value_of_stored(problem, instance, start)
-    elif value is not None:
-        solution = orjson.loads(outcome.answers[-1].json)
+    elif answer and value is not None:
+        solution = orjson.loads(answer.json)
     else:
         cause = (
             f"{scored.failure.kind}: {scored.failure.detail}" if scored.failure else "Try a longer --time."

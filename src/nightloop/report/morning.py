@@ -234,6 +234,11 @@ def _open_ends(runs: list[Outline], of_the_night: set[tuple[str, str]]) -> Itera
         if run.held:
             look = f"loop show {run.run_id} {run.held[0]} {where}"
             yield f"{run.problem}: {', '.join(run.held)} held back as suspect or by a review: {look}"
+        if run.suspect:
+            yield (
+                f"{run.problem}: a value on {', '.join(run.suspect)} is suspect, far beyond the record. "
+                f"Check the verifier: loop show {run.run_id} {where}"
+            )
 
 
 def _busy_machine(runs: list[Outline]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError, field_validator
 
+from nightloop.engine.results.attention import suspect_targets
 from nightloop.engine.results.result import result_of
 from nightloop.engine.state.run_state import RunState, read_state
 from nightloop.errors import NightloopError
@@ -26,7 +27,7 @@ from nightloop.store.measurements import CellRecord
 from nightloop.store.workspace import RunFolder, Workspace
 
 CACHE = ".outline.json"
-VERSION = 1
+VERSION = 2
 """Raising it has every cached outline made again, which is needed when outlines gain a fact."""
 
 Tone = Literal["good", "bad", "warn", "live", "plain"]
@@ -75,6 +76,8 @@ class Outline(Fact):
     """The candidates from models that could not race, each with its provider."""
     champion_failures: int = 0
     worker_faults: int = 0
+    suspect: list[str] = Field(default_factory=list)
+    """The targets on which a cell was too far beyond the record to be believed."""
 
     @field_validator("found")
     @classmethod
@@ -180,6 +183,7 @@ def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, runn
         unusable=unusable_candidates(state),
         champion_failures=_champion_failures(state),
         worker_faults=len(state.faults),
+        suspect=suspect_targets(state),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from time import monotonic
 
 import orjson
 
@@ -14,6 +15,8 @@ from nightloop.workers.counters import counters_in
 from nightloop.workers.pool import Answer, Failure, Outcome
 
 MAX_REASON_CHARACTERS = 500
+CURVE_SECONDS, CURVE_SHARE = 2, 0.25
+"""Earlier answers are verified for this long, or for this share of the cell's time if that is more."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,22 @@ class Score:
     """What the solver said about its own work. Nothing checks it."""
     to_match: Mapping[str, str] = field(default_factory=dict)
     """What has to equal the champion's on the same seed."""
+    best: tuple[Answer, float] | None = None
+    """The answer worth keeping, with its value. It is the last, or in a record hunt the best of them."""
 
 
 def score(
     problem: Problem, instance: Instance, seed: int, outcome: Outcome, record: Record | None = None
 ) -> Score:
     verified = _verified(problem, instance, seed, outcome, record)
+    is_sound = verified.best is not None
+    if is_sound or (problem.hunts_records and not outcome.failure):
+        found = [*_earlier(problem, instance, seed, outcome), *filter(None, [verified.best])]
+        if is_sound:
+            curve = tuple((round(answer.seconds, 3), value) for answer, value in found)
+            verified = replace(verified, curve=curve)
+        if problem.hunts_records:
+            verified = replace(verified, best=_best_of(problem, found, record))
     return replace(verified, counters=counters_in(printed(problem, outcome)))
 
 
@@ -54,7 +67,7 @@ def _verified(
     if not outcome.answers:
         allowed = problem.manifest.no_answer == "worst"
         return Score(failure=None if allowed else Failure("no_answer", "No solution arrived in time."))
-    *earlier, last = outcome.answers
+    last = outcome.answers[-1]
     try:
         value = _value(problem, instance, seed, last)
     except orjson.JSONDecodeError as error:
@@ -66,14 +79,30 @@ def _verified(
             f"Its value {value:.10g} is too far beyond the record {record.value:.10g}: check the verifier."
         )
         return Score(value, Failure("suspect", detail))
-    curve = []
-    for answer in earlier:
-        with suppress(ValueError):  # only the last answer is scored
-            curve.append((round(answer.seconds, 3), _value(problem, instance, seed, answer)))
     to_match = {}
     if isinstance(problem, RepositoryProblem):
         to_match = problem.to_match(instance, orjson.loads(last.json))
-    return Score(value, curve=(*curve, (round(last.seconds, 3), value)), to_match=to_match)
+    return Score(value, to_match=to_match, best=(last, value))
+
+
+def _earlier(problem: Problem, instance: Instance, seed: int, outcome: Outcome) -> list[tuple[Answer, float]]:
+    """The feasible answers before the last. The latest go first, in case the verifier is too slow for all."""
+    found: list[tuple[Answer, float]] = []
+    end = monotonic() + max(CURVE_SECONDS, CURVE_SHARE * outcome.seconds_used)
+    for answer in reversed(outcome.answers[:-1]):
+        with suppress(ValueError):
+            found.insert(0, (answer, _value(problem, instance, seed, answer)))
+        if monotonic() > end:
+            break
+    return found
+
+
+def _best_of(
+    problem: Problem, found: list[tuple[Answer, float]], record: Record | None
+) -> tuple[Answer, float] | None:
+    believed = [each for each in found if not (record and is_suspect(problem, record, each[1]))]
+    choose = max if problem.manifest.direction == "max" else min
+    return choose(reversed(believed), key=lambda each: each[1], default=None)
 
 
 def _value(problem: Problem, instance: Instance, seed: int, answer: Answer) -> float:

@@ -34,9 +34,9 @@ def bench_for(
     def verify(trial: Trial, outcome: Outcome) -> Score:
         instance = loaded[trial.target]
         scored = score(problem, instance.values, trial.seed, outcome, known_records[trial.target])
-        if credit and problem.hunts_records and scored.value is not None and not scored.failure:
-            answer = outcome.answers[-1].json
-            keeper.offer(trial.target, instance, answer, scored.value, trial.solver, credit, run_id)
+        if credit and problem.hunts_records and scored.best:
+            answer, value = scored.best
+            keeper.offer(trial.target, instance, answer.json, value, trial.solver, credit, run_id)
         return scored
 
     @cache

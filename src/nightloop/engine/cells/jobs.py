@@ -155,9 +155,10 @@ class Jobs:
             start_value=task.start.value if task.start else None,
         )
         may_mismatch = cell.to_match and solver != self._frozen.champion
-        if answer and draw.target and cell.value is not None and not cell.failure and not may_mismatch:
-            finder, credit = self._solvers.get(solver), self._credit(solver)
-            self._keeper.offer(draw.target, instance, answer, cell.value, finder, credit, self._frozen.run_id)
+        if scored.best and draw.target and not may_mismatch:
+            (best, value), finder, credit = scored.best, self._solvers.get(solver), self._credit(solver)
+            answer = self._setup.problem.answer_to_keep(instance.values, best.json, best.seconds)
+            self._keeper.offer(draw.target, instance, answer, value, finder, credit, self._frozen.run_id)
         return cell
 
     def _credit(self, solver: str) -> Credit:

@@ -1,13 +1,13 @@
 """Reading the titles from best/, where this run's cells, its lab and other runs all put their solutions."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 from nightloop.engine.cells.keeper import Keeper
 from nightloop.engine.setup.preflight import Setup
 from nightloop.errors import DamagedError, UsageError
-from nightloop.store.best.champions import Champions
+from nightloop.store.best.champions import Champions, HistoryEntry
 from nightloop.store.best.finders import Finders
 from nightloop.store.best.solutions import BestSolution, BestSolutions
 from nightloop.store.best.titles import Title
@@ -36,12 +36,9 @@ class StoredTitles:
 
     def barred(self, solvers: set[str]) -> dict[str, str]:
         """Why an earlier night, or the user, has ruled out each of these solvers that is ruled out."""
-        history, reasons = self._champions.history(), {}
-        actions_after = {
-            entry.name.partition("-")[2]: following.action for entry, following in pairwise(history)
-        }
+        undone, reasons = _undone(self._champions.history()), {}
         for solver in sorted(solvers):
-            if actions_after.get(solver[:12]) == "rolled_back":
+            if solver[:12] in undone:
                 reasons[solver] = "it was rolled back"
             elif reason := self.finders.why_blocked(solver):
                 reasons[solver] = reason
@@ -70,3 +67,16 @@ class StoredTitles:
             found_at=best.found_at,
             credit=credit,
         )
+
+
+def _undone(history: Sequence[HistoryEntry]) -> set[str]:
+    """The short hashes of the champions that a rollback went back over, and that have not returned since."""
+    undone: set[str] = set()
+    for number, entry in enumerate(history):
+        if entry.action == "rolled_back":
+            for earlier in reversed(history[:number]):
+                if earlier.name == entry.name:
+                    break
+                undone.add(earlier.name.partition("-")[2])
+        undone.discard(entry.name.partition("-")[2])
+    return undone

@@ -72,8 +72,12 @@ def _unreviewed(state: RunState) -> Iterator[str]:
             yield f"The finalist {one.name} got no review, so it could not be confirmed."
 
 
+def suspect_targets(state: RunState) -> list[str]:
+    return sorted({cell.draw.label for cell in state.all_cells() if cell.failure == "suspect"})
+
+
 def _suspects(state: RunState) -> Iterator[str]:
-    if targets := sorted({cell.draw.label for cell in state.all_cells() if cell.failure == "suspect"}):
+    if targets := suspect_targets(state):
         yield f"Held as suspect, far beyond the record: a value on {', '.join(targets)}. Check the verifier."
 
 
