@@ -252,6 +252,17 @@ def test_a_better_solution_is_kept_whatever_follows_it_in_the_cell(tmp_path, the
     assert stored(toy, "a")["solution"] == 3 and verifies(toy)
 
 
+@pytest.mark.slow
+@pytest.mark.in_order("The workers are real.")
+@pytest.mark.parametrize("excesses", [(8, 0), (0, 9.5)])
+def test_a_cell_with_any_suspect_answer_keeps_nothing(tmp_path, excesses):
+    toy = Toy(tmp_path, manifest=GOAL)
+    toy.write("problems/toy/records.csv", f"target,value\na,{A + 9}\n")
+    source = f"def solve(instance, seconds, seed):\n    yield from {excesses}\n"
+    assert race(toy, "one", source, flags=("--targets", "a")).statuses == ["suspect"]
+    assert stored(toy, "a")["solution"] == 10 and verifies(toy)
+
+
 def test_a_suspect_value_from_a_spare_cell_reaches_the_morning(hunt):
     toy = hunt()
     ledger = str(toy.root / "runs/one/toy/ledger.jsonl")

@@ -38,14 +38,14 @@ def score(
     problem: Problem, instance: Instance, seed: int, outcome: Outcome, record: Record | None = None
 ) -> Score:
     verified = _verified(problem, instance, seed, outcome, record)
-    is_sound = verified.best is not None
-    if is_sound or (problem.hunts_records and not outcome.failure):
+    is_infeasible = verified.failure is not None and verified.failure.kind == "infeasible"
+    if verified.best or (problem.hunts_records and is_infeasible):
         found = [*_earlier(problem, instance, seed, outcome), *filter(None, [verified.best])]
-        if is_sound:
+        if verified.best:
             curve = tuple((round(answer.seconds, 3), value) for answer, value in found)
             verified = replace(verified, curve=curve)
-        if problem.hunts_records:
-            verified = replace(verified, best=_best_of(problem, found, record))
+        if problem.hunts_records and found:
+            verified = _with_best_of(found, verified, problem, record)
     return replace(verified, counters=counters_in(printed(problem, outcome)))
 
 
@@ -74,11 +74,8 @@ def _verified(
         return Score(failure=Failure("bad_answer", f"The answer is not usable JSON: {error.msg}."))
     except ValueError as error:
         return Score(failure=Failure("infeasible", str(error)[:MAX_REASON_CHARACTERS]))
-    if record and is_suspect(problem, record, value):
-        detail = (
-            f"Its value {value:.10g} is too far beyond the record {record.value:.10g}: check the verifier."
-        )
-        return Score(value, Failure("suspect", detail))
+    if suspicion := _suspicion(problem, record, value):
+        return Score(value, suspicion)
     to_match = {}
     if isinstance(problem, RepositoryProblem):
         to_match = problem.to_match(instance, orjson.loads(last.json))
@@ -97,12 +94,21 @@ def _earlier(problem: Problem, instance: Instance, seed: int, outcome: Outcome) 
     return found
 
 
-def _best_of(
-    problem: Problem, found: list[tuple[Answer, float]], record: Record | None
-) -> tuple[Answer, float] | None:
-    believed = [each for each in found if not (record and is_suspect(problem, record, each[1]))]
+def _with_best_of(
+    found: list[tuple[Answer, float]], scored: Score, problem: Problem, record: Record | None
+) -> Score:
     choose = max if problem.manifest.direction == "max" else min
-    return choose(reversed(believed), key=lambda each: each[1], default=None)
+    answer, value = choose(reversed(found), key=lambda each: each[1])
+    if suspicion := _suspicion(problem, record, value):
+        return Score(scored.value, suspicion)
+    return replace(scored, best=(answer, value))
+
+
+def _suspicion(problem: Problem, record: Record | None, value: float) -> Failure | None:
+    if record is None or not is_suspect(problem, record, value):
+        return None
+    detail = f"Its value {value:.10g} is too far beyond the record {record.value:.10g}: check the verifier."
+    return Failure("suspect", detail)
 
 
 def _value(problem: Problem, instance: Instance, seed: int, answer: Answer) -> float:
