@@ -151,3 +151,16 @@ def test_a_loss_is_no_regression_if_the_champion_got_less_of_a_core(
     result = toy.run("--eval-only")
     assert result.json["status"] == status
     assert ("on a busier machine" in " ".join(result.stdout.split())) == (status == "completed")
+
+
+@pytest.mark.parametrize(("spent", "beaten"), [(FULL, True), (STARVED, None)])
+def test_a_baseline_that_got_less_of_a_core_is_not_beaten(inline_toy, monkeypatch, spent, beaten):
+    toy = inline_toy(challenger=solver(5))
+    toy.write("problems/toy/baseline.py", solver(20))
+    run_cell = toy.pool._run
+    monkeypatch.setattr(
+        toy.pool,
+        "_run",
+        lambda cell: replace(run_cell(cell), processor=spent if cell.solver.source == solver(20) else FULL),
+    )
+    assert night(toy, "one").json["claims"]["beats_baseline"] is beaten

@@ -2,7 +2,7 @@
 
 import orjson
 
-from nightloop.engine.results.evaluation import gains_on_reference, measured
+from nightloop.engine.results.evaluation import gains_on_reference, is_busier, measured
 from nightloop.engine.run import Run
 from nightloop.stats.power import regressed
 from nightloop.store.events import Claims
@@ -30,6 +30,8 @@ def claims(run: Run) -> Claims:
 def _beats_baseline(run: Run) -> bool | None:
     cells = measured(run.state, "baseline")
     if not cells or any(each.cell.failure for each in cells):  # a broken baseline is not a beaten one
+        return None
+    if is_busier(cells):  # Neither is one that had less of a core than the winner.
         return None
     return regressed(gains_on_reference(run.state, cells), run.settings.alpha, run.settings.min_effect)
 

@@ -26,7 +26,7 @@ class Claims(Fact):
 
     beats_champion: bool = False
     beats_baseline: bool | None = None
-    """None if the problem has no baseline, or it was not run."""
+    """None if the problem has no baseline, or it was not measured fairly."""
     beats_record: dict[str, float] = Field(default_factory=dict)
     publishable: bool = False
     why_not: str = ""
