@@ -235,6 +235,7 @@ def test_a_call_budget_with_no_room_for_the_lab_still_buys_one_reply(inline_toy,
     toy.configure("max_output_tokens = 1000")
     preview = toy.run(*LAB, "--call-budget", limit, "--dry-run", "--json").json
     assert any("answers in one reply" in notice for notice in preview["notices"]) == (turns == 1)
+    assert preview["roles"][0]["turns"] == turns
     assert toy.run(*LAB, "--call-budget", limit).json["promoted"]
     assert toy.events("night", "asked")[0]["questions"][0]["turns"] == turns
     reserved = toy.events("night", "call_started")[0]["reserved_usd"]

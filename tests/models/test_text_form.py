@@ -56,6 +56,8 @@ def test_tool_lines_are_read_as_models_write_them(text, expected):
         ("**tool:** give_up", [("give_up", "{}")]),
         ('Let me check: TOOL: try {"pairs": 8}', [TRY]),
         ('I will measure it. `TOOL: try {"pairs": 8}`', [TRY]),
+        ('It is no good! TOOL: try {"pairs": 8}.', [TRY]),
+        ('Tool: try {\n"pairs": 8}', [TRY]),
         ("Tool: try to be brief\nTool: hammer", []),
         ('It was: TOOL: try {"pairs": 8}, which gave +1%.', []),
     ],

@@ -81,3 +81,18 @@ def test_a_whole_file_beside_edits_is_not_dropped():
     both = with_bonus.replace("10", "50")
     for reply in (f"```python\n{with_bonus}```\n{edit()}", f"{edit()}```python\n{both}```"):
         assert parse_proposal(reply, PARENT).solver.source == both
+
+
+LONG = "def solve(instance, seconds, seed):\n" + "    seed += 1\n" * 9 + "    return seed\n"
+
+
+@pytest.mark.parametrize("shape", ["file", "folder", "imported"])
+@pytest.mark.parametrize("body", [" ...", "\n    ...  # as before", "\n    # ...\n    return seed"])
+def test_a_quotation_with_dots_does_not_replace_a_draft(shape, body):
+    draft, reply = Solver.from_source(LONG), f"```python\ndef solve(instance, seconds, seed):{body}\n```"
+    assert edited(reply, draft, shape=shape).source == LONG
+
+
+def test_dots_that_are_code_do_not_make_a_whole_file_a_quotation():
+    new = "def solve(*arguments):\n    try:\n        return 2\n    except OSError:\n        ...\n"
+    assert edited(f"```python\n{new}```", Solver.from_source(LONG)).source == new

@@ -130,7 +130,7 @@ def preview_of(setup: Setup, earlier: RunState | None = None) -> Preview:
         iterations=setup.iterations if mode == "research" else 0,
         policy=setup.choice.policy,
         calls=calls,
-        roles=[_role(setup, role) for role in setup.roles.values()] if prompt else [],
+        roles=[_role(setup, role, too_dear) for role in setup.roles.values()] if prompt else [],
         lab_budget_usd=setup.settings.lab_budget,
         lab_minutes=setup.settings.lab_minutes,
         budget_usd=setup.settings.budget,
@@ -169,11 +169,12 @@ def _candidate_usd(call: CallPreview, terms: LabTerms | None) -> float:
     return min(terms.turns * call.worst_case_usd, terms.usd + 2 * call.worst_case_usd)
 
 
-def _role(setup: Setup, role: Role) -> RolePreview:
+def _role(setup: Setup, role: Role, too_dear: list[str]) -> RolePreview:
     choice = setup.choice
     own = [choice.by_role[role.name]] if role.name in choice.by_role else []
     providers = list(choice.authors) if role.name == AUTHOR else own
-    offers = (role.terms(choice.providers[name], setup.settings) for name in providers or choice.chain)
+    in_the_lab = (name for name in providers or choice.chain if name not in too_dear)
+    offers = (role.terms(choice.providers[name], setup.settings) for name in in_the_lab)
     turns = max((terms.turns for terms in offers if terms), default=1)
     return RolePreview(
         name=role.name,

@@ -15,7 +15,7 @@ from nightloop.store.events.lab import ToolCall
 _TOOL = re.compile(r"(?:[\s#*>`_-]|\d+[.)])*TOOL[*`_]*:[\s*`]*([A-Za-z][\w.-]*)[\s*`:]*(.*)")
 # In another case, or after a sentence, a line counts only if it ends with a tool that was offered.
 _SLIPPED_TOOL = re.compile(
-    r"(?:[\s#*>`_-]*|.*[.:] [*`]*)(?i:TOOL)[*`_]*:[\s*`]*([a-z_]+)[\s*`]*(\{.*\}[\s*`]*|)"
+    r"(?:[\s#*>`_-]*|.*[.:!?] [*`]*)(?i:TOOL)[*`_]*:[\s*`]*([a-z_]+)[\s*`.]*(\{.*\}[\s*`.]*|\{[^}]*|)"
 )
 _LIKE_JSON = re.compile(r'\s*["}\]]|\s+(?!TOOL)\w')
 _MOST_ARGUMENT_LINES = 500

@@ -9,15 +9,21 @@ from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.fingerprint import module_level, syntax_tree
 from nightloop.search.proposal import BadProposal
 
-_ELLIPSIS = re.compile(r"^[ \t]*(?:\.\.\.|…)[ \t]*$", re.MULTILINE)
+_DOTS = re.compile(r"^(?:[ \t]*#?|def .*:)[ \t]*(?:\.\.\.|…)[ \t]*(?:#.*)?$", re.MULTILINE)
+_EMPTY_BODY = re.compile(r"^[ \t]*(?:except|class)\b.*:\n[ \t]+\.\.\.", re.MULTILINE)
 
 
 def is_whole_solver(fence: str, parent: Solver) -> bool:
     """Whether a fence with no FILE line is a new solver.py, and not a quotation from the old one."""
     old = parent.files.get(ENTRY, b"").decode(errors="replace")
-    is_elided = bool(_ELLIPSIS.search(fence)) and not _ELLIPSIS.search(old)
     is_quoted = fence.strip() in old and fence.strip() != old.strip()
-    return "def solve(" in fence and not is_elided and not is_quoted
+    return "def solve(" in fence and not is_elided(fence, old) and not is_quoted
+
+
+def is_elided(fence: str, old: str) -> bool:
+    """Whether dots stand for code that was left out. Such a text is shorter than what it quotes."""
+    new_dots = (dots for dots in _DOTS.findall(_EMPTY_BODY.sub("", fence)) if dots not in old.splitlines())
+    return len(fence) < len(old) and any(new_dots)
 
 
 def names_left_out(new: bytes, old: bytes) -> list[str]:

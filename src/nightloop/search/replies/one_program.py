@@ -7,6 +7,7 @@ from dataclasses import replace
 from nightloop.problem.solver import ENTRY, Solver
 from nightloop.search.replies.blocks import Block, Listing
 from nightloop.search.replies.edits import Edit
+from nightloop.search.replies.excerpts import is_elided
 
 _MARKED = re.compile(r"(?ms)^[^\w\n]*EVOLVE-BLOCK-START\b.*?^[^\w\n]*EVOLVE-BLOCK-END\b[^\n]*")
 _DEFINITION = re.compile(r"(?m)^(?:def|class) \w+")
@@ -39,6 +40,8 @@ def _is_whole(text: str, old: str) -> bool:
     """Whether a fence holds a new program, and not a quotation from the old one."""
     if _MARKED.search(old):
         return bool(_MARKED.search(text))
+    if is_elided(text, old):
+        return False
     definitions = set(_DEFINITION.findall(old))
     if definitions and definitions <= set(_DEFINITION.findall(text)):
         return True
