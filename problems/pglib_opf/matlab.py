@@ -56,6 +56,7 @@ class _Reader:
         self._tokens = _tokens(text)
         self._tables: dict[str, Table] = {}
         self._variables: dict[str, Array] = {}
+        self._struct = ""
 
     def read(self) -> dict[str, Table]:
         has_returned = False
@@ -67,7 +68,9 @@ class _Reader:
                 has_returned |= token == "return"
             elif match := FIELD.fullmatch(token):
                 following = next(self._tokens, (line, "\n"))[1]
-                if following == "=":
+                if following == "=" and not has_returned:
+                    with _naming(line):
+                        self._check_struct(token)
                     self._tables[match[1]] = self._value(line)
                 else:
                     self._statement(f"{token} {self._rest(following)}", line, has_returned)
@@ -100,9 +103,17 @@ class _Reader:
             elif re.fullmatch(NAME, target) and formula:
                 self._variables[target] = self._formula(formula).value()
             elif FIELD.match(target) and formula:
+                self._check_struct(target)
                 self._assign(target, self._formula(formula).value())
             else:
                 raise NotArithmeticError(text)
+
+    def _check_struct(self, target: str) -> None:
+        """Tables are kept by their field's name alone, so a second struct would overwrite the case's."""
+        name = target.partition(".")[0]
+        self._struct = self._struct or name
+        if name != self._struct:
+            raise ValueError(f"the file sets fields of both {self._struct[:40]} and {name[:40]}; keep one")
 
     def _name_columns(self, names: Iterable[str], numbers: Iterable[int]) -> None:
         for name, number in zip(names, numbers, strict=False):
@@ -193,9 +204,9 @@ def _tokens(text: str) -> Tokens:
         raise ValueError(f"the file has more than {MAX_LINES:,} lines")
     comment_depth = 0
     for line, content in enumerate(text.split("\n"), 1):
-        comment_depth += content.strip() == "%{"
+        comment_depth += content.strip() in ("%{", "#{")
         if comment_depth:
-            comment_depth -= content.strip() == "%}"
+            comment_depth -= content.strip() in ("%}", "#}")
             continue
         for token in TOKEN.findall(content):
             if token.startswith("..."):

@@ -67,6 +67,9 @@ def test_a_block_that_is_switched_off_is_skipped(read, sample, instance):
         ("if 0, x = 1; else mpc.baseMVA = 2; end", "runs MATLAB code"),
         ("if 0", "cut short"),
         ("return; mpc.bus(:, 3) = 0;", "runs MATLAB code"),
+        ("return; mpc.baseMVA = 2;", "runs MATLAB code"),
+        ("old.baseMVA = 2;", "both mpc and old"),
+        ("old.bus(:, 3) = 0;", "both mpc and old"),
         ("mpc.bus(:, PD) = 0;", "'PD'"),
         ("mpc.bus(:, 14) = 0;", "from 1 to 13"),
         ("mpc.bus(0, 3) = 0;", "from 1 to 3"),
@@ -102,3 +105,7 @@ def test_a_pglib_case_has_no_dispatchable_loads(problem, read, sample):
     assert "no fixed power factor" in problem.describe(instance)
     with pytest.raises(ValueError, match="line 12: dispatchable loads"):
         read(text)
+
+
+def test_octaves_block_comment_is_a_comment(read, sample):
+    assert read(sample + "#{\nmpc.baseMVA = 2;\n#}\n")["base_mva"] == read(sample)["base_mva"]
