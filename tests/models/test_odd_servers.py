@@ -1,7 +1,10 @@
 """Servers that answer a little differently, and errors that their status does not explain."""
 
+import json
+
 import pytest
 
+from nightloop.models import routing
 from tests.models.odd_server import ANSWER, STOP, as_json, counted, delta, events, refusal, serving
 
 every_api = pytest.mark.parametrize("kind", ["anthropic", "openai", "openai-compatible"])
@@ -9,6 +12,15 @@ PARTS = [
     {"type": "thinking", "thinking": [{"type": "text", "text": "hmm"}]},
     {"type": "text", "text": "answer"},
 ]
+
+
+def stop(reason):
+    return {"choices": [{"delta": {}, "finish_reason": reason}]}
+
+
+def ending_in(*lines, done=True):
+    status, content_type, (first, *last) = events(delta(content="answer"), done=done)
+    return status, content_type, [first, *lines, *last]
 
 
 def whole(content, reason="stop"):
@@ -27,6 +39,23 @@ def whole(content, reason="stop"):
         (whole("answer", "length"), "truncated"),
         (events(delta(content="answer"), counted(9, 32_000)), "truncated"),
         (events(delta(content="answer"), done=False), "server"),
+        (
+            ending_in('error: {"message": "the request exceeds the available context size"}\n\n'),
+            "bad_request",
+        ),
+        (events(delta(content="answer"), {"object": "error", "message": "engine dead"}), "server"),
+        (events(delta(content="answer"), {"choices": [{"delta": {}, "error": {"message": "x"}}]}), "server"),
+        (events(delta(content="answer"), {"error": {"code": 401, "message": "User not found."}}), "login"),
+        (events(delta(content="answer"), {"error": {"code": 402, "message": "Pay up."}}), "quota"),
+        (events(delta(content="answer"), stop("model_length")), "truncated"),
+        (events(delta(content="answer"), stop("MAX_TOKENS")), "truncated"),
+        (events(delta(content="answer"), stop("length"), STOP), "truncated"),
+        (events(delta(content="answer"), stop("insufficient_system_resource")), "server"),
+        (events(delta(content="answer"), stop("sensitive")), "refusal"),
+        (ending_in("data: [DONE]\n\n", 'data: {"choices": []}\n\n', done=False), None),
+        (ending_in(f"data: {json.dumps(STOP)}\n", done=False), None),
+        ((200, "text/plain", whole("answer")[2]), None),
+        (events({"choices": [{"message": {"content": "answer"}, "finish_reason": "stop"}]}), None),
     ],
 )
 def test_a_reply_is_used_if_it_is_plainly_whole(ask, answer, failure):
@@ -63,6 +92,10 @@ def test_a_field_that_is_refused_is_not_sent_again(ask, field, message):
         (refusal(403, "Forbidden"), "login"),
         (refusal(400, "API key not valid. Please pass a valid API key."), "login"),
         (refusal(500, "the request exceeds the available context size"), "bad_request"),
+        (
+            refusal(429, "Request too large for m on tokens per min: Limit 3000, Requested 4500."),
+            "bad_request",
+        ),
         (refusal(429, "Rate limit reached. Add a payment method at /billing."), "rate_limit"),
     ],
 )
@@ -109,3 +142,15 @@ def test_openai_is_charged_at_the_tier_that_it_reports(ask, tier, cost):
     answer = events({"type": "response.completed", "response": response})
     with serving(answer, kind="openai", model="gpt-6-astra") as (settings, _):
         assert ask(settings).cost_usd == pytest.approx(cost)
+
+
+def test_a_wrong_path_that_is_answered_with_200_names_the_address(ask):
+    with serving(as_json({"error": "Unexpected endpoint or method. Returning 200 anyway"})) as (settings, _):
+        failure = ask(settings).failure
+    assert failure.kind == "bad_request" and "base_url" in failure.detail
+
+
+def test_https_to_a_plain_server_is_not_waited_out(ask):
+    with serving(ANSWER) as (settings, _):
+        secure = settings.model_copy(update={"base_url": settings.base_url.replace("http:", "https:")})
+        assert routing._BROKEN_SETUP.search(ask(secure).failure.detail)

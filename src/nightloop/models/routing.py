@@ -24,7 +24,9 @@ _OUTAGES = frozenset(
     {"login", "quota", "unknown_model", "rate_limit", "server", "unreachable", "bad_request", "timeout"}
 )
 # These are stored as `unreachable`, but only a person can put them right.
-_BROKEN_SETUP = re.compile(r"^cannot start |was not found; put it on PATH|CERTIFICATE_VERIFY_FAILED")
+_BROKEN_SETUP = re.compile(
+    r"^cannot start |was not found; put it on PATH|CERTIFICATE_VERIFY_FAILED|WRONG_VERSION_NUMBER"
+)
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,14 @@ STOP_FAILURES: Mapping[str, CallFailure] = {
     "max_output_tokens": TRUNCATED,
     "model_context_window_exceeded": TRUNCATED,
     "length": TRUNCATED,
+    "model_length": TRUNCATED,
     "refusal": REFUSED,
+    "sensitive": REFUSED,
     "content_filter": REFUSED,
     "error": BROKEN_STREAM,
     "abort": BROKEN_STREAM,
+    "network_error": BROKEN_STREAM,
+    "insufficient_system_resource": BROKEN_STREAM,
 }
 
 _FLAGGED = re.compile(
@@ -57,6 +61,10 @@ _PLAIN_CAUSES: tuple[tuple[re.Pattern[str], FailureKind], ...] = (
     (_NO_CREDIT, "quota"),
     (CONTEXT_EXCEEDED, "bad_request"),
     (_BAD_KEY, "login"),
+    (
+        re.compile(r"Request too large for .{0,200}Limit"),
+        "bad_request",
+    ),  # It exceeds a whole minute's tokens.
 )
 _MESSAGE_KINDS: tuple[tuple[re.Pattern[str], FailureKind], ...] = (
     *_PLAIN_CAUSES,

@@ -35,6 +35,8 @@ class PartialReply:
     """The start of a page that came in place of a reply."""
     said_done: bool = False
     """The stream ended with the closing line of the Chat Completions API."""
+    stream_error: str = ""
+    """An error in the stream, in a form that the SDK passes over."""
     overflowed: bool = False
 
     def add(self, text: str) -> None:
@@ -56,7 +58,7 @@ class PartialReply:
 
     def start_again(self) -> None:
         """Forgets that a request was turned away, because another one is about to be sent."""
-        self.failure, self.unbilled = None, False
+        self.failure, self.unbilled, self.said_done, self.stream_error = None, False, False, ""
 
     def reply(self, settings: ProviderSettings, parameters: dict[str, JsonValue]) -> Reply:
         text = "".join(self.pieces)

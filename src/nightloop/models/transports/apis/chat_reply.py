@@ -1,6 +1,7 @@
 """Reads a Chat Completions reply, in the several forms that servers give it."""
 
 import json
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 
@@ -19,9 +20,12 @@ from nightloop.models.transports.failures import (
     STOP_FAILURES,
     TRUNCATED,
     stream_failure,
+    wrong_address,
 )
 from nightloop.models.transports.partial_reply import PartialReply
 from nightloop.store.events.lab import ToolCall
+
+_MAY_BE_WHOLE = re.compile("json|text/plain")
 
 
 async def read_reply(
@@ -40,7 +44,9 @@ async def read_reply(
         if not finished:
             raise
     counts = _chat_usage(usage) if usage else None
-    if partial.failure is BROKEN_STREAM and not finished and partial.said_done:
+    if partial.stream_error:
+        partial.failure = stream_failure(partial.stream_error)
+    elif partial.failure is BROKEN_STREAM and not finished and partial.said_done:
         finished = True  # Some servers never give a reason for stopping.
         partial.failure = TRUNCATED if counts and counts.output >= reply_tokens else None
     partial.usage = replace(counts, service_tier=tier) if counts and finished else None
@@ -55,7 +61,7 @@ async def _chunks(
     """A server that cannot stream sends one JSON object, which is read as a single chunk."""
     response = stream.response
     if (
-        "json" not in response.headers.get("content-type", "")
+        not _MAY_BE_WHOLE.search(response.headers.get("content-type", ""))
         or (await response.aread()).lstrip()[:1] != b"{"
     ):
         async for chunk in stream:
@@ -63,10 +69,11 @@ async def _chunks(
         return
     body = response.json()
     if body.get("error") or not body.get("choices"):
-        partial.failure = stream_failure(response.text)
+        is_lost = "Unexpected endpoint" in response.text  # LM Studio
+        partial.failure = (
+            wrong_address(partial.url, response.text) if is_lost else stream_failure(response.text)
+        )
         return
-    for choice in body["choices"]:
-        choice["delta"] = choice.get("message")
     partial.said_done = True
     yield ChatCompletionChunk.construct(**body)
 
@@ -142,16 +149,21 @@ class _Extras:
 def _read_chunk(chunk: ChatCompletionChunk, partial: PartialReply, extras: _Extras) -> bool:
     """Returns whether this chunk ends the reply."""
     partial.model = chunk.model or partial.model
+    if str(chunk.object) == "error":  # vLLM
+        partial.stream_error = str((chunk.model_extra or {}).get("message") or "an error with no message")
     if not chunk.choices:
         return False
     choice = chunk.choices[0]
-    if delta := choice.delta:
+    unusual = choice.model_extra or {}
+    if unusual.get("error"):
+        partial.stream_error = json.dumps(unusual["error"])
+    if delta := choice.delta or (unusual.get("message") and ChoiceDelta.construct(**unusual["message"])):
         _add_content(delta.content, partial)
         extras.add(delta, partial)
         if delta.refusal:
             partial.failure = REFUSED
-    if choice.finish_reason and partial.failure is not REFUSED:
-        partial.failure = STOP_FAILURES.get(choice.finish_reason)
+    if choice.finish_reason and partial.failure not in (REFUSED, TRUNCATED):
+        partial.failure = STOP_FAILURES.get(choice.finish_reason.lower())
     return bool(choice.finish_reason)
 
 

@@ -12,6 +12,8 @@ from nightloop.models.transports.partial_reply import PartialReply
 _MAX_ERROR_BYTES = 2**16
 _BYTES_PER_EVENT = 1024  # A server may wrap each token in an event of its own.
 _END_OF_EVENT = re.compile(rb"\n\r?\n|\r\r")
+_DONE = re.compile(rb"^data: ?\[DONE\]", re.MULTILINE)
+_ERROR_FIELD = re.compile(rb"^error: ?(.+)", re.MULTILINE)  # llama.cpp
 _WEB_PAGE = re.compile(rb"\s*<(!doctype|html)", re.IGNORECASE)
 
 
@@ -42,14 +44,20 @@ class Meter(httpx2.AsyncByteStream):
                 partial.web_page = data[:1000].decode(errors="replace")
             total += len(data)
             in_event = 0 if _END_OF_EVENT.search(tail[-2:] + data) else in_event + len(data)
+            # The tail may start in the middle of a line, which must not be taken for the start of one.
+            lines = (b"." if total - len(data) > len(tail) else b"") + tail + data
+            partial.said_done |= bool(_DONE.search(lines))
+            if not self._is_error and (error := _ERROR_FIELD.search(lines)):
+                partial.stream_error = error[1][:1000].decode(errors="replace")
             tail = (tail + data)[-32:]
-            partial.said_done = tail.rstrip().endswith((b"data: [DONE]", b"data:[DONE]"))
             if in_event > MAX_REPLY_BYTES or total > self._most_bytes:
                 partial.overflowed = True
                 return
             yield data
             if self._is_error and total > _MAX_ERROR_BYTES:
                 return
+        if tail.endswith(b"}\n") and not self._is_error:
+            yield b"\n"  # An SDK drops a last event that no blank line follows.
 
     async def aclose(self) -> None:
         await self._stream.aclose()

@@ -13,7 +13,7 @@ from nightloop.models.transports.apis.api import (
 )
 from nightloop.models.transports.apis.meter import Meter
 from nightloop.models.transports.contract import Request
-from nightloop.models.transports.failures import BROKEN_STREAM, retry_time, stream_failure
+from nightloop.models.transports.failures import BROKEN_STREAM, http_failure, retry_time, stream_failure
 from nightloop.models.transports.keys import api_key
 from nightloop.models.transports.partial_reply import PartialReply
 
@@ -41,7 +41,10 @@ class OpenAISdk(ApiTransport):
             retry_at = retry_time(error.response.headers.get("retry-after"))
             partial.http_error(error.status_code, with_body(_describe(error), error.response.text), retry_at)
         except openai.APIError as error:
-            partial.failure = stream_failure(_describe(error))
+            if str(error.code) in ("401", "402"):  # OpenRouter sends the status inside the stream.
+                partial.failure = http_failure(int(str(error.code)), _describe(error))
+            else:
+                partial.failure = stream_failure(_describe(error))
 
     def _client(self, partial: PartialReply) -> openai.AsyncOpenAI:
         hooks = Meter(partial, self.settings.max_output_tokens).hooks
