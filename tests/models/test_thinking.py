@@ -26,6 +26,11 @@ FORMS = [
     "<|begin_of_thought|>{}<|end_of_thought|>\n<|begin_of_solution|>{}<|end_of_solution|>",
     "Here is my thought process:\n{}\nHere is my response:\n{}",
     "Here are my reasoning steps:\n{}\n[BEGIN FINAL RESPONSE]\n{}\n[END FINAL RESPONSE]",
+    "[Start thinking]\n{}\n[End thinking]\n{}",
+    "<start_working_out>{}<end_working_out>{}",
+    '<details type="reasoning" done="true">\n{}\n</details>\n{}',
+    "## Thinking\n{}\n## Final Response\n{}",
+    "<|channel|>analysis<|message|>{}<|end|><|channel|>final <|constrain|>code<|message|>{}",
     "Thinking...\n{}\n...done thinking.\n\n{}",
 ]
 DRAFTS = [

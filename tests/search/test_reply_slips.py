@@ -96,3 +96,17 @@ def test_a_quotation_with_dots_does_not_replace_a_draft(shape, body):
 def test_dots_that_are_code_do_not_make_a_whole_file_a_quotation():
     new = "def solve(*arguments):\n    try:\n        return 2\n    except OSError:\n        ...\n"
     assert edited(f"```python\n{new}```", Solver.from_source(LONG)).source == new
+
+
+@pytest.mark.parametrize(
+    "line", ["# rest of the code unchanged", "# ... (previous code)", "...  # unchanged"]
+)
+def test_a_comment_that_stands_for_code_is_not_a_whole_file(line):
+    with pytest.raises(BadProposal, match="leaves out code"):
+        parse_proposal(f"```python\n{BETTER}{line}\n```", PARENT)
+
+
+@pytest.mark.parametrize("second", ["SEARCH\na\n=======\nb\nREPLACE", "<search>\na\n</search>"])
+def test_a_second_edit_without_its_markers_is_not_dropped(second):
+    with pytest.raises(BadProposal, match="outside any edit"):
+        parse_proposal(f"{edit()}\n{second}\n", PARENT)

@@ -10,6 +10,8 @@ _HARMONY_TURN = r"(?:<\|end\|>\s*)?(?:<\|start\|>assistant\s*)?"
 _MARKS = [
     (rf"<{_TAG}>", rf"</{_TAG}>"),  # DeepSeek, Qwen, GLM, Seed, EXAONE and many more
     (r"\[THINK\]", r"\[/THINK\]"),  # Mistral
+    (r"\[Start thinking\]", r"\[End thinking\]"),  # llama-cli
+    ("<start_working_out>", "<end_working_out>"),  # Unsloth's recipes
     ("◁think▷", "◁/think▷"),  # Kimi
     (r"<\|channel>(?:thought)?", r"<channel\|>"),  # Gemma
     ("<unused94>", "<unused95>"),  # MedGemma
@@ -19,13 +21,18 @@ _MARKS = [
     (r"<\|think\|>", r"<\|content\|>"),  # Solar
     (  # gpt-oss, with and without its special tokens
         rf"{_HARMONY_TURN}<\|channel\|>analysis|\Aanalysis(?=[A-Z])",
-        rf"{_HARMONY_TURN}<\|channel\|>final\s*<\|message\|>|assistantfinal",
+        rf"{_HARMONY_TURN}<\|channel\|>final\s*(?:<\|constrain\|>\w+\s*)?<\|message\|>|assistantfinal",
     ),
     (r"^Here are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),  # Apriel
     (r"\A\s*Thinking\.\.\.(?=\n(?s:.*)\.\.\.done thinking)", r"\.\.\.done thinking\."),  # `ollama run`
 ]
-# Granite marks its thinking in ordinary words, so they count only if the reply starts with them.
-_IN_WORDS = re.compile(r"\A\s*Here(?: is|'s) my thought process:.*?Here(?: is|'s) my response:", re.DOTALL)
+# These marks are ordinary words or tags, so they count only if the reply starts with them.
+_IN_WORDS = re.compile(
+    r"\A\s*(?:Here(?: is|'s) my thought process:.*?Here(?: is|'s) my response:"  # Granite
+    r"|## Thinking\n.*?\n## Final Response"  # HuatuoGPT
+    r'|<details type="reasoning".*?</details>)',  # Open WebUI
+    re.DOTALL,
+)
 _MARK = re.compile(
     "|".join(f"(?P<open{row}>{start})|(?P<close{row}>{end})" for row, (start, end) in enumerate(_MARKS))
     + r"|(?:^ {0,3}|(?<=[>\]▷]))(?P<fence>`{3,}|~{3,}(?=[A-Za-z]|$))(?=(?P<language>[\w+-]*))"

@@ -14,7 +14,7 @@ from nightloop.search.proposal import BadProposal
 from nightloop.search.quoting import one_line
 from nightloop.search.replies.edits import Edit
 
-_LIKE_A_MARKER = re.compile(r"\s*(?:<{5}|>{5})")
+_LIKE_A_MARKER = re.compile(r"\s*(?:<{5}|>{5}|(?:SEARCH|<search>)\s*$)")
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,9 @@ _KIND = re.compile(r"\[kind:([^\]]*)\]", re.IGNORECASE)
 _TOP_LEVEL_NAME = re.compile(r"^(?:def |class )\w+|^\w+(?= =)|^(?:import|from) \w+", re.MULTILINE)
 _OMISSION = re.compile(
     r"^[ \t]*(?:#|//|/\*|<!--)[ \t(\[]*(?:\.\.\.|…)[ \t(\[]*"
-    r"(?:(?:the )?(?:rest|remainder) of|existing|unchanged|same as before).*",
+    r"(?:(?:the )?(?:rest|remainder) of|existing|previous code|unchanged|same as before).*"
+    r"|^[ \t]*(?:#|//)[ \t(]*(?:the )?rest of (?:the )?\w+ (?:is |stays |remains )?(?:unchanged|the same).*"
+    r"|^[ \t]*\.\.\.[ \t]*#[ \t(]*(?:unchanged|(?:same )?as before).*",
     re.MULTILINE | re.IGNORECASE,
 )
 _VERDICT = re.compile(r"[\s#*`]*VERDICT[*`]*:[\s*`]*(pass|flag|unsure)[\s*`.]*", re.IGNORECASE)
