@@ -50,6 +50,17 @@ def test_a_stricter_run_does_not_carry_on_a_laxer_confirmation(inline_toy, monke
     assert not toy.run("--iters", 0, "--min-effect", 0.5).json["confirmed"]
 
 
+@pytest.mark.parametrize("stricter", [("--alpha", 0.01), ("--alpha", 0.1, "--lifetime-alpha", 0.05)])
+def test_a_confirmation_is_not_carried_on_at_more_alpha_than_tonight_allows(
+    inline_toy, monkeypatch, stricter
+):
+    toy, lax = inline_toy(challenger=solver(5)), ("--alpha", 0.1, "--lifetime-alpha", 0.5)
+    leave_undecided(toy, monkeypatch, *lax)
+    toy.run("--iters", 0, "--run-id", "strict", "--lifetime-alpha", 0.5, *stricter)
+    assert not toy.events("strict", "confirmation_opened")
+    assert toy.run("--iters", 0, *lax).json["promoted"]
+
+
 def test_a_finalist_that_got_no_review_is_entered_on_the_next_night(inline_toy):
     toy = inline_toy()
     toy.add_provider("one", generation=[proposal(solver(5)), proposal(solver(40))])

@@ -110,7 +110,14 @@ def _open(run: Run, finalist: Candidate) -> None:
 
 
 def _may_carry_on(run: Run, earlier: OpenConfirmation) -> bool:
-    strict_enough = earlier.opened.plan.min_effect >= run.settings.min_effect
+    plan, settings = earlier.opened.plan, run.settings
+    # The first release had no --lifetime-alpha, so its confirmations are not held to one.
+    lifetime = plan.spent_before + plan.alpha if plan.lifetime_alpha else 0
+    strict_enough = (
+        plan.min_effect >= settings.min_effect
+        and plan.alpha <= settings.alpha
+        and lifetime <= settings.lifetime_alpha
+    )
     return strict_enough and run.solvers.may_run(earlier.proposal.solver or "")
 
 
