@@ -119,6 +119,24 @@ def test_a_resumed_run_does_not_bring_back_a_leader_that_was_rolled_back(inline_
     assert toy.run("--iters", 0).statuses == []
 
 
+def test_a_leader_outlives_an_edit_of_the_problem_and_a_run_on_other_targets(inline_toy):
+    toy, quick = inline_toy(), (*STRICT, "--iters", 0)
+    mine = solver("10.1 if instance['base'] == 107 else 8")
+    assert toy.run(*quick, "--candidate", toy.write("mine.py", mine)).json["leader"]
+    toy.run(*quick, "--targets", "a")
+    toy.write("problems/toy/problem.py", (toy.folder / "problem.py").read_text() + "# A comment.\n")
+    assert toy.run(*quick).json["leader"]["hash"] == digest(mine)
+
+
+def test_a_leader_that_was_promoted_and_rolled_back_is_not_reported(inline_toy):
+    toy = inline_toy()
+    toy.run(*STRICT, "--iters", 0, "--candidate", toy.write("mine.py", solver(9)), "--run-id", "a")
+    assert toy.loop("report").json["leaders"]
+    assert toy.run("--iters", 0, "--run-id", "b").json["promoted"]
+    assert toy.loop("rollback", "--problem", "toy").code == 0
+    assert not toy.loop("report").json["leaders"]
+
+
 def test_a_lucky_candidate_is_not_built_on(inline_toy):
     toy = inline_toy(start=noisy(10))
     toy.add_provider("one", generation=[proposal(noisy(10 + number / 1000)) for number in range(1, 6)])

@@ -56,8 +56,11 @@ def leaders(workspace: Workspace, folders: list[RunFolder]) -> dict[str, Outline
             continue  # It is listed among the failures.
         own = (folder for folder in reversed(folders) if folder.problem == problem)
         for run in (run for folder in own for run in read_outlines(workspace, [folder]).runs):
-            if run.leader_against and (champion is None or run.leader_against == champion.solver.hash):
-                if run.leader:
+            # A repository's promotion need not be what its runs start from, as it may not be merged.
+            is_known = champion and not champion.provenance.pull_request_hash
+            against = champion.solver.hash if champion and is_known else run.leader_against
+            if against and run.decided_who_leads(against):
+                if run.leader and run.leader_against == against:
                     found[problem] = run
                 break
     return found

@@ -65,6 +65,8 @@ class Outline(Fact):
     leader: Leader | None = None
     leader_against: str | None = None
     """If the run decided who leads next, this is the champion that its decision holds for."""
+    champion: str = ""
+    """The champion that the run started from."""
     version: int = 0
     idea: str = ""
     """The winner's idea."""
@@ -84,6 +86,10 @@ class Outline(Fact):
     def _in_current_words(cls, found: str) -> str:
         """Outlines that version 0.1.0 cached have another word for a short run."""
         return "Short run" if found == "Probe" else found
+
+    def decided_who_leads(self, champion: str) -> bool:
+        """A promotion ends the old champion's leader too, which shows after a rollback."""
+        return self.leader_against is not None and champion in (self.leader_against, self.champion)
 
     @property
     def label(self) -> str:
@@ -175,6 +181,7 @@ def outline_of(workspace: Workspace, folder: RunFolder, state: RunState, *, runn
         leader_against=_leader_against(state),
         improved=sorted(state.hunt.taken) if state.hunt else [],
         low_share=machine.share_of_run(state),
+        champion=state.frozen.champion,
         version=VERSION,
         idea=winner.proposal.idea if winner else "",
         words=verdict.of_confirmation(state, words),

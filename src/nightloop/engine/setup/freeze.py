@@ -138,7 +138,7 @@ def _leader(setup: Setup, isolated: bool, blobs: Blobs) -> tuple[Leader | None, 
     if setup.mode != "research" or setup.mission or setup.seconds < (setup.champion_seconds or 0):
         return None, False
     history = History(setup.workspace, setup.problem.name)
-    leader = history.leader(leader_key(setup.champion.hash, setup.problem.rules_hash, setup.seconds))
+    leader = history.leader(leader_key(setup.champion.hash, setup.settings.targets, setup.seconds))
     if leader is None or not history.blobs.has_solver(leader.solver):
         return None, True
     solver = history.blobs.solver(leader.solver)

@@ -184,9 +184,12 @@ def pair_setting(frozen: Frozen) -> str:
     return _digest(parts)
 
 
-def leader_key(champion: str, rules_hash: str, seconds: float) -> str:
-    """A leader leads only against one champion, under one set of rules and at one time per cell."""
-    return _digest([champion, rules_hash, float(seconds)])
+def leader_key(champion: str, named_targets: Iterable[str], seconds: float) -> str:
+    """A leader leads only against one champion, for one choice of --targets and at one time per cell.
+
+    It outlives an edit of the problem, such as any commit to a repository, since it is always raced afresh.
+    """
+    return _digest([champion, sorted(named_targets), float(seconds)])
 
 
 def verdict_key(frozen: Frozen, fingerprint: str) -> str:

@@ -81,11 +81,11 @@ def _leaders(run: Run) -> dict[str, Leader | None]:
     state, frozen, history = run.state, run.frozen, run.past.history
     if not state.concluded:
         return {}
-    leader, key = state.concluded.leader, leader_key(frozen.champion, frozen.rules_hash, frozen.seconds)
+    leader, key = state.concluded.leader, leader_key(frozen.champion, run.settings.targets, frozen.seconds)
     if leader:
         history.blobs.put_solver(run.solvers.get(leader.solver))
     if frozen.keeps_leader and state.winner:
-        next_key = leader_key(state.winner.solver, frozen.rules_hash, frozen.seconds)
+        next_key = leader_key(state.winner.solver, run.settings.targets, frozen.seconds)
         return {key: None, next_key: leader} if leader else {key: None}
     stored = history.leader(key)
     if stored and not history.blobs.has_solver(stored.solver):

@@ -97,7 +97,8 @@ def _run_that_chose_the_leader(workspace: Workspace, problem: Problem, runs: lis
     """The latest run to decide who leads against the present champion."""
     promoted = promoted_champion(workspace, problem)
     champion = promoted.solver if promoted else problem.starting_solver
-    return next((run for run in reversed(runs) if run.leader_against == champion.hash), None)
+    latest = next((run for run in reversed(runs) if run.decided_who_leads(champion.hash)), None)
+    return latest if latest and latest.leader_against == champion.hash else None
 
 
 def _by_name_and_size(best: BestSolution) -> str:
