@@ -119,3 +119,17 @@ def test_a_champion_that_a_mended_verifier_refuses_is_withdrawn(toy, in_a_race):
     toy.write("problems/toy/problem.py", PROBLEM)
     toy.run("--eval-only")
     assert toy.loop("verify").json["faults"] == []
+
+
+@pytest.mark.parametrize("lose", [lambda path: path.write_bytes(b""), lambda path: path.unlink()])
+def test_no_run_starts_on_a_journal_that_has_gone(toy, lose):
+    lose(toy.journal)
+    refused = race(toy, 2)
+    assert refused.code and "loop repair --problem toy" in " ".join((refused.stdout + refused.stderr).split())
+    assert any("loop repair --problem toy" in line for line in toy.loop("report").json["failed"])
+    assert toy.loop("repair").code == 0 and race(toy, 2).json["promoted"]
+
+
+def test_the_morning_says_that_a_new_champion_has_gone(toy):
+    shutil.rmtree(toy.root / "best/toy")
+    assert any("best/toy is missing" in line for line in toy.loop("report").json["failed"])

@@ -4,6 +4,7 @@ import pytest
 
 from nightloop.engine.launch import launch
 from nightloop.engine.setup.resolve import RunRequest
+from nightloop.report.morning import morning
 from nightloop.report.terminal.progress import Silent
 from nightloop.store.control import Control
 from nightloop.store.workspace import Workspace
@@ -97,6 +98,16 @@ def test_a_refutation_stays_in_view_until_the_champion_changes(fickle, monkeypat
     assert fickle.loop("status").json["attention"] == []
     assert "refuted" not in fickle.loop("report").stdout
     assert spare_night(fickle).json["attention"] == []
+
+
+def test_a_refutation_heads_the_morning_and_outlives_a_repair(fickle, monkeypatch):
+    monkeypatch.setenv("TOY_BAD", "60")
+    (warning,) = spare_night(fickle, 300).json["attention"]
+    assert morning(Workspace(fickle.root), None).headline == "A champion is in doubt"
+    journal = fickle.root / "memory/toy/journal.jsonl"
+    journal.write_bytes(journal.read_bytes().replace(b'"rechecked"', b'"rechecxed"'))
+    assert fickle.loop("repair").code == 0
+    assert fickle.loop("status").json["attention"] == [warning]
 
 
 def test_a_refutation_voids_an_approval_and_is_told_before_a_new_one(fickle, monkeypatch):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nightloop.commands.integrity.damage import faults_of_memory, known_problems
+from nightloop.engine.state.spending import lost_journal
 from nightloop.errors import NightloopError
 from nightloop.store.best.champions import Champions, read_checked
 from nightloop.store.best.solutions import BestSolution, BestSolutions
@@ -12,10 +13,10 @@ from nightloop.store.workspace import Workspace
 
 
 def damage(workspace: Workspace, only: str | None) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for problem in known_problems(workspace):
         if only in (None, problem):
-            lines += faults_of_memory(workspace, problem)
+            lines += filter(None, [*faults_of_memory(workspace, problem), lost_journal(workspace, problem)])
             remedy = f"Restore it from a copy, or try: loop repair --problem {problem}"
             for fault in dict.fromkeys(_faults_of_results(workspace, problem)):
                 lines.append(f"{workspace.portable(fault)} {remedy}")

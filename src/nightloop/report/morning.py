@@ -59,6 +59,8 @@ class Morning:
     providers: dict[str, Health]
     leaders: dict[str, Outline]
     """For each problem that has a leader, the run that left it."""
+    has_doubts: bool
+    """Whether a recheck holds something against a champion."""
 
     @property
     def is_empty(self) -> bool:
@@ -66,6 +68,8 @@ class Morning:
 
     @property
     def headline(self) -> str:
+        if self.has_doubts:
+            return "A champion is in doubt"
         problems = list(dict.fromkeys(run.problem for run in self.promotions))
         if len(problems) > 1:
             return f"{len(problems)} problems have a new champion"
@@ -152,6 +156,7 @@ def morning(workspace: Workspace, night: Night | None, problem: str | None = Non
     promotions = [
         run for run in runs if run.promotion and champion_runs.get(run.problem, run.run_id) == run.run_id
     ]
+    doubted = doubts(workspace, problem)
     return Morning(
         title=_title(night, runs, len(others), anything_recent=anything_recent),
         runs=runs,
@@ -160,14 +165,16 @@ def morning(workspace: Workspace, night: Night | None, problem: str | None = Non
         changed=list(changes(runs, promotions, others)),
         failed=[
             *damaged,
+            *_lost_promotions(workspace, runs),
             *(f"{fault} Restore that run's folder from a copy, or delete it." for fault in found.unreadable),
             *failed_calls(providers),
             *failures(runs, unrecorded),
         ],
         providers=providers,
+        has_doubts=bool(doubted),
         leaders=leaders(workspace, folders),
         decisions=[
-            *doubts(workspace, problem),
+            *doubted,
             *_holdups(workspace, night),
             *approvals,
             *_open_ends(runs, of_the_night),
@@ -175,6 +182,15 @@ def morning(workspace: Workspace, night: Night | None, problem: str | None = Non
         ],
         total_progress=total_progress_by_problem(workspace, problem),
     )
+
+
+def _lost_promotions(workspace: Workspace, runs: list[Outline]) -> Iterator[str]:
+    for run in runs:
+        if run.promotion and not (workspace.best / run.problem).exists():
+            yield (
+                f"best/{run.problem} is missing, though {run.run_id} promoted a champion. "
+                "Restore it from git or a backup, or give that solver as a --candidate."
+            )
 
 
 def _since(folders: list[RunFolder], start: float) -> list[RunFolder]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import orjson
 
-from nightloop.commands.integrity.spending import Spending
 from nightloop.engine.results.verify import stored_problems
+from nightloop.engine.state.spending import Spending
 from nightloop.engine.state.withdrawal import withdrawal
 from nightloop.errors import DamagedError
 from nightloop.problem.solver import sha256

@@ -1,12 +1,15 @@
 """Rebuilding a damaged journal without giving back any alpha that was spent."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from nightloop.commands.integrity.spending import Spending
 from nightloop.engine.state.history import History
-from nightloop.errors import UsageError
+from nightloop.engine.state.rechecks import journal_entry
+from nightloop.engine.state.run_state import read_state
+from nightloop.engine.state.spending import Spending
+from nightloop.errors import DamagedError, UsageError
 from nightloop.files import write_atomically
 from nightloop.problem.solver import sha256
 from nightloop.stats.leading import lifetime_share
@@ -34,7 +37,8 @@ def repair_journal(workspace: Workspace, problem: str, *, lost_files: bool) -> l
         with suppress(UsageError):  # The lost lines may be the only trace of the first champion.
             spending.reached.setdefault(workspace.problem(problem).starting_solver.hash, 0)
         restored = [entry for identity, entry in spending.entries.items() if identity not in kept]
-        entries = [*found.sound, *restored]
+        rechecks = [entry for entry in _rechecks(workspace, problem) if entry["id"] not in kept]
+        entries = [*found.sound, *restored, *rechecks]
         unknown = 0 if journal.is_indexed_to(found.last_hash) else _could_have_spent(found)
         owed = _owed(workspace, journal, entries, spending, unknown)
         old = journal.path.read_bytes() if journal.path.exists() else b""
@@ -53,6 +57,15 @@ def repair_journal(workspace: Workspace, problem: str, *, lost_files: bool) -> l
         )
     done.append("Any open confirmation was closed. Its alpha stays spent, and its candidate may run again.")
     return [*done, f"The old journal is kept as {workspace.relative(aside)}."] if old else done
+
+
+def _rechecks(workspace: Workspace, problem: str) -> Iterator[Entry]:
+    """What finished runs found in their rechecks. Losing one could hide that the champion is refuted."""
+    for folder in workspace.run_folders(problem):
+        with suppress(DamagedError):  # A ledger that cannot be read is reported in its own right.
+            if (state := read_state(folder)) and state.concluded:
+                for each in state.rechecks.underway.values():
+                    yield journal_entry(state.frozen.uid, each.so_far)
 
 
 def _could_have_spent(found: Salvage) -> int:

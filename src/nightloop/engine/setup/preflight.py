@@ -17,7 +17,8 @@ from nightloop.engine.setup.soundness import require_sound_evidence
 from nightloop.engine.setup.upgrade import problem_for_new_run, problem_for_resumed_run
 from nightloop.engine.state.history import History
 from nightloop.engine.state.run_state import RunState
-from nightloop.errors import UsageError
+from nightloop.engine.state.spending import lost_journal
+from nightloop.errors import DamagedError, UsageError
 from nightloop.literature.checks import literature_notices
 from nightloop.literature.library import Library
 from nightloop.literature.references import Reference
@@ -177,6 +178,8 @@ def preflight(
     _require_writable(
         workspace.root, workspace.best, workspace.memory(problem.name), workspace.runs(settings.evidence_root)
     )
+    if loss := lost_journal(workspace, problem.name):
+        raise DamagedError(loss)
     History(workspace, problem.name).memory()
     if setup.promoted:
         require_sound_evidence(setup.promoted)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import orjson
 from pydantic import TypeAdapter
@@ -119,9 +120,14 @@ def of_champion(workspace: Workspace, problem: str) -> Known:
 
 
 def keep(journal: Journal, run: str, recheck: Recheck) -> None:
-    entry = {"type": _ENTRY_TYPE, "recheck": recheck.model_dump(mode="json")}
+    entry = journal_entry(run, recheck)
     with journal.open() as opened:
-        opened.add(f"{run}/recheck/{recheck.against}", entry)
+        opened.add(entry["id"], entry)
+
+
+def journal_entry(run: str, recheck: Recheck) -> dict[str, Any]:
+    identity = f"{run}/recheck/{recheck.against}"
+    return {"id": identity, "type": _ENTRY_TYPE, "recheck": recheck.model_dump(mode="json")}
 
 
 def _stored(journal: Path) -> list[Recheck]:

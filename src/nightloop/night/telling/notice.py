@@ -77,7 +77,8 @@ def _notice(workspace: Workspace, night: NightSummary) -> tuple[str, str, str]:
     except (NightloopError, OSError) as error:
         lines.append(f"There is no report: {error}")
     else:
-        lines, headline, troubled = [*news.lines(whole=True), "", *lines], news.headline, bool(news.failed)
+        lines, headline = [*news.lines(whole=True), "", *lines], news.headline
+        troubled = bool(news.failed) or news.has_doubts
     secrets = configured_secrets(workspace.config.providers.values())
     body = workspace.portable(redact(plain("\n".join(lines)), secrets))
     body = body.replace("@", "@\N{ZERO WIDTH SPACE}")  # A model's words must not summon a whole channel.

@@ -10,6 +10,7 @@ from nightloop.stats.confirmation import Plan
 from nightloop.store.best.champions import Champions
 from nightloop.store.chain import salvage
 from nightloop.store.events import ConfirmationOpened, Frozen
+from nightloop.store.journal import JOURNAL, remedy
 from nightloop.store.workspace import Workspace
 
 
@@ -52,3 +53,15 @@ class Spending:
                     if evidence := champion.evidence():
                         for test in evidence.confirmations:
                             self.add(evidence.frozen, test.candidate, test.plan, bool(test.carried_from))
+
+
+def lost_journal(workspace: Workspace, problem: str) -> str | None:
+    """Say so if the journal is empty or missing though runs have spent alpha. Otherwise this is quick."""
+    path, spending = workspace.memory(problem) / JOURNAL, Spending()
+    if path.exists() and path.stat().st_size:
+        return None
+    spending.read_ledgers(workspace, problem)
+    # It is looked at again, because a live run may have written both meanwhile.
+    if not spending.entries or (path.exists() and path.stat().st_size):
+        return None
+    return f"{workspace.relative(path)} is empty or missing, though runs have spent alpha. {remedy(path)}"
