@@ -16,7 +16,7 @@ _EMPTY_BODY = re.compile(r"^[ \t]*(?:except|class)\b.*:\n[ \t]+\.\.\.", re.MULTI
 def is_whole_solver(fence: str, parent: Solver) -> bool:
     """Whether a fence with no FILE line is a new solver.py, and not a quotation from the old one."""
     old = parent.files.get(ENTRY, b"").decode(errors="replace")
-    is_quoted = fence.strip() in old and fence.strip() != old.strip()
+    is_quoted = _lines(fence) in _lines(old) and fence.strip() != old.strip()
     return "def solve(" in fence and not is_elided(fence, old) and not is_quoted
 
 
@@ -37,6 +37,11 @@ def names_left_out(new: bytes, old: bytes) -> list[str]:
         return []
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     return sorted((_defined(module_level(before)) & used) - defined - set(dir(builtins)))
+
+
+def _lines(text: str) -> str:
+    """The text with a newline at each end, so that only whole lines of it can match."""
+    return "\n".join(["", *map(str.rstrip, text.strip().splitlines()), ""])
 
 
 def _defined(nodes: Iterable[ast.AST]) -> set[str]:
