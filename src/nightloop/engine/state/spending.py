@@ -61,7 +61,7 @@ def lost_journal(workspace: Workspace, problem: str) -> str | None:
     if path.exists() and path.stat().st_size:
         return None
     spending.read_ledgers(workspace, problem)
-    # It is looked at again, because a live run may have written both meanwhile.
-    if not spending.entries or (path.exists() and path.stat().st_size):
+    # The first release spent nothing under --lifetime-alpha. A live run may have written both just now.
+    if not any(spending.reached.values()) or (path.exists() and path.stat().st_size):
         return None
     return f"{workspace.relative(path)} is empty or missing, though runs have spent alpha. {remedy(path)}"
