@@ -34,7 +34,9 @@ PRINTS = {
 
 def problem(is_repository=False):
     manifest = SimpleNamespace(no_answer="fail")
-    return SimpleNamespace(is_repository=is_repository, manifest=manifest, evaluate=lambda *arguments: 1.0)
+    return SimpleNamespace(
+        is_repository=is_repository, hunts_records=False, manifest=manifest, evaluate=lambda *arguments: 1.0
+    )
 
 
 @pytest.mark.parametrize(("printed", "expected"), PRINTS.values(), ids=PRINTS)
