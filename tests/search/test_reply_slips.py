@@ -110,3 +110,17 @@ def test_a_comment_that_stands_for_code_is_not_a_whole_file(line):
 def test_a_second_edit_without_its_markers_is_not_dropped(second):
     with pytest.raises(BadProposal, match="outside any edit"):
         parse_proposal(f"{edit()}\n{second}\n", PARENT)
+
+
+def test_a_comment_on_the_rest_of_a_tour_leaves_nothing_out():
+    new = f"{BETTER}# The rest of the tour stays the same, so only two edges change.\n"
+    assert parse_proposal(f"```python\n{new}```", PARENT).solver.source == new
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    ["def solve(a, b, c)", "def solve(a, b, c):\n    b += 1", "def solve(a, b, c):\n" + "    ...\n" * 9],
+)
+def test_a_quotation_may_stop_short_of_a_colon_or_a_comment(quoted):
+    draft = Solver.from_source("def solve(a, b, c):\n    b += 1  # Why.\n    return b\n")
+    assert edited(f"```python\n{quoted}\n```", draft).source == draft.source

@@ -16,14 +16,16 @@ _EMPTY_BODY = re.compile(r"^[ \t]*(?:except|class)\b.*:\n[ \t]+\.\.\.", re.MULTI
 def is_whole_solver(fence: str, parent: Solver) -> bool:
     """Whether a fence with no FILE line is a new solver.py, and not a quotation from the old one."""
     old = parent.files.get(ENTRY, b"").decode(errors="replace")
-    is_quoted = _lines(fence) in _lines(old) and fence.strip() != old.strip()
+    # A quotation ends where a line ends, or before its colon or its comment.
+    is_part = fence.strip() in old and re.search(rf"(?m){re.escape(fence.strip())}[ \t\r]*(?:[:#]|$)", old)
+    is_quoted = is_part and fence.strip() != old.strip()
     return "def solve(" in fence and not is_elided(fence, old) and not is_quoted
 
 
 def is_elided(fence: str, old: str) -> bool:
-    """Whether dots stand for code that was left out. Such a text is shorter than what it quotes."""
+    """Whether dots stand for code that was left out. In a comment they do so only in a much shorter text."""
     new_dots = (dots for dots in _DOTS.findall(_EMPTY_BODY.sub("", fence)) if dots not in old.splitlines())
-    return len(fence) < len(old) and any(new_dots)
+    return any(2 * len(fence) < len(old) or not dots.lstrip().startswith("#") for dots in new_dots)
 
 
 def names_left_out(new: bytes, old: bytes) -> list[str]:
@@ -37,11 +39,6 @@ def names_left_out(new: bytes, old: bytes) -> list[str]:
         return []
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     return sorted((_defined(module_level(before)) & used) - defined - set(dir(builtins)))
-
-
-def _lines(text: str) -> str:
-    """The text with a newline at each end, so that only whole lines of it can match."""
-    return "\n".join(["", *map(str.rstrip, text.strip().splitlines()), ""])
 
 
 def _defined(nodes: Iterable[ast.AST]) -> set[str]:

@@ -31,7 +31,8 @@ _TOP_LEVEL_NAME = re.compile(r"^(?:def |class )\w+|^\w+(?= =)|^(?:import|from) \
 _OMISSION = re.compile(
     r"^[ \t]*(?:#|//|/\*|<!--)[ \t(\[]*(?:\.\.\.|…)[ \t(\[]*"
     r"(?:(?:the )?(?:rest|remainder) of|existing|previous code|unchanged|same as before).*"
-    r"|^[ \t]*(?:#|//)[ \t(]*(?:the )?rest of (?:the )?\w+ (?:is |stays |remains )?(?:unchanged|the same).*"
+    r"|^[ \t]*(?:#|//)[ \t(]*(?:the )?rest of (?:the )?(?:code|file|function|class|program|solver) "
+    r"(?:is |stays |remains )?(?:unchanged|the same).*"
     r"|^[ \t]*\.\.\.[ \t]*#[ \t(]*(?:unchanged|(?:same )?as before).*",
     re.MULTILINE | re.IGNORECASE,
 )
