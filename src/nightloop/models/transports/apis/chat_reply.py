@@ -74,6 +74,8 @@ async def _chunks(
             wrong_address(partial.url, response.text) if is_lost else stream_failure(response.text)
         )
         return
+    for choice in body["choices"]:
+        choice["delta"] = choice.get("message")
     partial.said_done = True
     yield ChatCompletionChunk.construct(**body)
 
@@ -157,7 +159,10 @@ def _read_chunk(chunk: ChatCompletionChunk, partial: PartialReply, extras: _Extr
     unusual = choice.model_extra or {}
     if unusual.get("error"):
         partial.stream_error = json.dumps(unusual["error"])
-    if delta := choice.delta or (unusual.get("message") and ChoiceDelta.construct(**unusual["message"])):
+    delta = choice.delta
+    if not delta and not partial.size and isinstance(message := unusual.get("message"), dict):
+        delta = ChoiceDelta.construct(**message)  # Some servers stream the whole reply as one chunk.
+    if delta:
         _add_content(delta.content, partial)
         extras.add(delta, partial)
         if delta.refusal:
