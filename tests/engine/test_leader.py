@@ -128,6 +128,15 @@ def test_a_leader_outlives_an_edit_of_the_problem_and_a_run_on_other_targets(inl
     assert toy.run(*quick).json["leader"]["hash"] == digest(mine)
 
 
+def test_a_leaders_gains_under_other_rules_do_not_count(inline_toy):
+    toy, quick = inline_toy(), (*STRICT, "--iters", 0)
+    toy.run(*quick, "--candidate", toy.write("mine.py", solver(9)))
+    toy.run(*quick)
+    smaller = (toy.folder / "problem.py").read_text().replace("+ solution", "+ solution / 10")
+    toy.write("problems/toy/problem.py", smaller)
+    assert toy.run(*quick).json["leader"]["gain"] == pytest.approx(0.1 / 105, rel=0.1)
+
+
 def test_a_leader_that_was_promoted_and_rolled_back_is_not_reported(inline_toy):
     toy = inline_toy()
     toy.run(*STRICT, "--iters", 0, "--candidate", toy.write("mine.py", solver(9)), "--run-id", "a")

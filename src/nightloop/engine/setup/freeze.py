@@ -16,6 +16,7 @@ from nightloop.engine.state.history import History, leader_key
 from nightloop.engine.state.run_state import RunState
 from nightloop.errors import UsageError
 from nightloop.problem.solver import sha256
+from nightloop.stats.leading import Tally
 from nightloop.store.blobs import Blobs
 from nightloop.store.events import OUTSIDE, Entrant, Frozen, Leader, Limits, Model
 from nightloop.store.workspace import RunFolder
@@ -147,6 +148,8 @@ def _leader(setup: Setup, isolated: bool, blobs: Blobs) -> tuple[Leader | None, 
     if not may_run or lacks_reviewer:
         return None, False
     blobs.put_solver(solver)
+    if leader.rules_hash != setup.problem.rules_hash:  # Its gains so far may not hold under these rules.
+        leader = leader.model_copy(update={"tally": Tally(), "rules_hash": setup.problem.rules_hash})
     return leader, True
 
 

@@ -61,7 +61,9 @@ def _leader(state: RunState, best: Candidate) -> Leader:
         tally = tally_of(state, best)
         return earlier.model_copy(update={"gain": tally.mean, "tally": tally, "nights": earlier.nights + 1})
     line = line_of(state, best)[-MOST_STEPS:]
-    return Leader(proposal=best.proposal, gain=best.mean_gain or 0.0, line=line)
+    return Leader(
+        proposal=best.proposal, gain=best.mean_gain or 0.0, line=line, rules_hash=state.frozen.rules_hash
+    )
 
 
 def _ahead_of_the_winner(state: RunState, best: Candidate, winner: Candidate) -> Leader | None:
@@ -72,7 +74,8 @@ def _ahead_of_the_winner(state: RunState, best: Candidate, winner: Candidate) ->
         return None
     line = line[solvers.index(winner.solver) + 1 :]
     gain = sum(step.gain for step in line)
-    return Leader(proposal=best.proposal, gain=gain, line=line) if gain > 0 else None
+    leader = Leader(proposal=best.proposal, gain=gain, line=line, rules_hash=state.frozen.rules_hash)
+    return leader if gain > 0 else None
 
 
 def line_of(state: RunState, candidate: Candidate) -> tuple[LeaderStep, ...]:

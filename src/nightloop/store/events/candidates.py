@@ -80,6 +80,8 @@ class Leader(Fact):
     """Its gains on the champion in the runs since the one that chose it."""
     nights: int = 0
     """How many runs have failed to improve on it."""
+    rules_hash: str = ""
+    """The rules under which its tally was measured."""
 
     @property
     def solver(self) -> str:
