@@ -39,6 +39,8 @@ def test_the_score_is_combined_score_or_else_the_mean(returned, score):
         ({"combined_score": 0.9, "error": "It overflows."}, "It overflows."),
         (EvaluationResult({"combined_score": 0}, {"traceback": "KeyError"}), "KeyError"),
         ({"error": 0.0}, "reports an error"),
+        ({"accuracy": 0.0, "error": 1.0}, "reports an error"),
+        (EvaluationResult({"combined_score": 0.0, "error": 0.0}, {"error_type": "KeyError"}), "KeyError"),
         ({"combined_score": 1, "timeout": True}, "timeout"),
         ({"combined_score": 1, "correct": False}, "correct: false"),
         ({"combined_score": None, "a": 1}, "not a number"),

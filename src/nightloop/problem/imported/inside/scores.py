@@ -10,7 +10,15 @@ from typing import Any
 
 SCORE = "combined_score"
 _NEVER_SHOWN = ("private", "extra_data")
-_SIGNS_OF_FAILURE = ("error", "exception", "failure_reason", "error_message", "traceback", "failure_stage")
+_SIGNS_OF_FAILURE = (
+    "error",
+    "exception",
+    "failure_reason",
+    "error_message",
+    "traceback",
+    "failure_stage",
+    "error_type",
+)
 _NOTHING = ("", "null", "false", "[]", "{}")  # How an empty value reads once it is an artefact.
 
 
@@ -88,7 +96,9 @@ def _error_in(entries: Mapping[str, Any], result: Result) -> str:
         return said or "the evaluator reports correct: false"
     if SCORE in entries and SCORE not in result.metrics:
         return f"{SCORE} is {entries[SCORE]!r:.60}, and not a number"
-    if set(result.metrics) == {"error"}:
+    others = [value for name, value in result.metrics.items() if name != "error"]
+    is_flag = result.metrics.get("error") == 1 and not any(others)
+    if is_flag or set(result.metrics) == {"error"}:
         return said or "; ".join(result.artefacts.values()) or "the evaluator reports an error"
     return "" if result.metrics.get(SCORE, 0) > 0 else said
 
