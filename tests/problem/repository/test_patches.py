@@ -20,6 +20,13 @@ def test_a_patch_is_compared_with_the_base_and_must_stay_in_scope(repository, tm
         nightloop.compare("fast", patch, **where)
 
 
+def test_a_patch_that_powershell_saved_is_read(repository, tmp_path):
+    repository(["rate"], command=COMMAND, editable=["rate"])
+    (tmp_path / "change.patch").write_bytes(PATCH.format("rate").replace("\n", "\r\n").encode("utf-16"))
+    where = {"workspace": tmp_path, "sandbox": "process", "allow_unisolated": True}
+    assert nightloop.compare("fast", tmp_path / "change.patch", pairs=1, **where).gain == 0.5
+
+
 def test_the_build_sees_a_changed_file_as_newer_than_a_committed_product(repository, tmp_path):
     """This is how make and Cython decide, and a stale product would leave the change untested."""
     build = "test source -nt rate && cp source rate; true"

@@ -13,6 +13,8 @@ PRINTS = 'int main(void) { return puts("{\\"checksum\\": 7}") < f(); }\n'
 C = {"src/f.c": "int f(void) { return 0; }\n", "src/f.h": "int f(void);\n", "README.md": "Hello\n"}
 C["bench/run.c"] = '#include <stdio.h>\n#include "f.h"\n' + PRINTS
 MAKE = C | {"Makefile": "measure: bench/run.c src/f.c\n\t$(CC) -Isrc -o $@ $^\ncheck: measure\n\t./measure\n"}
+# The target has the name of a folder, so make takes it to be up to date unless it is told otherwise.
+NOT_PHONY = C | {"Makefile": "all:\n\t$(CC) -Isrc -o measure bench/run.c src/f.c\nbench:\n\t./measure\n"}
 PYTHON = {
     "sums.py": "SEVEN = 7\n",
     "benchmarks/all.py": 'import json, sums\nprint(json.dumps({"checksum": sums.SEVEN}))\n',
@@ -31,7 +33,12 @@ def committed(folder, files):
 
 @pytest.mark.parametrize(
     ("files", "editable", "has_tests"),
-    [(C, ["src/f.c", "src/f.h"], False), (MAKE, ["src/f.c", "src/f.h"], True), (PYTHON, ["sums.py"], True)],
+    [
+        (C, ["src/f.c", "src/f.h"], False),
+        (MAKE, ["src/f.c", "src/f.h"], True),
+        (NOT_PHONY, ["src/f.c", "src/f.h"], False),
+        (PYTHON, ["sums.py"], True),
+    ],
 )
 def test_the_guessed_commands_work(inline_toy, tmp_path, files, editable, has_tests):
     toy, project = inline_toy(), committed(tmp_path / "my prøject", files)

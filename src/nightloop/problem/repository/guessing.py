@@ -81,7 +81,10 @@ def _make(files: Mapping[str, Listed], makefile: str) -> Commands:
         if name in programs:
             return replace(found, build=f"make {name}", benchmark=f"./{name}")
         if "." not in name:
-            return replace(found, benchmark=f"make --silent {name}")
+            # Make would take a file or folder of that name for the finished target, and run nothing.
+            is_also_a_path = any(path == name or path.startswith(f"{name}/") for path in files)
+            phony = f" --eval .PHONY:{name}" if is_also_a_path else ""
+            return replace(found, benchmark=f"make --silent{phony} {name}")
     return found
 
 

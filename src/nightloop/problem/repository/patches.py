@@ -1,5 +1,6 @@
 """Reading a patch, in the form that `git diff` prints, as a solver."""
 
+import codecs
 import os
 import re
 import tempfile
@@ -77,6 +78,8 @@ def _patched(patch: Path, scope: Scope, base: Solver, solver: Solver, *, reverse
 
 def _as_git_wrote_it(patch: bytes) -> bytes:
     """Undo what an editor does. In a patch for a file with CRLF, git still ends its own lines with LF."""
+    if patch.startswith(codecs.BOM_UTF16_LE):  # PowerShell saves a command's output like this.
+        patch = patch.decode("utf-16", errors="replace").encode()
     if re.search(rb"^\+\+\+ .*\r$", patch, re.MULTILINE):
         patch = patch.replace(b"\r\n", b"\n")
     return patch if patch.endswith(b"\n") else patch + b"\n"
