@@ -143,6 +143,20 @@ def test_two_packages_with_the_same_module_names_share_a_process(tmp_path):
     assert not list(tmp_path.glob("one/one-*"))
 
 
+def test_a_module_may_have_the_name_of_one_of_pythons_own(tmp_path):
+    entry = "from platform import BEST\ndef solve(instance, seconds, seed): return BEST"
+    package(tmp_path, "own", {"solver.py": entry, "platform.py": "BEST = 3"})
+    assert call(tmp_path, "import own; print(own.solve({}))").stdout == "3\n"
+
+
+@pytest.mark.slow
+def test_a_binary_that_was_built_by_hand_is_built_again(tmp_path):
+    commands = {"build": "test excess -nt product && cp excess product; true", "command": "cat product"}
+    out = package(tmp_path / "out", "built", {"excess": "3\n", "product": "10\0\n"}, solver=commands)
+    assert install(out, tmp_path / "site").returncode == 0
+    assert call(tmp_path / "site", "import built; print(built.solve({}))").stdout == "3\n"
+
+
 NEVER_ENDS = """
     import subprocess, time
     def solve(instance, seconds, seed):

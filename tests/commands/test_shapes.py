@@ -116,3 +116,27 @@ def test_solve_shows_the_last_words_of_a_program_that_crashed(tmp_path):
     finished = toy.loop("solve", "--problem", "toy", target, **WITH_TOOLS)
     assert "exited with status 3" in finished.json["error"]
     assert "The instance has no stops." in finished.json["error"]
+
+
+STALE = {
+    "build": "test excess -nt product && cp excess product; true",
+    "command": "tr -d '\\\\000' < product",
+}
+
+
+@pytest.mark.slow
+def test_a_binary_that_was_built_by_hand_is_older_than_its_source(tmp_path):
+    toy = Toy(tmp_path, manifest='[solver]\nbuild = "{build}"\ncommand = "{command}"'.format(**STALE))
+    (toy.folder / "solver.py").unlink()
+    toy.write("problems/toy/solver/excess", "3\n")
+    toy.write("problems/toy/solver/product", "10\0\n")
+    assert toy.loop("solve", "a", "--problem", "toy", "--json", **WITH_TOOLS).json["solution"] == 3
+
+
+@pytest.mark.slow
+def test_a_module_may_have_the_name_of_one_of_pythons_own(tmp_path):
+    toy = Toy(tmp_path)
+    (toy.folder / "solver.py").unlink()
+    toy.write("problems/toy/solver/select.py", "BEST = 3\n")
+    toy.write("problems/toy/solver/solver.py", "from select import BEST\n" + solver("BEST"))
+    assert toy.loop("solve", "a", "--problem", "toy", "--json").json["solution"] == 3

@@ -37,6 +37,10 @@ def lay_out() -> None:
     """The lab's shell calls this too, and so has the source files even if their build failed."""
     if not _tree().exists():
         shutil.copytree(_HERE / "tree", _tree())
+        # All files arrive with one time, so make would take a library built by hand to be up to date.
+        for path in filter(Path.is_file, _tree().rglob("*") if _PLAN["build"] else ()):
+            if b"\0" in path.read_bytes():
+                os.utime(path, (path.stat().st_mtime - 60,) * 2)
 
 
 def build() -> None:

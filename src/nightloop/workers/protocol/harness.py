@@ -218,6 +218,9 @@ def load_solver(job: SimpleNamespace, cache: bytearray) -> ModuleType:
             write_file(folder, name, encoded, 0o755)
     os.chdir(SOURCES)
     sys.path.insert(0, SCRIPT if job.script else SOURCES)
+    for name in () if job.script else job.files:  # We may have imported Python's own module of that name.
+        if name.endswith(".py") and name[:-3] not in (*sys.builtin_module_names, "__main__"):
+            sys.modules.pop(name[:-3], None)
     solver = __import__("script" if job.script else "solver")
     if not callable(getattr(solver, "solve", None)):
         raise ImportError("solver.py defines no solve(instance, seconds, seed)")

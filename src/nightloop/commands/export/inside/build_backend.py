@@ -53,6 +53,9 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
 
 
 def _build_program(command: str, folder: Path) -> None:
+    for path in filter(Path.is_file, folder.rglob("*")):
+        if b"\0" in path.read_bytes():  # As in a cell, a library that was built by hand counts as old.
+            os.utime(path, (1e9, 1e9))
     variables = {**os.environ, "LOOP_CACHE": str(folder.parent)}
     if status := subprocess.run(["sh", "-c", command], cwd=folder, env=variables, check=False).returncode:
         needs = f" It needs these programs: {', '.join(_OURS['tools'])}." if _OURS["tools"] else ""

@@ -76,6 +76,9 @@ def warmed_up(scratch: Path) -> ModuleType:
         os.chdir(shutil.copytree(_HERE / "champion", scratch / "solver"))
     sys.path[:] = [str(_HERE / "champion"), *sys.argv[2:]]
     del sys.argv[1:]
+    for path in (_HERE / "champion").glob("*.py"):  # We may have imported Python's own module of that name.
+        if path.stem not in (*sys.builtin_module_names, "__main__"):
+            sys.modules.pop(path.stem, None)
     solver = importlib.import_module("solver")
     getattr(solver, "warm_up", lambda: None)()
     if not plan["is_program"] and not stored.is_dir() and any(cache.iterdir()):
