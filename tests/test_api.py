@@ -101,6 +101,7 @@ def test_an_error_of_the_operating_system_becomes_one_of_ours(inline_toy):
         nightloop.solve("toy", "a", workspace=toy.root)
 
 
+@pytest.mark.slow
 def test_real_workers_in_two_threads_print_nothing_and_leave_signals_alone(tmp_path, capfd):
     def night(name):
         root = Toy(tmp_path / name, challenger=solver(5)).root

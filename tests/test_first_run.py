@@ -45,6 +45,7 @@ def test_a_paired_cvrp_run_in_docker_repairs_reviews_confirms_and_promotes(tmp_p
     assert "One route each." in prompt and "Keep ruining." in prompt
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_the_problems_and_works_in_an_empty_folder(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)

@@ -83,6 +83,7 @@ def test_another_call_gets_other_seeds(bench):
     assert len({cell.seed for cell in bench.pool.cells}) == 4
 
 
+@pytest.mark.slow
 def test_the_pairs_said_to_settle_a_question_usually_do(bench):
     old = Solver.from_source(solver(10))
     new = Solver.from_source("import random\n" + solver("random.Random(seed).gauss(9.7, 1)"))

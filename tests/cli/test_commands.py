@@ -70,6 +70,7 @@ def test_a_folder_of_the_users_own_instances_replaces_the_problems(inline_toy):
     assert set(plan["targets"]) < {f"day-{number}" for number in range(6)}
 
 
+@pytest.mark.slow
 def test_init_overwrites_nothing_and_doctor_accepts_what_it_writes(tmp_path):
     assert "loop.toml" in finish(start_loop(tmp_path, "init")).json["created"]
     checks = finish(start_loop(tmp_path, "doctor")).json["checks"]
@@ -79,6 +80,7 @@ def test_init_overwrites_nothing_and_doctor_accepts_what_it_writes(tmp_path):
     assert (tmp_path / "loop.toml").read_text() == "budget = 1"
 
 
+@pytest.mark.slow
 def test_doctor_gives_a_remedy_for_each_failed_check(tmp_path):
     toy = Toy(tmp_path)
     toy.configure('[providers.api]\nkind = "openai"\nfamily = "f"\nmodel = "m"\napi_key_env = "UNSET_KEY"')
@@ -105,6 +107,7 @@ def test_quiet_prints_nothing_unless_a_person_is_needed_and_json_prints_only_jso
     assert json.loads(toy.run("--iters", 0, "--json").stdout)["status"] == "no_work"
 
 
+@pytest.mark.slow
 def test_the_workspace_can_come_from_the_environment_and_flags_from_loop_toml(tmp_path):
     toy = Toy(tmp_path / "there")
     toy.configure('problem = "toy"\ntime = 7\ndry_run = true')
@@ -112,6 +115,7 @@ def test_the_workspace_can_come_from_the_environment_and_flags_from_loop_toml(tm
     assert toy.loop("run", "--time", 8).json["seconds"] == 8
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_table_and_a_models_text_cannot_steer_it(tmp_path):
     toy = Toy(tmp_path)
     toy.add_provider("one", generation=[proposal(solver(20), "Be [bold]loud[/bold] \x1b]0;owned\x07 now.")])

@@ -66,6 +66,7 @@ def test_a_flawed_verifier_is_named(toy, body, expected):
     assert [words for words in expected if words not in found] == [], found
 
 
+@pytest.mark.slow
 def test_a_quadratic_verifier_hangs_on_a_huge_answer(toy):
     body = "isinstance(solution, list) and [solution.count(item) for item in solution]"
     assert "a huge list" in attack(toy, f"{body}; return sound(instance, solution)", seconds=0.5)
@@ -84,6 +85,7 @@ def test_feasible_alterations_and_unread_fields_are_no_alarm(toy):
     assert attack(toy, body, solution='{"items": [0, 1, 2], "seconds": 0.5}') == ""
 
 
+@pytest.mark.slow
 def test_every_alteration_changes_the_solution_and_leaves_the_original():
     original = '{"routes": [[1, 2], [3]], "cost": 4.5}'
     altered = [one.applied_to(original) for one in alterations({"routes": [[1, 2], [3]], "cost": 4.5})]
@@ -190,6 +192,7 @@ def test_a_problem_with_no_instances_at_all_says_where_to_name_them(toy):
     assert toy.loop("problems").code == 0
 
 
+@pytest.mark.slow
 def test_the_check_takes_what_a_run_takes(toy):
     toy.write("problems/toy/helpers.py", "from numpy import array")
     assert attack(toy, "import helpers; return helpers.array(sound(instance, solution))") == ""

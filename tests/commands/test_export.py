@@ -61,6 +61,7 @@ def call(site, code, *more_paths):
 PACKAGES = Path(numpy.__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_a_promoted_champion_is_installed_and_called(promoted, tmp_path):
     out, site = tmp_path / "new folder/out", tmp_path / "site"
     promoted.write("problems/toy/problem.toml", "edited = 'since'")
@@ -170,6 +171,7 @@ NEVER_ENDS = """
 """
 
 
+@pytest.mark.slow
 def test_the_time_limit_ends_the_solver_and_its_children(tmp_path):
     site = package(tmp_path, "slow", {"solver.py": NEVER_ENDS})
     pid = int(call(site, "import slow; print(slow.solve({'answers': True}, 2, 0))").stdout)

@@ -65,6 +65,7 @@ def server_process(toy):
     return found
 
 
+@pytest.mark.slow
 async def test_bad_calls_get_errors_and_no_output_holds_anything_private(tmp_path):
     toy = Toy(tmp_path, challenger=solver(8))
     toy.write("loop.toml", 'sandbox = "process"\n')

@@ -14,6 +14,7 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_real_workers_give_the_gain_and_the_counters_and_nothing_is_written(tmp_path):
     toy = Toy(tmp_path / "workspace", start=counting(10, 100))
     toy.write("mine/solver.py", "from helper import EXCESS\n" + counting("EXCESS", 170))
@@ -29,6 +30,7 @@ def test_real_workers_give_the_gain_and_the_counters_and_nothing_is_written(tmp_
     assert contents(toy.root) == before
 
 
+@pytest.mark.slow
 def test_a_failure_shows_its_cause_and_the_end_of_the_log(tmp_path):
     toy = Toy(tmp_path)
     toy.write("mine.py", solver("print('last \\x1b[2J words') or 1 / 0"))

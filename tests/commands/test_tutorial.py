@@ -44,6 +44,7 @@ def test_the_tutorial_goes_from_a_new_problem_to_a_promoted_solver(user):
     assert results["score"]["value"] == results["solve"]["value"]
 
 
+@pytest.mark.slow
 def test_the_tutorial_points_cvrp_at_the_users_instances(user):
     for seed in range(3):
         points = np.random.default_rng(seed).integers(100, size=(9, 2))

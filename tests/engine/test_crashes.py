@@ -62,6 +62,7 @@ def scripted(monkeypatch):
     return served
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.slow), 11])
 def test_a_cut_after_every_ledger_event(inline_toy, scripted, monkeypatch, lines_to_cut):
     append = Chain.append
@@ -164,6 +165,7 @@ def test_real_runs_killed_at_seeded_moments(tmp_path):
     assert toy.loop("verify").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
 def test_a_signal_stops_a_run_as_resumable_and_its_call_is_charged(tmp_path, number):
     toy = Toy(tmp_path, challenger="import time\n" + solver("time.sleep(600)"))
@@ -190,6 +192,7 @@ def paused(inline_toy):
     return toy
 
 
+@pytest.mark.slow
 def test_a_finished_run_only_prints_its_result_again(paused):
     first, cells = paused.run(*QUICK).json, len(paused.pool.cells)
     ledger = paused.ledger.read_bytes()
@@ -250,6 +253,7 @@ def test_resuming_after_the_problem_changed_is_refused_by_name(paused):
     assert refused.code == 2 and "brief.md" in refused.stderr
 
 
+@pytest.mark.slow
 def test_raising_a_limit_is_allowed_and_recorded(paused):
     assert paused.run(*QUICK, "--budget", 6).json["promoted"]
     assert paused.events("night", "resumed")[0]["limits"] == {
@@ -260,6 +264,7 @@ def test_raising_a_limit_is_allowed_and_recorded(paused):
     }
 
 
+@pytest.mark.slow
 def test_a_torn_last_line_is_dropped(paused):
     paused.ledger.write_bytes(paused.ledger.read_bytes() + b'{"hash":"12')
     assert paused.run(*QUICK).json["promoted"]

@@ -176,6 +176,7 @@ def test_after_a_cut_no_finished_turn_is_paid_for_again(inline_toy, monkeypatch,
     assert "return 5" in (toy.root / "best/toy/solver.py").read_text()
 
 
+@pytest.mark.slow
 def test_a_long_conversation_is_shortened_to_fit_and_keeps_its_draft(inline_toy):
     toy = inline_toy()
     long = "Some thoughts. " * 400 + "\n" + NOTE

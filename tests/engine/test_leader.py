@@ -156,6 +156,7 @@ def test_a_lucky_candidate_is_not_built_on(inline_toy):
     assert all("This is the champion." in part for part in current)
 
 
+@pytest.mark.slow
 def test_a_deadline_is_used_to_find_a_small_gain_and_to_look_for_rare_losses(inline_toy):
     toy = inline_toy(start=noisy(10))
     files = [toy.write(f"c{excess}.py", noisy(excess)) for excess in (10.2, 9.3, 9.9, 10.1)]
@@ -190,6 +191,7 @@ def test_the_long_race_settles_close_rivals_and_favours_the_quiet_target(inline_
     assert sum(draw["target"] == "b" for draw in late) > 0.6 * len(late) > 0
 
 
+@pytest.mark.slow
 def test_a_solver_with_rare_large_losses_is_not_promoted_when_there_is_time(inline_toy):
     toy = inline_toy()
     rare = toy.write(
@@ -206,6 +208,7 @@ def test_a_noiseless_gain_on_one_instance_is_cheap(inline_toy):
     assert result["promoted"] and result["cells"] <= 32
 
 
+@pytest.mark.slow
 def test_all_confirmations_against_one_champion_share_the_lifetime_alpha(inline_toy):
     toy, alphas = inline_toy(), []
     for night in range(8):

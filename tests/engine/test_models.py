@@ -50,6 +50,7 @@ def test_nothing_from_a_confirmation_reaches_a_prompt(inline_toy):
     assert seeds and not [leak for leak in ("hidden-", "128.3", "fresh pairs", *seeds) if leak in sent]
 
 
+@pytest.mark.slow
 def test_gains_compound_within_a_night_and_confirmation_is_against_the_frozen_champion(inline_toy):
     toy = inline_toy()
     toy.add_provider("one", generation=[proposal(solver(excess)) for excess in (8, 6, 4, 2)])
@@ -113,6 +114,7 @@ def test_a_revision_can_pass_and_one_family_is_recorded_as_not_independent(inlin
     assert "not independent" in result.stdout
 
 
+@pytest.mark.slow
 def test_tuning_a_models_code_does_not_excuse_it_from_review(inline_toy):
     toy = inline_toy()
     tunable = proposal("EXCESS = 8.0  # tune: 0..9\n" + solver("EXCESS"))
@@ -163,6 +165,7 @@ def test_the_budget_holds_and_keeps_enough_for_the_review(inline_toy):
     assert len(toy.events("night", "call_started")) == 5
 
 
+@pytest.mark.slow
 def test_a_budget_file_is_shared_between_runs(inline_toy):
     toy = inline_toy()
     toy.add_provider("one", generation=[proposal(solver(20 + number)) for number in range(20)])

@@ -49,6 +49,7 @@ def test_a_night_proposes_to_its_deadline_through_two_outages(inline_toy):
     assert [call["cost_usd"] for call in failed] == [0] * 10
 
 
+@pytest.mark.slow
 def test_an_outage_of_both_authors_uses_up_no_iteration(inline_toy):
     toy = inline_toy()
     toy.add_provider("one", price="{}", generation=["exit 69"] * 5 + [GOOD])

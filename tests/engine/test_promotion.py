@@ -55,6 +55,7 @@ def test_confirmation_uses_concealed_targets_fresh_seeds_and_both_orders(promote
     assert len(seeds) == len(pairs) and not seeds & raced
 
 
+@pytest.mark.slow
 def test_one_changed_byte_in_any_file_of_the_champion_fails_verify_by_name(promoted):
     kept = [path for path in promoted.best.rglob("*") if path.is_file() and path.name != ".gitattributes"]
     in_run = [promoted.root / "runs/first/toy" / name for name in ("evidence.json", "ledger.jsonl")]

@@ -35,6 +35,7 @@ def test_authors_start_from_the_best_challenger(inline_toy):
     assert f"```python\n{solver(4)}" in toy.prompts("one", "generation")[0]
 
 
+@pytest.mark.slow
 def test_a_plateau_starts_a_new_line(inline_toy):
     toy = inline_toy()
     toy.add_provider("one", generation=[proposal(solver(20 + number)) for number in range(8)])
@@ -45,6 +46,7 @@ def test_a_plateau_starts_a_new_line(inline_toy):
     assert "## Its code" in toy.prompts("one", "postmortem")[0]
 
 
+@pytest.mark.slow
 def test_a_reply_that_only_edits_its_parent_starts_no_line(inline_toy):
     kept = "".join(f"UNCHANGED_{number} = 0\n" for number in range(5))
     toy = inline_toy(start=kept + solver(10))

@@ -293,6 +293,7 @@ def test_solve_and_try_give_the_start_and_store_nothing(hunt):
     assert stored(toy, "a")["solution"] == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.slow), 17])
 @pytest.mark.parametrize("written", [True, False], ids=["after", "before"])
 def test_a_cut_at_every_ledger_event(hunt, monkeypatch, lines_to_cut, written):

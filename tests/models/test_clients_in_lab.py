@@ -77,6 +77,7 @@ def results_in(sent):
     return results
 
 
+@pytest.mark.slow
 def test_each_turn_is_one_request_that_begins_as_the_last_one_did(kind, take_turn):
     sweep = ("sweep", {"constants": {"é": [1, 2]}})
     script = [

@@ -52,6 +52,7 @@ def test_a_killed_night_leaves_no_lock_and_resumes_with_time_and_spend_counted(t
     assert done.json["seconds"] == pytest.approx(sum(attempts), abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_paused_night_waits_and_goes_on_by_itself(toy, hanging):
     status = toy.loop("status")
     (live,), (run,) = status.json["nights"], status.json["runs"]
@@ -68,6 +69,7 @@ def test_a_paused_night_waits_and_goes_on_by_itself(toy, hanging):
     assert (done.code, statuses(done)) == (0, ["completed", "completed"])
 
 
+@pytest.mark.slow
 def test_stop_writes_the_evidence_and_a_scheduled_night_that_waited_still_runs(toy, hanging):
     toy.write("loop.toml", 'sandbox = "process"\n' + EVAL_ONLY)
     scheduled = toy.start("night", "--scheduled", "--night-id", "tonight")

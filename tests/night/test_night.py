@@ -38,6 +38,7 @@ def a_day_later(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: real() + 86400)
 
 
+@pytest.mark.slow
 def test_slots_run_in_order_with_run_ids_of_their_own(toy):
     toy.configure(RESEARCH + EVAL_ONLY)
     done = night(toy)
@@ -130,6 +131,7 @@ def test_money_granted_to_a_slot_that_can_be_resumed_is_not_granted_again(inline
     assert [each["budget"] for each in events(toy, "granted")] == pytest.approx([0.05] * 3)
 
 
+@pytest.mark.slow
 def test_an_interrupt_ends_the_night_and_running_it_again_resumes(interrupted):
     first = interrupted.first
     assert (first.code, first.json["status"], statuses(first)) == (
@@ -165,6 +167,7 @@ def test_a_slot_whose_deadline_has_passed_still_writes_its_evidence(interrupted,
     )
 
 
+@pytest.mark.slow
 def test_the_next_night_concludes_one_that_nobody_resumed(interrupted, monkeypatch):
     a_day_later(monkeypatch)
     assert night(interrupted, name="next").code == 0

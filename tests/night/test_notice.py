@@ -35,6 +35,7 @@ def server(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_readable_notice_is_sent_once_and_its_url_is_kept_nowhere(inline_toy, server, monkeypatch):
     toy = inline_toy(challenger=solver(5))
     monkeypatch.setenv("NOTICES", server.url)

@@ -66,6 +66,7 @@ def test_a_bad_age_is_refused(inline_toy, days):
     assert done.code == 2 and f"cannot be {days}" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_study_can_still_write_its_paper(inline_toy):
     replies = {"generation": [proposal(solver(30))]}
     study = ToyStudy(inline_toy(challenger=solver(20)), "# Less excess\n\nProblem: toy\n", replies)

@@ -21,6 +21,7 @@ def test_each_round_has_every_arm_and_each_arm_takes_every_place():
     assert "".join(provider_for_turn("AB", turn) for turn in range(4)) == "ABBA"
 
 
+@pytest.mark.slow
 def test_arms_are_compared_by_confirmed_gain_per_dollar_even_after_pruning(inline_toy):
     toy = inline_toy()
     workspace = rivals(toy)
@@ -39,6 +40,7 @@ def test_arms_are_compared_by_confirmed_gain_per_dollar_even_after_pruning(inlin
     assert last_night(workspace).id == "n2"
 
 
+@pytest.mark.slow
 def test_an_override_is_left_out_and_costs_no_arm_its_turn(inline_toy):
     toy = inline_toy()
     workspace = rivals(toy)
@@ -62,6 +64,7 @@ def test_a_night_with_a_fallback_is_left_out(inline_toy, monkeypatch):
     assert compare_providers(workspace).left_out == {"fallback": 1}
 
 
+@pytest.mark.slow
 def test_a_bundled_winner_is_credited_to_no_arm(inline_toy):
     toy = inline_toy(challenger=solver(0))
     workspace = rivals(toy)

@@ -38,6 +38,7 @@ def toy(inline_toy, tools):
     return toy
 
 
+@pytest.mark.slow
 def test_the_cron_line_runs_a_night_in_a_bare_environment(toy, tools, tmp_path):
     line = toy.loop("schedule").json["entry"]
     assert line.startswith("5 21 * * * ") and not re.search(r"(?<!\\)%", line)

@@ -121,6 +121,7 @@ def test_a_private_index_is_reached_as_pip_would_and_is_never_written_down(inlin
     assert b"hunter2" not in stored and address.encode() not in stored
 
 
+@pytest.mark.slow
 def test_later_runs_get_the_same_versions_though_the_cache_is_gone(inline_toy, wheels, tmp_path):
     toy = inline_toy(manifest='requirements = ["nlhelper"]', challenger=solver(5))
     assert toy.run("--run-id", "first").code == 0
@@ -171,6 +172,7 @@ def test_reading_a_problem_installs_nothing(inline_toy, tmp_path):
     assert not list(tmp_path.glob("a cache/packages/*"))
 
 
+@pytest.mark.slow
 def test_check_gives_the_requirement_to_the_hooks_and_the_solver(tmp_path):
     toy = Toy(tmp_path / "w", manifest='requirements = ["nlhelper"]', start="import nlhelper\n" + solver(10))
     toy.write(

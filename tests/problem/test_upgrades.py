@@ -64,6 +64,7 @@ def assert_verifies_in_full(workspace):
     assert found["champion_hash"].startswith(OLD_CHALLENGER)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_on_the_problem_as_it_was(stored):
     workspace = stored("killed")
     assert run(workspace, "first", "--dry-run").code == 0
@@ -75,6 +76,7 @@ def test_a_killed_run_resumes_on_the_problem_as_it_was(stored):
     assert_verifies_in_full(workspace)
 
 
+@pytest.mark.slow
 def test_an_open_confirmation_is_carried_on_from_its_next_pair(stored):
     workspace = stored("open-confirmation")
     (opened,), done = events(workspace, "first", "confirmation_opened"), events(workspace, "first", "paired")
@@ -98,6 +100,7 @@ def test_a_new_run_beside_an_unfinished_one_has_the_same_champion(stored):
     assert first_champion(workspace).startswith(OLD_START)
 
 
+@pytest.mark.slow
 def test_a_workspace_that_measured_nothing_starts_from_the_present_solver(stored):
     workspace = stored("killed")
     for folder in ("runs", "memory", "best"):

@@ -18,6 +18,7 @@ def state(toy):
     return standing(Workspace(toy.root), "toy")
 
 
+@pytest.mark.slow
 def test_a_result_goes_from_nothing_to_published_only_through_a_person(inline_toy):
     toy = inline_toy(challenger=solver(5))
     assert state(toy) == "nothing"
@@ -89,6 +90,7 @@ def test_it_must_be_clear_what_is_approved(inline_toy, arguments):
     assert refused.code == 2 and "--problem NAME" in refused.stderr
 
 
+@pytest.mark.slow
 def test_the_claim_says_where_the_solver_came_from(inline_toy):
     def claims(toy, *arguments):
         assert toy.run(*arguments).json["promoted"]

@@ -81,6 +81,7 @@ def test_a_secret_or_a_local_path_in_any_file_stops_it_unquoted(promoted, monkey
     assert private not in refused.stderr + refused.stdout and not (promoted.root / "bundles").exists()
 
 
+@pytest.mark.slow
 def test_push_commits_exactly_the_bundle_whatever_the_users_git_settings(promoted, remote, git, tmp_path):
     hook = promoted.write("hooks/pre-push", "#!/bin/sh\nexit 1\n")
     hook.chmod(0o755)

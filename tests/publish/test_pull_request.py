@@ -60,6 +60,7 @@ def toy(tmp_path, capsys, git, remote):
     return toy
 
 
+@pytest.mark.slow
 def test_the_pull_request_is_opened_only_for_the_approved_commit(toy, gh, git, remote):
     def refusal(*flags):
         refused = toy.loop(*PUBLISH, *flags)
@@ -95,6 +96,7 @@ def test_the_pull_request_is_opened_only_for_the_approved_commit(toy, gh, git, r
     assert toy.loop("verify").json["problems"][0]["champions"] == 1
 
 
+@pytest.mark.slow
 def test_an_accumulated_branch_is_pushed_with_its_earlier_commits(toy, gh, git, remote):
     toy.write("problems/repo/problem.toml", CONTRACT.replace("editable", "accumulate = true\neditable"))
     patch = toy.write("next.patch", PATCH.replace("-100\n+10", "-10\n+1"))

@@ -14,6 +14,7 @@ from tests.support import unavailable
 from tests.toy import proposal, solver
 
 
+@pytest.mark.slow
 def test_only_its_own_page_can_read_it_or_press_its_buttons(inline_toy):
     toy = promoted(inline_toy)
     control = Control(Workspace(toy.root))
@@ -40,6 +41,7 @@ def test_only_its_own_page_can_read_it_or_press_its_buttons(inline_toy):
         assert served.ask("/pause", token).status == 303 and control.paused
 
 
+@pytest.mark.slow
 def test_a_stale_approval_is_refused_and_damage_is_explained(inline_toy):
     toy = promoted(inline_toy)
     with dashboard(toy) as served:
@@ -73,6 +75,7 @@ def test_progress_is_the_champions_gap_to_the_records_in_comparable_runs(inline_
     assert (progress.against_records, progress.left_out) == (True, 1)
 
 
+@pytest.mark.slow
 def test_a_refutation_and_the_measured_total_are_shown_until_a_rollback(inline_toy, monkeypatch):
     toy = promoted(inline_toy)
     fickle = toy.write("mine.py", "import os\n" + solver("int(os.environ.get('TOY_EXCESS', 2))"))
@@ -88,6 +91,7 @@ def test_a_refutation_and_the_measured_total_are_shown_until_a_rollback(inline_t
         assert "refuted" not in served.ask("/").text
 
 
+@pytest.mark.slow
 def test_the_leaders_line_is_shown_as_unconfirmed_until_it_is_promoted(inline_toy):
     toy = inline_toy()
     steps = [proposal(solver(9.5), "Step <b>one</b>."), proposal(solver(8.5), "Step two.")]

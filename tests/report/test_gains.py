@@ -51,6 +51,7 @@ def test_a_time_is_known_by_its_name():
     assert found == [True] * 3 + [False] * 3
 
 
+@pytest.mark.slow
 def test_every_view_gives_the_factor_and_json_the_share(inline_toy):
     toy = inline_toy(challenger=solver(0.4))
     toy.write("problems/toy/problem.py", PROBLEM.replace('instance["base"] + solution', "solution"))

@@ -2,6 +2,8 @@
 
 from typing import get_args
 
+import pytest
+
 from nightloop.models.transports.contract import FailureKind
 from tests.night.nights import night, slot
 from tests.report.mornings import promoted
@@ -40,6 +42,7 @@ def test_every_kind_of_failure_has_its_own_remedy():
     assert set(get_args(FailureKind)) - {"cancelled"} <= set(REMEDIES)
 
 
+@pytest.mark.slow
 def test_an_earlier_nights_promotion_is_not_last_nights(inline_toy):
     toy = inline_toy(challenger=solver(5))
     toy.configure(slot(iters=0))

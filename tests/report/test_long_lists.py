@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 
+import pytest
 from rich.console import Console
 
 from nightloop.report.terminal import progress
@@ -31,6 +32,7 @@ def test_a_log_gets_lines_while_one_long_step_is_under_way(monkeypatch):
     assert set(threading.enumerate()) <= threads
 
 
+@pytest.mark.slow
 def test_the_list_of_runs_comes_in_pages(inline_toy):
     toy = promoted(inline_toy)
     for number in range(50):

@@ -3,6 +3,8 @@ import os
 import shutil
 import time
 
+import pytest
+
 from nightloop.report.morning import morning
 from nightloop.report.outline import CACHE, read_outline
 from nightloop.store.control import Control
@@ -85,6 +87,7 @@ def test_a_run_at_work_is_no_failure_but_a_killed_one_is(inline_toy):
     assert result["decisions"] == ["toy is unfinished: loop run --problem toy --run-id first"]
 
 
+@pytest.mark.slow
 def test_a_night_is_reported_with_the_slot_that_never_started(inline_toy):
     toy = inline_toy(challenger=solver(5))
     shutil.copytree(toy.folder, toy.folder.with_name("broken"))

@@ -65,6 +65,7 @@ def test_a_calibration_shows_its_noise(inline_toy):
     assert f"Noise {found['noise']:.3%}" in words_of(page_of(toy, found["run_id"]))
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_a_page_without_stopping_to_draw(tmp_path):
     toy = Toy(tmp_path, challenger=solver(20))
     toy.write("problems/toy/problem.py", DRAWING)

@@ -130,6 +130,7 @@ def regret_of_the_apparent_best(search, seed, trials=24):
     return regret(max(observed, key=lambda each: each.gain).tuning.values)
 
 
+@pytest.mark.slow
 def test_the_tuner_beats_random_search_on_a_noisy_objective():
     tuned, random = (
         np.mean([regret_of_the_apparent_best(search, seed) for seed in range(8)])

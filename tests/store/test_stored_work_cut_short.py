@@ -101,6 +101,7 @@ def test_a_killed_night_resumes_in_the_slot_where_it_was(stored):
     assert_promotion_verifies(toy)
 
 
+@pytest.mark.slow
 def test_a_killed_study_reuses_the_replies_that_it_paid_for(stored):
     toy = stored("study")
     generation = [proposal(solver(5)), proposal(solver(30))]

@@ -32,6 +32,7 @@ def advance(toy):
     return conduct(Workspace(toy.root), toy.root / "question", flags, Silent())
 
 
+@pytest.mark.slow
 def test_only_the_approved_bytes_ever_run_on_the_host(toy, tmp_path):
     marker, folder, workspace = tmp_path / "imported", toy.root / "question", Workspace(toy.root)
     telltale = (

@@ -31,6 +31,7 @@ def with_a_pdf(study):
     return path
 
 
+@pytest.mark.slow
 def test_every_citation_resolves_to_a_retrieved_record(toy_study, catalogue, monkeypatch):
     study = toy_study(
         directions=[direction("Descend") + "SEARCH: gradient plateau hidden-one cooling"],
@@ -67,6 +68,7 @@ def test_every_citation_resolves_to_a_retrieved_record(toy_study, catalogue, mon
     assert f"{recompute(study.folder / 'paper', monkeypatch)['h1.c1.gain']:+.2%}" in typeset_text
 
 
+@pytest.mark.slow
 def test_an_outage_is_a_caution_and_an_interrupted_search_is_made_again(toy_study, catalogue, monkeypatch):
     study = toy_study()
     study.toy.configure(catalogue.table("openalex"))
@@ -88,6 +90,7 @@ def test_an_outage_is_a_caution_and_an_interrupted_search_is_made_again(toy_stud
     assert "A source gave no full answer when this direction's novelty was judged: Descend" in study.paper
 
 
+@pytest.mark.slow
 def test_a_studys_authors_search_its_references_and_what_they_find_may_be_cited(toy_study, catalogue):
     study = toy_study(
         generation=['TOOL: literature {"query": "descent"}', proposal(solver(5))],
@@ -101,6 +104,7 @@ def test_a_studys_authors_search_its_references_and_what_they_find_may_be_cited(
     assert "| A model in h1 | descent |" in study.paper and "doi.org/10.5555/late" in study.paper
 
 
+@pytest.mark.slow
 def test_a_bad_pdf_or_a_missing_typesetter_stops_the_study_before_it_spends(toy_study, monkeypatch):
     study = toy_study()
     path = with_a_pdf(study)
@@ -156,6 +160,7 @@ def test_prose_may_quote_a_phrase_of_the_statement_but_not_adopt_its_numbers():
     assert stray_numbers(text, "", STATEMENT) == ["1.5", "6%"]
 
 
+@pytest.mark.slow
 def test_the_paper_keeps_the_statements_numbers(toy_study):
     study = toy_study(
         f"Problem: toy\n\n{STATEMENT}",

@@ -22,6 +22,7 @@ def frozen_runs(study):
     return {name.rpartition("-")[2]: study.toy.events(name, "frozen")[0] for name in run_ids}
 
 
+@pytest.mark.slow
 def test_only_a_promising_hypothesis_gets_more_and_all_runs_share_one_alpha(toy_study, monkeypatch):
     study = two_rounds(toy_study)
     finished = study.run("--iters", 3, "--alpha", 0.04, "--budget", 6)
@@ -42,6 +43,7 @@ def test_only_a_promising_hypothesis_gets_more_and_all_runs_share_one_alpha(toy_
     assert (numbers["study.alpha"], numbers["study.confirmed"]) == (pytest.approx(0.04), 1)
 
 
+@pytest.mark.slow
 def test_a_study_that_is_cut_off_after_each_step_of_its_rounds_ends_the_same(toy_study, monkeypatch):
     study, record = two_rounds(toy_study), Study.record
 
@@ -59,6 +61,7 @@ def test_a_study_that_is_cut_off_after_each_step_of_its_rounds_ends_the_same(toy
     assert finished.json["spent_usd"] == pytest.approx(0.01 * calls)
 
 
+@pytest.mark.slow
 def test_equal_iterations_give_each_hypothesis_one_run(toy_study):
     study = two_rounds(toy_study)
     assert "cannot be more than --iters" in study.run("--iters", 2, "--first-iters", 3).stderr
@@ -69,6 +72,7 @@ def test_equal_iterations_give_each_hypothesis_one_run(toy_study):
     }
 
 
+@pytest.mark.slow
 def test_a_confirmation_that_a_later_run_finishes_counts_for_its_own_hypothesis(toy_study, monkeypatch):
 
     draw_pairs = confirm._draw_pairs

@@ -12,6 +12,7 @@ from tests.study.scripts import NEW, PROSE, TRIED, direction, endings, prose, re
 from tests.toy import PROBLEM, finish, proposal, solver, wait_until
 
 
+@pytest.mark.slow
 def test_hypotheses_share_alpha_and_all_reach_the_paper(toy_study, monkeypatch):
     study = toy_study(
         directions=[direction("Descend") + direction("Climb") + direction("Crash")],
@@ -37,6 +38,7 @@ def test_hypotheses_share_alpha_and_all_reach_the_paper(toy_study, monkeypatch):
     assert len(list((study.toy.root / "prompts").glob("*/*/*"))) == calls
 
 
+@pytest.mark.slow
 def test_a_challengers_gain_is_credited_to_no_hypothesis(toy_study, inline_toy):
     study = toy_study(toy=inline_toy(challenger=solver(2)))
     assert endings(study.run()) == ["refuted"]  # it beats the starting solver, but not the challenger
@@ -80,6 +82,7 @@ def test_too_small_a_budget_pauses_and_can_only_be_raised(toy_study):
     assert study.run("--budget", 1, "--checkpoint").json["checkpoint"] == "directions"
 
 
+@pytest.mark.slow
 def test_a_tried_direction_is_reframed_once_or_dropped_and_the_user_has_the_last_word(toy_study):
     study = toy_study(
         directions=[direction("Old") + direction("Stale") + direction("Fresh")],
@@ -112,6 +115,7 @@ def test_rewording_a_hypothesis_does_not_adopt_the_numbers_in_a_models_title(toy
     assert "h1: Gain (n)" in study.paper and "A step of 5" in study.paper
 
 
+@pytest.mark.slow
 def test_new_providers_replace_the_old_ones_once_the_run_under_way_has_ended(toy_study):
     study = toy_study(directions=[direction("First") + direction("Second")], generation=["exit 77"])
     study.toy.add_provider("other", generation=[proposal(solver(40))], paper=[PROSE])
@@ -150,6 +154,7 @@ def test_a_terminals_answers_reach_later_prompts(toy_study):
     assert "Any gain at all." in study.prompts("directions")[0]
 
 
+@pytest.mark.slow
 def test_no_prompt_holds_a_concealed_name_a_key_or_a_measurement_of_the_confirmation(toy_study, monkeypatch):
     key = "sk-ant-" + "a" * 30
     study = toy_study(f"Improve `toy`, even on hidden-one. My key is {key}.")
@@ -166,6 +171,7 @@ def test_no_prompt_holds_a_concealed_name_a_key_or_a_measurement_of_the_confirma
     assert "{{h1.c1.gain}}" in study.prompts("paper")[0]
 
 
+@pytest.mark.slow
 def test_a_models_own_number_fails_the_build_after_two_corrections(toy_study):
     study = toy_study(paper=[prose("It gains 40%.")] * 3 + [PROSE])
     failed = study.run()
@@ -211,6 +217,7 @@ def test_a_failed_login_and_a_paused_workspace_can_be_resumed(toy_study):
     assert study.run().json["checkpoint"] == "directions"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_call_that_is_cut_off_is_charged_in_full_and_asked_again(toy_study, ending):
     study = toy_study(directions=["sleep 60", direction("Descend")])

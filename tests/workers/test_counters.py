@@ -49,6 +49,7 @@ def test_the_number_of_counters_is_bounded_and_known_ones_still_change():
     assert (len(counters), counters["n0"]) == (MAX_COUNTERS, 499)
 
 
+@pytest.mark.slow
 def test_a_talkative_solver_that_is_killed_at_its_limit_keeps_its_last_counters():
     body = """
     for n in range(1, 1001):

@@ -71,6 +71,7 @@ def containers_of(mark):
     return docker.from_env().api.containers(all=True, filters={"label": f"{OWNER_LABEL}={mark}"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", SANDBOXES)
 def test_killing_the_host_ends_its_solver_and_the_next_start_tidies_up(host_process, opened, sandbox):
     ours, theirs = Marker(), Marker()
@@ -151,6 +152,7 @@ def test_a_container_killed_from_outside(opened):
         job.result(timeout=30)
 
 
+@pytest.mark.slow
 def test_a_ready_docker_image_works_until_it_is_deleted(opened):
     opened("docker")
     base = f"nightloop-worker:{Recipe.of(ImageSpec()).name}"

@@ -42,6 +42,7 @@ def test_it_is_built_once_and_each_cell_gets_a_fresh_copy(pool, tmp_path):
     assert (tmp_path / "builds").read_text(encoding="utf-8") == "built\n"
 
 
+@pytest.mark.slow
 def test_a_program_that_is_still_running_keeps_its_last_whole_line(pool):
     assert last_answer(run(pool, "echo 1; printf 2; sleep 600", seconds=2)) == 1
 

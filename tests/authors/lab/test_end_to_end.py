@@ -110,6 +110,7 @@ def assert_it_worked(toy, author, result):
         assert all(f"Thought {step}." in author.last_request for step in range(3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "way", [pytest.param(way, marks=() if way == "anthropic" else pytest.mark.slow) for way in WAYS]
 )

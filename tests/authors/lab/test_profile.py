@@ -75,6 +75,7 @@ def lab(tmp_path_factory):
         yield opened
 
 
+@pytest.mark.slow
 def test_python_lines_verified_values_counters_and_output(lab):
     result = call(with_files(lab, {"solver.py": PYTHON}), "profile", target="b")
     assert re.search(r"110 at [\d.]+ s, 105 at", result.text)
@@ -83,6 +84,7 @@ def test_python_lines_verified_values_counters_and_output(lab):
     assert (result.failed, result.draft) == (False, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ISOLATED)
 def test_numba_that_is_inlined_and_cached(sandbox, tmp_path):
     problem = toy_problem(tmp_path, start=NUMBA, manifest='requirements = ["numba"]')
@@ -99,6 +101,7 @@ def test_a_library_called_through_ctypes(tmp_path):
         assert share(call(lab, "profile"), "search.c:2 in slow: for (") > 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ISOLATED)
 def test_a_repositorys_program(sandbox, tmp_path):
     with opened_lab(example_repository(tmp_path), sandbox, seconds=10) as lab:
@@ -107,6 +110,7 @@ def test_a_repositorys_program(sandbox, tmp_path):
     assert '{"probes":' in result.text and "solver.py" not in result.text
 
 
+@pytest.mark.slow
 def test_a_solver_that_never_returns_is_sampled_for_its_time(lab):
     lab = dataclasses.replace(lab, bench=dataclasses.replace(lab.bench, seconds=2))
     endless = "def solve(instance, seconds, seed):\n    yield 1\n    while True: sum(range(1000))"

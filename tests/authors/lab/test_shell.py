@@ -72,6 +72,7 @@ def test_a_failing_command_and_one_that_floods(lab):
     assert len(result.text) < 201_000
 
 
+@pytest.mark.slow
 def test_a_command_stops_within_the_time_that_is_left(lab):
     lab = dataclasses.replace(lab, bench=dataclasses.replace(lab.bench, allowance=6, seconds_spent=0))
     result = shell(lab, "echo so far | tee kept; sleep 1000")

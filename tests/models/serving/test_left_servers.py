@@ -59,6 +59,7 @@ def test_a_server_here_ends_with_its_owner_and_not_before(served, start_owner, t
     wait_until(lambda: not model.alive)
 
 
+@pytest.mark.slow
 def test_a_server_that_leaves_its_process_group_is_ended_all_the_same(served, start_owner):
     model = served("own-group")
     kill(start_owner(model))
@@ -74,6 +75,7 @@ def test_a_server_that_leaves_its_process_group_is_ended_all_the_same(served, st
     assert (model.alive, model.folders) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_server_that_lost_its_keeper_too_is_ended_by_its_id_and_a_stranger_is_not(
     served, start_owner, monkeypatch
 ):

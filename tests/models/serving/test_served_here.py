@@ -16,6 +16,7 @@ from tests.study.scripts import NEW, PROSE, direction
 from tests.toy import proposal, solver, wait_until
 
 
+@pytest.mark.slow
 def test_a_server_answers_a_run_and_is_gone_afterwards_and_its_key_is_nowhere(served, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key-of-another")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
@@ -61,6 +62,7 @@ def test_a_study_and_its_runs_share_one_server(served):
     assert (len(model.starts), model.alive) == (1, [])
 
 
+@pytest.mark.slow
 def test_python_gets_a_server_and_a_new_key_for_each_run(served):
     model = served()
     for _ in range(2):
@@ -82,6 +84,7 @@ def test_what_asks_no_model_starts_nothing(served, monkeypatch):
     assert not (model.toy.root / ".nightloop/servers").exists()
 
 
+@pytest.mark.slow
 def test_a_failed_start_shows_the_end_of_the_log_asks_nobody_else_and_can_be_resumed(served):
     model = served("broken")
     model.toy.add_provider("paid", family="local", generation=[proposal(solver(5))])
@@ -106,6 +109,7 @@ def test_what_a_server_has_put_in_the_background_is_gone_afterwards(served):
     assert (len(model.starts), model.alive) == (1, [])
 
 
+@pytest.mark.slow
 def test_a_server_that_dies_is_started_again_and_no_paid_provider_stands_in(served, monkeypatch):
     monkeypatch.setattr("nightloop.models.routing.BACK_OFF_SECONDS", ())
     monkeypatch.setattr("nightloop.models.routing.RETRY_SECONDS", (0.3,))
@@ -119,6 +123,7 @@ def test_a_server_that_dies_is_started_again_and_no_paid_provider_stands_in(serv
     assert (len(model.starts), model.alive) == (2, [])
 
 
+@pytest.mark.slow
 def test_a_server_that_only_stands_in_starts_when_it_is_needed(served):
     model = served()
     model.toy.add_provider("first", family="local", generation=[proposal(solver(8))])
@@ -148,6 +153,7 @@ def test_a_pause_or_a_stop_ends_the_wait_and_the_server(served, request_, status
     assert (len(model.starts), model.alive) == (1, [])
 
 
+@pytest.mark.slow
 def test_a_server_without_a_key_may_listen_on_loopback_alone(served, monkeypatch):
     model = served(serve="")
     assert model.run().statuses == ["promoted"]

@@ -57,6 +57,7 @@ def test_a_score_has_to_be_a_finite_number(metrics):
         score_of(metrics)
 
 
+@pytest.mark.slow
 def test_a_later_stage_runs_only_above_the_threshold(tmp_path):
     evaluator = """
 import runpy
@@ -78,6 +79,7 @@ def evaluate_stage3(path):
         problem.evaluate({}, run_cell(problem, tmp_path / "cell", guessing("1 / 0"))[0], 1)
 
 
+@pytest.mark.slow
 def test_randomness_follows_the_seed_but_differs_between_processes(tmp_path):
     evaluator = """
 import random, subprocess, sys, numpy
@@ -96,6 +98,7 @@ def evaluate(path):
     assert [name for name in first if first[name] == other[name]] == ["fixed"]
 
 
+@pytest.mark.slow
 def test_a_shinka_evaluator_keeps_its_private_metrics(tmp_path):
     _, problem = imported(tmp_path, {"evaluate.py": SHINKA})
     answer, log = run_cell(problem, tmp_path / "cell", guessing("seed"), seed=10)
@@ -114,6 +117,7 @@ def test_a_shinka_evaluator_that_crashes_says_why(tmp_path):
     assert "987654" not in log
 
 
+@pytest.mark.slow
 def test_a_script_gets_its_mode_and_finds_its_containers_folder(tmp_path):
     if not shutil.which("bash"):
         unavailable("bash is not installed")

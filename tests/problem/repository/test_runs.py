@@ -71,6 +71,7 @@ def test_a_title_ends_at_a_word_and_mentions_nobody():
     assert title_of("Cut it.") == "Cut it"
 
 
+@pytest.mark.slow
 def test_patches_meet_the_tests_and_the_floor_and_the_users_work_is_never_touched(tmp_path):
     toy, project = Toy(tmp_path), tmp_path / "project"
     toy.write("problems/fast/problem.toml", CONTRACT)

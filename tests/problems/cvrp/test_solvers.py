@@ -116,6 +116,7 @@ def test_the_challenger_clearly_beats_the_start_on_a_target(cvrp, values):
     assert values("sisr", instance)[-1] < 0.98 * start[-1] < 0.5 * start[0]
 
 
+@pytest.mark.slow
 def test_the_challenger_beats_the_start_on_one_long_route(cvrp, solvers, values):
     instance = cvrp.load("random-120") | {"capacity": 10**6}
     assert solvers["sisr"].LONG_ROUTE < 110

@@ -109,6 +109,7 @@ def test_the_size_is_limited(problem, read, sample, monkeypatch):
         read(sample)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, database=None, deadline=None, max_examples=100)
 @given(
     noise=st.binary(max_size=12) | st.text("[]{};=.%'-049e \n", max_size=4).map(str.encode), data=st.data()

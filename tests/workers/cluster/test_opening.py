@@ -80,6 +80,7 @@ def client_tls(authority, cert, key):
     return dask.config.set({f"distributed.comm.tls.{name}": value for name, value in values.items()})
 
 
+@pytest.mark.slow
 def test_dasks_tls_settings_are_used(tmp_path, monkeypatch):
     cert, key = self_made_certificate(tmp_path / "ours")
     stranger = self_made_certificate(tmp_path / "stranger")

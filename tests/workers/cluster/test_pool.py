@@ -88,6 +88,7 @@ def test_cancel_and_close_end_the_solver(pool):
         pool.submit(sleeper(first)).result(0)
 
 
+@pytest.mark.slow
 def test_workers_limits_the_capacity_and_a_solvers_own_crash_stands(dask):
     limited = dask.open(workers=1)
     assert run(limited, "return 1 / 0").failure.kind == "crash"

@@ -48,6 +48,7 @@ def solve(instance, seconds, seed):
     assert '"north"' in (toy.root / "runs/r/toy/evidence.json").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cause", ["stop", *(pytest.param(cause, marks=pytest.mark.slow) for cause in ("pause", "deadline"))]
 )

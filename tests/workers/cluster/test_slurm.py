@@ -60,6 +60,7 @@ def name_in(script):
     return script.partition("#SBATCH -J ")[2].split()[0]
 
 
+@pytest.mark.slow
 def test_a_job_gets_no_key_or_folder_of_ours_is_replaced_when_lost_and_cancelled_at_the_end(
     scripted, monkeypatch
 ):
@@ -99,6 +100,7 @@ def test_jobs_that_end_before_a_worker_starts_are_not_waited_for(scripted, monke
         scripted.open()
 
 
+@pytest.mark.slow
 def test_the_next_start_cancels_a_killed_runs_jobs_and_a_signal_cancels_its_own(scripted, tmp_path):
     scripted.script("sbatch", QUEUE)
     toy = Toy(tmp_path / "workspace")
