@@ -46,7 +46,10 @@ def test_a_cell_killed_at_its_limit_beside_a_busy_process_was_starved(pool, monk
     claim, core = room.claim_cores, pool._runner.sandbox.room.cores[0]
     monkeypatch.setattr(room, "claim_cores", lambda cores, count: claim([core], count))
     loop = f"import os\nos.sched_setaffinity(0, [{core}])\nprint(flush=True)\nwhile True: pass"
-    with subprocess.Popen([sys.executable, "-c", loop], stdout=subprocess.PIPE) as busy:
+    # In the scheduler's group of the other tests, it would get little of the core while they are busy.
+    with subprocess.Popen(
+        [sys.executable, "-c", loop], stdout=subprocess.PIPE, start_new_session=True
+    ) as busy:
         try:
             busy.stdout.readline()
             spent = run(pool, SPIN, seconds=0.5).processor
